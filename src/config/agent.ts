@@ -48,6 +48,8 @@ export interface Agent {
   tools?: "each" | "one";
   /** `"person"` lets only a person answer the agent's questions. */
   answers?: "person";
+  /** For an agent that gives an id of its own to each token (`"join"`), or to each longer copy of its text (`"last"`). */
+  pieces?: "join" | "last";
   /** The URIs of the protocol extensions to ask for. */
   extensions?: string[];
   /**
@@ -69,6 +71,7 @@ const OPTIONAL_KEYS = [
   "skills",
   "tools",
   "answers",
+  "pieces",
   "extensions",
   "oauth",
   "tokenCommand",

@@ -8,6 +8,7 @@ import {
   AGENT_READERS,
   OAUTH_READERS,
   readOAuth,
+  readPieces,
   readScope,
   readTokenCommand,
   readToolsMode,
@@ -55,6 +56,8 @@ function expected(reader: Reader): string {
       return 'a list of a program and its arguments, such as ["gcloud", "auth", "print-access-token"]';
     case readToolsMode:
       return '"each" or "one"; to keep only some skills, use "skills"';
+    case readPieces:
+      return '"join" or "last"';
     case readTransport:
       return '"stdio", "http" or "sse"';
     default:

@@ -2,6 +2,7 @@ import { isObject, type JsonObject } from "../base/json.ts";
 import type { Agent, AgentOAuth } from "./agent.ts";
 import { byCodePoint, offSwitch } from "./entries.ts";
 import {
+  oneOf,
   type Readers,
   readFields,
   readHeaders,
@@ -41,10 +42,8 @@ export function readTokenCommand(value: unknown): string[] | undefined {
   return words[0] && words.every((word) => word !== undefined) ? words : undefined;
 }
 
-export function readToolsMode(value: unknown): Agent["tools"] {
-  const mode = readString(value)?.toLowerCase();
-  return mode === "each" || mode === "one" ? mode : undefined;
-}
+export const readToolsMode = oneOf("each", "one");
+export const readPieces = oneOf("join", "last");
 
 /** This key guards approvals, so a value that is misspelt turns it on all the same. */
 function readAnswers(value: unknown): Agent["answers"] {
@@ -62,6 +61,7 @@ export const AGENT_READERS: Readers<Agent> = {
   skills: readStrings,
   tools: readToolsMode,
   answers: readAnswers,
+  pieces: readPieces,
   extensions: readStrings,
   oauth: readOAuth,
   tokenCommand: readTokenCommand,

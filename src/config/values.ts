@@ -28,6 +28,11 @@ export function readBoolean(value: unknown): boolean | undefined {
   return text === "true" || text === "false" ? text === "true" : undefined;
 }
 
+/** Makes the reader of a key whose value is one of a few words, in any case. */
+export function oneOf<Word extends string>(...words: Word[]): (value: unknown) => Word | undefined {
+  return (value) => words.find((word) => word === readString(value)?.toLowerCase());
+}
+
 /** Only digits count in a string: `"10s"` is not 10, and `"5.000"` may be 5 or 5,000. */
 export function readMilliseconds(value: unknown): number | undefined {
   const ms = typeof value === "string" && /^\d+$/.test(value.trim()) ? Number(value) : value;
