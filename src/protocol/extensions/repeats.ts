@@ -1,0 +1,34 @@
+// Callcard's own optional extension. An agent that lists it runs a message once, however often it arrives, provided that
+// its `messageId` cannot be guessed. A copy says in the request's `metadata` how long ago the first was sent, and the
+// agent refuses it if it could have forgotten by now.
+import { fieldsOf, type JsonObject } from "../../base/json.ts";
+
+export const REPEATS_URI = "urn:callcard:repeats:v1";
+
+/** How long an agent remembers a message. */
+export const REPEAT_WINDOW_MS = 600_000;
+/** A copy is sent no later than this. The rest of the window allows for its journey, and for clocks that differ. */
+const RESEND_WINDOW_MS = REPEAT_WINDOW_MS / 2;
+const RANDOM_UUID = /[0-9a-f]{8}-?[0-9a-f]{4}-?4[0-9a-f]{3}-?[89ab][0-9a-f]{3}-?[0-9a-f]{12}/i;
+
+export function declareRepeats(): JsonObject {
+  return { uri: REPEATS_URI, description: "Runs a message once if it is sent again with the same random messageId" };
+}
+
+/** Whether only the message's sender can know this id. */
+export function isUnguessable(messageId: string): boolean {
+  return RANDOM_UUID.test(messageId);
+}
+
+/** The request metadata for a copy of a message first sent at `sentAt`, or `undefined` if a copy might run twice. */
+export function writeRepeat(extensions: readonly { uri: string }[], sentAt: number): JsonObject | undefined {
+  const ageMs = Math.max(0, Date.now() - sentAt);
+  const isRecognised = extensions.some(({ uri }) => uri === REPEATS_URI) && ageMs < RESEND_WINDOW_MS;
+  return isRecognised ? { [REPEATS_URI]: { ageMs } } : undefined;
+}
+
+/** When a request's message was first sent, by this clock, if the request says that it is a copy. */
+export function readRepeat(metadata: JsonObject | undefined): number | undefined {
+  const { ageMs } = fieldsOf(metadata?.[REPEATS_URI]);
+  return typeof ageMs === "number" ? Date.now() - ageMs : undefined;
+}
