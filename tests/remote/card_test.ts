@@ -107,6 +107,17 @@ Deno.test("the first interface that we can speak is chosen, or the one that url 
   assertEquals(chosen(await load(card, { url: "https://b.example/rpc" })), ["0.3", "JSONRPC", "https://b.example/rpc"]);
 });
 
+Deno.test("0.3 is spoken over JSON-RPC where the card offers it, unless url says otherwise", async () => {
+  const card = v03Card({
+    url: `${ORIGIN}/rest`,
+    preferredTransport: "HTTP+JSON",
+    additionalInterfaces: [{ url: `${ORIGIN}/rpc`, transport: "JSONRPC" }],
+  });
+  const { binding, endpoint } = (await load(card)).connection;
+  assertEquals([binding, endpoint], ["JSONRPC", `${ORIGIN}/rpc`]);
+  assertEquals((await load(card, { url: "https://b.example/gateway" })).connection.binding, "HTTP+JSON");
+});
+
 Deno.test("a card with only gRPC, or a required extension that is not listed, fails with the fix", async () => {
   assertMatch((await refusal(v1Card({}, { protocolBinding: "GRPC" }))).message, /offers only "GRPC".*set "url"/);
   const card = v1Card({ capabilities: { extensions: [{ uri: "urn:a", required: true }, { uri: "urn:b" }] } });

@@ -87,10 +87,14 @@ export function chooseEndpoint(http: Http, { card, url: cardUrl }: FoundCard): A
     const wire = wireFor(entry);
     return wire ? [{ entry, wire }] : [];
   });
-  // Interfaces for a protocol version newer than ours go last.
-  offers.sort((a, b) => Number(isFuture(a.entry)) - Number(isFuture(b.entry)));
-
   const { url } = config.agent;
+  // A version newer than ours goes last, and before it 0.3 over HTTP+JSON, which drops file names and parts' metadata.
+  const rank = ({ entry, wire }: { entry: AgentInterface; wire: Wire }): number => {
+    if (isFuture(entry)) return 2;
+    return !url && wire.dialect === "0.3" && wire.binding === "HTTP+JSON" ? 1 : 0;
+  };
+  offers.sort((a, b) => rank(a) - rank(b));
+
   if (url) {
     const { pathname } = config.url(url, "url");
     // The same path behind another host tells which of the card's interfaces the config means.
