@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { posix } from "node:path";
 import { filesIn, read, root, run, scratch } from "./project.ts";
 
-const pages = ["README.md", ...filesIn("docs", ".md")];
+const pages = ["README.md", "CHANGELOG.md", ...filesIn("docs", ".md")];
 
 Deno.test("the code in the manual and the examples type-checks", async () => {
   // Not `deno check --doc-only`, which moves a block's exports above what they use.
