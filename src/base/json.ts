@@ -20,10 +20,37 @@ export function textsOf(value: unknown): string[] {
   return listOf(value).filter(textOf) as string[];
 }
 
-/** The value of a JSON text, or `undefined` if it is not one. */
+/** A whole number with fewer digits is always exact. Written out, since V8 then skips ahead, as it does not for `{16}`. */
+const SIXTEEN_DIGITS = /\d\d\d\d\d\d\d\d\d\d\d\d\d\d\d\d/;
+/** An escape, a quote or a long number. One pattern for a whole string would overflow the stack on a long one. */
+const TOKEN = /\\.|"|[\d.eE+-]{16}[\d.eE+-]*/g;
+
+/** The value of a JSON number, or its digits if it is a whole number for which JavaScript would write others. */
+export function numberOf(written: string): number | string {
+  const digits = /^(-?[1-9]\d*)(\.0+)?$/.exec(written)?.[1];
+  return digits && String(Number(digits)) !== digits ? digits : Number(written);
+}
+
+/**
+ * `JSON.parse` for text from outside. A whole number that JavaScript would change, such as a 64-bit id, is a string of
+ * its digits. Node 20 does not show a reviver the source text, so such numbers are quoted and the text is read again.
+ */
+export function parseJson(text: string): unknown {
+  const value = JSON.parse(text);
+  if (!SIXTEEN_DIGITS.test(text)) return value;
+  let inString = false;
+  const quoted = text.replace(TOKEN, (token) => {
+    if (token === '"') inString = !inString;
+    const number = !inString && SIXTEEN_DIGITS.test(token) && numberOf(token);
+    return typeof number === "string" ? `"${number}"` : token;
+  });
+  return quoted === text ? value : JSON.parse(quoted);
+}
+
+/** As `parseJson`, but `undefined` if the text is not JSON. */
 export function tryParse(text: string): unknown {
   try {
-    return JSON.parse(text);
+    return parseJson(text);
   } catch {
     return undefined;
   }

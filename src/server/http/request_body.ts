@@ -1,3 +1,4 @@
+import { parseJson } from "../../base/json.ts";
 import { readText } from "../../http/body.ts";
 import { ProtocolError } from "../../protocol/errors.ts";
 import type { ServerLimits } from "../limits.ts";
@@ -85,7 +86,7 @@ export async function readJson(
   }
   try {
     // On Node, `text()` leaves a byte-order mark in.
-    return JSON.parse(text.replace(/^\uFEFF/, ""));
+    return parseJson(text.replace(/^\uFEFF/, ""));
   } catch {
     throw new ProtocolError("PARSE_ERROR", "The request's body is not valid JSON");
   }
