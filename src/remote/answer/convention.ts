@@ -9,6 +9,9 @@ export interface ReplySource {
   answeredBy?: AnsweredBy;
 }
 
+/** The content of a message that answers a question. */
+export type Reply = Pick<Message, "parts" | "metadata" | "extensions">;
+
 /** A question in a framework's or an extension's own form. */
 export interface SpecialQuestion {
   /** The parts that `text` stands for, which are not shown as they are. */
@@ -25,8 +28,8 @@ export interface SpecialQuestion {
   askedBy?: string;
   /** How to answer, in place of the usual advice. It follows "call this tool again with replyTo: <id> and". */
   advice?: string;
-  /** Turns the caller's answer into the parts that the agent needs. Throws if the answer cannot be sent. */
-  writeReply?(parts: Part[], source: ReplySource): Part[];
+  /** Turns the caller's answer into what the agent needs. Throws if the answer cannot be sent. */
+  writeReply?(parts: Part[], source: ReplySource): Reply;
 }
 
 /** What one framework means by things that the spec leaves open. */
@@ -39,8 +42,10 @@ export interface Convention {
   isDraft?(metadata: JsonObject): boolean;
   /** The reason for a failure, from the metadata of a task or its last status. */
   readReason?(metadata: JsonObject): string | undefined;
-  /** Finds a question among the parts of a waiting task's message, or else among `earlier` ones. */
-  readQuestion?(parts: Part[], earlier: Part[]): SpecialQuestion | undefined;
-  /** Whether a task's reason for failing says that it was refused for its data part, before the agent ran. */
-  refusesData?(reason: string): boolean;
+  /** Whether a task's metadata says that it has failed, whatever its state. */
+  hasFailed?(metadata: JsonObject): boolean;
+  /** Finds a question in the parts or `metadata` of a waiting task's message, or else among `earlier` parts. */
+  readQuestion?(parts: Part[], earlier: Part[], metadata?: JsonObject): SpecialQuestion | undefined;
+  /** Whether a task was refused for its data part before the agent ran, by its reason and all else that it `said`. */
+  refusesData?(reason: string, said: string[]): boolean;
 }

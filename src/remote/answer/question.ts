@@ -1,5 +1,5 @@
 import { textOf } from "../../base/json.ts";
-import type { Part } from "../../protocol/message.ts";
+import type { Message, Part } from "../../protocol/message.ts";
 import type { SpecialQuestion } from "./convention.ts";
 import { CONVENTIONS } from "./conventions.ts";
 import { lastWords, spokenParts, turnHistory } from "./messages.ts";
@@ -15,6 +15,16 @@ export interface AgentQuestion extends Omit<SpecialQuestion, "parts" | "text"> {
   /** The question as the agent sent it. */
   parts: Part[];
   hasData: boolean;
+  /** With `writeReply`: enough of the question to read its form from again. */
+  form?: QuestionForm;
+}
+
+export type QuestionForm = Pick<Message, "parts" | "metadata"> & { messageId?: string };
+
+/** Reads a question in an extension's or a framework's own form. */
+export function readSpecialQuestion(form: QuestionForm, earlier: Part[] = []): SpecialQuestion | undefined {
+  return readTypedQuestion(form.parts, form.messageId) ??
+    CONVENTIONS.map((convention) => convention.readQuestion?.(form.parts, earlier, form.metadata)).find(Boolean);
 }
 
 const LINK = /https?:\/\//;
@@ -36,8 +46,7 @@ export function questionOf(record: TurnRecord, artifacts: Part[][]): AgentQuesti
   const thisTurn = messages.flatMap(({ parts }) => parts);
   const earlier = hasWords ? thisTurn : [...record.task?.artifacts?.flatMap(({ parts }) => parts) ?? [], ...thisTurn];
   const messageId = message?.messageId || undefined;
-  const special = readTypedQuestion(stated, messageId) ??
-    CONVENTIONS.map((convention) => convention.readQuestion?.(stated, earlier)).find(Boolean);
+  const special = readSpecialQuestion({ messageId, parts: stated, metadata: message?.metadata }, earlier);
 
   let spoken = spokenParts(message);
   if (!hasWords && !special) {
@@ -58,5 +67,6 @@ export function questionOf(record: TurnRecord, artifacts: Part[][]): AgentQuesti
     displayParts,
     parts: hasWords || special ? stated : spoken,
     hasData,
+    form: special?.writeReply && { parts: special.parts.length ? special.parts : stated, metadata: message?.metadata },
   };
 }

@@ -40,9 +40,9 @@ export function readTypedQuestion(message: Part[], messageId?: string): SpecialQ
       const data = parts.find((part) => part.data !== undefined)?.data ??
         (text ? dataFromText(text, schema) : undefined);
       // Words alone may ask the agent to explain, and it then repeats its question (§7).
-      if (data === undefined) return parts;
+      if (data === undefined) return { parts };
       const answer = writeInputAnswer({ data, id: wasShown ? request.id : undefined, answeredBy });
-      return [...parts.filter((part) => part.data === undefined), answer];
+      return { parts: [...parts.filter((part) => part.data === undefined), answer] };
     },
   };
 }

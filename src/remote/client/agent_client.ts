@@ -13,6 +13,7 @@ import { STRUCTURED_INPUT } from "../../protocol/extensions/structured_input.ts"
 import type { Call } from "../../protocol/operations.ts";
 import type { Task } from "../../protocol/task.ts";
 import type { TraceSpan } from "../../tool/telemetry.ts";
+import { KAGENT_HITL } from "../answer/frameworks/kagent.ts";
 import { type AgentEndpoint, chooseEndpoint } from "../card/endpoint.ts";
 import type { FoundCard } from "../card/find_card.ts";
 import { codeOf, RemoteError, reworded, Transient } from "../errors.ts";
@@ -28,7 +29,7 @@ const RETRIES = 3;
 const DEFAULT_TIMEOUT_MS = 300_000;
 
 /** These are asked for whenever a card declares them, with no need to list them in the config. */
-export const BUILT_IN_EXTENSIONS = [STRUCTURED_INPUT, MEDIA_TYPE_SCHEMAS, SKILL_INVOCATION_HINTS];
+export const BUILT_IN_EXTENSIONS = [STRUCTURED_INPUT, MEDIA_TYPE_SCHEMAS, SKILL_INVOCATION_HINTS, KAGENT_HITL];
 
 /** Whether making a call twice could make something happen twice. A webhook with no id is added anew each time. */
 function mustNotRepeat({ op, params }: Call): boolean {

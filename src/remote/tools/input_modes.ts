@@ -3,6 +3,7 @@ import type { AgentCard, AgentSkill } from "../../protocol/card.ts";
 import type { Part } from "../../protocol/message.ts";
 import { answerOf } from "../answer/answer.ts";
 import { CONVENTIONS } from "../answer/conventions.ts";
+import { turnHistory } from "../answer/messages.ts";
 import type { TurnRecord } from "../answer/record.ts";
 import { render } from "../answer/render.ts";
 
@@ -29,7 +30,9 @@ export function withDataAsText(card: AgentCard, skill: AgentSkill | undefined, p
 /** Whether a new task failed because of its data part, before the agent did any work. */
 export function failedOnData(record: TurnRecord): boolean {
   const { task } = record;
-  if (!task || task.artifacts || !["failed", "rejected"].includes(task.status.state)) return false;
+  if (!task || task.artifacts?.length || !["failed", "rejected"].includes(task.status.state)) return false;
   const reason = render(answerOf(record).reason);
-  return CONVENTIONS.some((convention) => convention.refusesData?.(reason));
+  const said = [...record.said.map(({ message }) => message), ...turnHistory(record)]
+    .filter(({ role }) => role === "agent").map(({ parts }) => render(parts)).filter((text) => text !== reason);
+  return CONVENTIONS.some((convention) => convention.refusesData?.(reason, said));
 }

@@ -131,5 +131,5 @@ export async function planReply(
   const { parts } = readArguments(args, { schema: pending?.schema, keepsEmptyData: !!ctx.questionId });
   // Naming the question that was just read lets the agent refuse this answer if another overtakes it.
   if (!pending?.writeReply) return { task, parts, questionId: shownId ?? pending?.id };
-  return { task, parts: pending.writeReply(parts, { wasShown: !!shownId, answeredBy: ctx.answeredBy }) };
+  return { task, ...pending.writeReply(parts, { wasShown: !!shownId, answeredBy: ctx.answeredBy }) };
 }
