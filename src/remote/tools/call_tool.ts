@@ -1,7 +1,10 @@
 // One call of an agent's tool: from its arguments, through a turn of the client, to its result.
+import { CallcardError } from "../../base/errors.ts";
 import { type JsonObject, listOf } from "../../base/json.ts";
 import type { AgentSkill } from "../../protocol/card.ts";
+import { ProtocolError } from "../../protocol/errors.ts";
 import type { TaskEvent } from "../../protocol/event.ts";
+import { writeRepeat } from "../../protocol/extensions/repeats.ts";
 import { joinText, type Message, type Part } from "../../protocol/message.ts";
 import { isWaiting } from "../../protocol/task.ts";
 import type { ToolContext, ToolMetadata, ToolResult } from "../../tool/tool.ts";
@@ -14,7 +17,8 @@ import {
   updateConversation,
 } from "../client/conversation.ts";
 import { FollowedTurn, type SendTurnOptions } from "../client/turn.ts";
-import { codeOf, type RemoteError } from "../errors.ts";
+import { codeOf, RemoteError } from "../errors.ts";
+import { wasUnsent } from "../transport/retry.ts";
 import { readArguments } from "./arguments.ts";
 import { requestCancel } from "./cancel.ts";
 import { failedOnData, withDataAsText, withoutText } from "./input_modes.ts";
@@ -39,6 +43,14 @@ const CANCEL_MS = 2000;
 interface CalledSkill {
   skill?: AgentSkill;
   typing?: SkillTyping;
+}
+
+/** Whether an error shows that the agent did not take the message. */
+function wasRefused(error: unknown): boolean {
+  if (!(error instanceof CallcardError)) return false;
+  const { code, status = 0 } = error;
+  if (error instanceof ProtocolError) return code !== "INTERNAL_ERROR";
+  return wasUnsent(error) || code === "CALLER_TOKEN_MISSING" || (status >= 400 && status < 500 && status !== 408);
 }
 
 export class AgentToolCall {
@@ -84,6 +96,8 @@ export class AgentToolCall {
       result = taskId && codeOf(error) === "ABORTED"
         ? await this.#endAborted(taskId)
         : failureResult(this.#context.config, this.#turn, error, taskId, this.#defaultMs);
+      const isUnsent = !this.#turn.task && (!this.#turn.hasSent || wasRefused(error));
+      if (this.#ctx.messageId && isUnsent) result.metadata.unsent = true;
     }
     const { task, polls } = this.#turn;
     const metadata = {
@@ -183,9 +197,10 @@ export class AgentToolCall {
     // A task that is answered would otherwise come back with all that it has ever been sent.
     const historyLength = content.taskId ? 1 : undefined;
     const acceptedOutputModes = this.#typing?.acceptedOutputModes;
+    const repeat = this.#markRepeat();
     const send = (parts: Part[]): Promise<void> => {
       const message: Message = { messageId: this.#nextMessageId(), role: "user", ...content, parts, metadata };
-      return this.#turn.send({ message, historyLength, acceptedOutputModes }, options);
+      return this.#turn.send({ message, historyLength, acceptedOutputModes, metadata: repeat }, options);
     };
     try {
       await send(content.parts);
@@ -194,6 +209,16 @@ export class AgentToolCall {
       if (!rest) throw error;
       await send(rest);
     }
+  }
+
+  /** The request's metadata for a message that may have been sent before. Throws unless the agent would recognise it. */
+  #markRepeat(): JsonObject | undefined {
+    const { firstSentAt } = this.#ctx;
+    if (firstSentAt === undefined) return undefined;
+    const repeat = writeRepeat(this.#client.card.capabilities.extensions, firstSentAt);
+    if (repeat) return repeat;
+    const reason = "the agent may have the request and is not known to recognise it, so it was not sent again";
+    throw new RemoteError("MAY_HAVE_RUN", reason);
   }
 
   /** A message in another form needs another id, and a call that is repeated must come to the same ones. */
@@ -206,7 +231,7 @@ export class AgentToolCall {
 
   /** Whether the agent refused a message for its kind of content, and so started nothing. */
   #isContentRefused(error: unknown): boolean {
-    return codeOf(error) === "CONTENT_TYPE_NOT_SUPPORTED" && !this.#turn.task;
+    return codeOf(error) === "CONTENT_TYPE_NOT_SUPPORTED" && !this.#turn.task && !this.#turn.tracker.record.said.length;
   }
 
   #newTurn(context: CallContext): FollowedTurn {
