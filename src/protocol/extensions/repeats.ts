@@ -1,7 +1,7 @@
 // Callcard's own optional extension. An agent that lists it runs a message once, however often it arrives, provided that
 // its `messageId` cannot be guessed. A copy says in the request's `metadata` how long ago the first was sent, and the
 // agent refuses it if it could have forgotten by now.
-import { fieldsOf, type JsonObject } from "../../base/json.ts";
+import { isObject, type JsonObject } from "../../base/json.ts";
 
 export const REPEATS_URI = "urn:callcard:repeats:v1";
 
@@ -29,6 +29,6 @@ export function writeRepeat(extensions: readonly { uri: string }[], sentAt: numb
 
 /** When a request's message was first sent, by this clock, if the request says that it is a copy. */
 export function readRepeat(metadata: JsonObject | undefined): number | undefined {
-  const { ageMs } = fieldsOf(metadata?.[REPEATS_URI]);
-  return typeof ageMs === "number" ? Date.now() - ageMs : undefined;
+  const repeat = metadata?.[REPEATS_URI];
+  return isObject(repeat) && typeof repeat.ageMs === "number" ? Date.now() - repeat.ageMs : undefined;
 }
