@@ -52,6 +52,11 @@ export class AsyncVariable<Value> {
   #storage: AsyncStorage<Value> | undefined;
   #value: Value | undefined;
 
+  /** Whether the value has been set, and follows `await`s. */
+  get isTracked(): boolean {
+    return !!this.#storage;
+  }
+
   get(): Value | undefined {
     return this.#storage?.getStore() ?? this.#value;
   }

@@ -145,9 +145,10 @@ export interface SkillTask<Input = JsonObject> {
   step<T>(name: string, work: () => T | Promise<T>): Promise<T>;
   /**
    * Runs one of the toolkit's tools for this task's caller. A later run that makes the same call gets the stored result,
-   * or waits for the remote task that is under way.
+   * or waits for the remote task that is under way. `key` names the call, as a step has a name. Without one, a call that
+   * could be either an earlier one or a new one fails the task.
    */
-  call(tool: string, args?: JsonObject): Promise<ToolResult>;
+  call(tool: string, args?: JsonObject, options?: { key?: string }): Promise<ToolResult>;
   /** Asks the caller the question in a result of `call`. On the next turn, the same call takes the answer down. */
   relay(result: ToolResult): SkillOutcome;
   /** Tells the caller what is happening. */

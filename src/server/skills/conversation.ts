@@ -52,8 +52,6 @@ export class TurnConversation {
 
   /** Stores this turn's part, after whatever other turns of the conversation stored in the meantime. */
   async save(taskId: string, turnNumber: number, maxHistoryBytes: number): Promise<void> {
-    // A turn runs again if its process died between this write and the task's.
-    if (this.opened.lastTaskId === taskId && this.opened.lastTurn === turnNumber) this.added = [];
     const added = truncateTurn(this.added, maxHistoryBytes);
     const tools: Conversation = JSON.parse(JSON.stringify(this.tools));
     if (!added.length && isSame(tools, this.opened.tools)) return;
@@ -63,10 +61,12 @@ export class TurnConversation {
     let theirs = this.opened;
     while (true) {
       const earlierTaskId = wasLeftOut ? undefined : theirs.lastTaskId;
+      // The turn is there already if its process died before the task's write, or the answer to this write was lost.
+      const isStored = [this.opened, theirs].some((one) => one.lastTaskId === taskId && one.lastTurn === turnNumber);
       const value: Stored = {
-        history: latestTurns([...theirs.history, ...added], maxHistoryBytes),
-        lastTaskId: added.length ? taskId : earlierTaskId,
-        lastTurn: added.length ? turnNumber : theirs.lastTurn,
+        history: latestTurns(isStored ? theirs.history : [...theirs.history, ...added], maxHistoryBytes),
+        lastTaskId: added.length && !isStored ? taskId : earlierTaskId,
+        lastTurn: added.length && !isStored ? turnNumber : theirs.lastTurn,
         tools: merged(this.opened.tools, theirs.tools, tools) as Conversation,
       };
       if (await this.#store.putContext(this.#key, { version: version + 1, value, owner: this.#owner })) return;

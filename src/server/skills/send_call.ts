@@ -17,6 +17,10 @@ export interface StoredSend {
   change?: NotesChange;
   /** Sent in place of the call's arguments, once its question has been answered. */
   reply?: DownwardReply;
+  /** Set while the tool is known not to have the request, so that it may be sent as if for the first time. */
+  isUnsent?: true;
+  /** Otherwise, when it may first have been sent. Without this, it may have been at any time. */
+  sentAt?: number;
   /** The remote task, once it is known to have the message. */
   taskId?: string;
 }
@@ -87,7 +91,16 @@ async function reattach(call: SkillCall, tool: string, waitFor: string, ctx: Too
   };
 }
 
-async function sendToAgent(call: SkillCall, { tool, args, ctx, stored, isResent, save }: CallTry): Promise<ToolResult> {
+/** Stores that the request is about to go. Gives the time when an earlier try may have sent it, if one may have. */
+async function beginSending({ stored, save }: CallTry): Promise<number | undefined> {
+  if (!stored.isUnsent) return stored.sentAt ?? 0;
+  delete stored.isUnsent;
+  stored.sentAt = Date.now();
+  await save();
+}
+
+async function sendToAgent(call: SkillCall, attempt: CallTry): Promise<ToolResult> {
+  const { tool, args, ctx, stored, isResent, save } = attempt;
   const conversation = withChange(stored.conversation, stored.change);
   function onEvent(event: ToolEvent): void {
     ctx.onEvent?.(event);
@@ -100,9 +113,10 @@ async function sendToAgent(call: SkillCall, { tool, args, ctx, stored, isResent,
   const given = { ...ctx, conversation, onEvent };
   try {
     if (stored.taskId) return await reattach(call, tool, stored.taskId, given);
-    await save();
+    const firstSentAt = await beginSending(attempt);
     const { args: sent = args, ...answered } = stored.reply ?? {};
-    const result = await execute(call, tool, sent, { ...given, ...answered, messageId: stored.messageId });
+    const result = await execute(call, tool, sent, { ...given, ...answered, messageId: stored.messageId, firstSentAt });
+    if (firstSentAt === undefined && result.metadata?.unsent) stored.isUnsent = true;
     // An answer is refused when the task has moved on: after an earlier copy of it, or by itself after a sign-in.
     const answeredId = (stored.reply || isResent) && textOf(sent.replyTo);
     if (!answeredId || stored.taskId || hasEnded(result) || call.turn.isOver) return result;
@@ -122,16 +136,27 @@ export async function sendCall(call: SkillCall, attempt: CallTry): Promise<ToolR
     await waitForTool(call.server.toolkit, tool, call.turn.signal);
   }
   call.turn.signal.throwIfAborted();
-  if (call.server.toolkit.get(tool)?.source === "a2a") {
+  const { source, annotations } = call.server.toolkit.get(tool) ?? {};
+  if (source === "a2a") {
     const result = await sendToAgent(call, attempt);
     conversation.apply(stored.change);
     return result;
   }
-  // Nothing can be waited for, so after a crash it runs again. A tool that wraps an agent's may still take an answer.
+  // Nothing can be waited for, so a call that was cut short runs again only if its tool says that this is harmless.
+  const isHarmless = source === "skill" || annotations?.readOnlyHint || annotations?.idempotentHint;
+  if (!isHarmless && await beginSending(attempt) !== undefined) {
+    const output = `Tool ${
+      JSON.stringify(tool)
+    } may have the request from a call that was cut short, so it was not run again`;
+    return { output, isError: true, metadata: { code: "MAY_HAVE_RUN" } };
+  }
+  // A tool that wraps an agent's may still take an answer.
   const { args: reply, ...answered } = stored.reply ?? {};
   const before = copyOf(conversation.tools);
   const given = { ...ctx, ...answered, conversation: conversation.tools };
   const result = await execute(call, tool, { ...args, ...reply }, given);
   stored.change = changeBetween(before, conversation.tools);
+  // A tool that has said how it failed may be tried again.
+  if (!hasEnded(result) && result.metadata?.code !== "TIMEOUT") stored.isUnsent = true;
   return result;
 }

@@ -2,8 +2,10 @@ import { usageOf } from "../../llm/chat.ts";
 import type { Message } from "../../protocol/message.ts";
 import type { Skill } from "../../toolkit/skill.ts";
 import type { ServerContext } from "../context.ts";
+import { throughOutage } from "../records/outage.ts";
 import type { SkillTypes } from "../skill_types.ts";
 import { ArtifactBuilder } from "./artifact_builder.ts";
+import { contextMessages } from "./context_messages.ts";
 import { TurnConversation } from "./conversation.ts";
 import { shownHistory } from "./shown_history.ts";
 import { Steps } from "./steps.ts";
@@ -20,6 +22,8 @@ export class SkillCall {
   readonly turnNumber: number;
   readonly answer: ArtifactBuilder;
   checked: CheckedTurn = {};
+  /** Whether the skill's code has read what is new in this turn. Until then, it can only retrace its earlier turns. */
+  hasReadTurn = false;
   #steps: Steps | undefined;
   #conversation: Promise<TurnConversation> | undefined;
   #usage = usageOf(0, 0);
@@ -28,7 +32,7 @@ export class SkillCall {
     this.server = server;
     this.turn = turn;
     this.history = shownHistory(turn.history);
-    this.turnNumber = this.history.filter(({ role }) => role === "user").length;
+    this.turnNumber = turnsIn(this.history);
     this.answer = new ArtifactBuilder(turn, this.turnNumber);
   }
 
@@ -53,8 +57,19 @@ export class SkillCall {
 
   /** Loads the conversation on first use. */
   conversation(): Promise<TurnConversation> {
-    this.#conversation ??= TurnConversation.open(this.server.store, this.turn.owner, this.turn.contextId);
+    this.#conversation ??= this.#useStore(() =>
+      TurnConversation.open(this.server.store, this.turn.owner, this.turn.contextId)
+    );
     return this.#conversation;
+  }
+
+  contextMessages(): Promise<Message[]> {
+    return this.#useStore(() => contextMessages(this.server, this.turn));
+  }
+
+  /** Whether the skill had its latest message when the task's history was `length` long. */
+  isInThisTurn(length: number): boolean {
+    return turnsIn(shownHistory(this.turn.history.slice(0, length))) === this.turnNumber;
   }
 
   /** Called when the skill has given its last value. Unless a conversation must be stored first, the turn ends at once. */
@@ -66,7 +81,15 @@ export class SkillCall {
   saveConversation(): Promise<void> | undefined {
     const { historyBytes } = this.server.limits;
     return this.#conversation?.then((conversation) =>
-      conversation.save(this.turn.taskId, this.turnNumber, historyBytes)
+      this.#useStore(() => conversation.save(this.turn.taskId, this.turnNumber, historyBytes))
     );
   }
+
+  #useStore<T>(work: () => Promise<T>): Promise<T> {
+    return throughOutage(Date.now() + this.server.limits.leaseMs, work);
+  }
+}
+
+function turnsIn(history: readonly Message[]): number {
+  return history.filter(({ role }) => role === "user").length;
 }

@@ -12,6 +12,7 @@ export class Steps {
   readonly #unsaved = new Map<string, unknown>();
   /** The names given to `run` in this run, but for those that threw. */
   readonly #names = new Set<string>();
+  readonly #running = new Set<string>();
 
   constructor(turn: Turn) {
     this.#turn = turn;
@@ -21,6 +22,20 @@ export class Steps {
   get current(): string | undefined {
     const step = currentStep.get();
     return step?.steps === this ? step.name : undefined;
+  }
+
+  /** The steps that the calling code may be inside, on a runtime that cannot tell. */
+  get possible(): string[] {
+    return currentStep.isTracked || this.current !== undefined ? [] : [...this.#running];
+  }
+
+  /** Whether a running step may be waiting for the calling code. */
+  get isInStep(): boolean {
+    return this.current !== undefined || this.possible.length > 0;
+  }
+
+  isDone(name: string): boolean {
+    return !!this.read(`step:${name}`);
   }
 
   read<T>(name: string): T | undefined {
@@ -46,7 +61,8 @@ export class Steps {
     this.#names.add(name);
     const stored = this.read<{ value: T }>(`step:${name}`);
     if (stored) return stored.value;
-    const release = await this.#turn.delayHandover();
+    const release = await this.#turn.delayHandover({ isInStep: this.isInStep });
+    this.#running.add(name);
     try {
       const text = JSON.stringify({ value: await currentStep.run({ steps: this, name }, work) });
       await this.write(`step:${name}`, JSON.parse(text));
@@ -55,6 +71,7 @@ export class Steps {
       this.#names.delete(name);
       throw error;
     } finally {
+      this.#running.delete(name);
       release();
     }
   }

@@ -4,7 +4,6 @@ import { writeInputRequest } from "../../protocol/extensions/structured_input.ts
 import type { Message, Part } from "../../protocol/message.ts";
 import type { AskOptions, SkillOutcome, SkillTask } from "../../toolkit/skill.ts";
 import { publishedSchema } from "../skill_types.ts";
-import { contextMessages } from "./context_messages.ts";
 import { copyOf } from "./copy.ts";
 import { ownQuestionId, TEXT_SCHEMA } from "./questions.ts";
 import type { SkillCall } from "./skill_call.ts";
@@ -44,39 +43,63 @@ const reply: SkillTask["reply"] = (text) => outcome("reply", text);
 export class TaskView implements SkillTask {
   readonly id: string;
   readonly contextId: string;
-  readonly text: string;
   readonly input: JsonObject;
-  readonly answer: JsonObject | undefined;
   readonly caller: SkillTask["caller"];
   readonly trace: SkillTask["trace"];
   readonly extensions: readonly string[];
-  readonly metadata: JsonObject | undefined;
   readonly acceptedOutputModes: readonly string[];
   readonly progress: SkillTask["progress"] = (text) => this.#call.turn.progress(String(text));
-  readonly conversation: SkillTask["conversation"] = async () => (await this.#call.conversation()).tools;
-  readonly contextMessages: SkillTask["contextMessages"] = () => contextMessages(this.#call.server, this.#call.turn);
+  readonly conversation: SkillTask["conversation"] = async () => (await this.#read().conversation()).tools;
+  readonly contextMessages: SkillTask["contextMessages"] = () => this.#call.contextMessages();
   readonly addUsage: SkillTask["addUsage"] = (usage) => this.#call.addUsage(usage);
   readonly step: SkillTask["step"] = (name, work) => handled(this.#call.steps.run(name, work));
-  readonly call: SkillTask["call"] = (tool, args = {}) => handled(this.#toolCalls().forCode(tool, args));
+  readonly call: SkillTask["call"] = (tool, args = {}, options) =>
+    handled(this.#toolCalls().forCode(tool, args, options?.key));
   readonly relay: SkillTask["relay"] = (result) => this.#toolCalls().relay(result);
   readonly ask: SkillTask["ask"] = (question, options) => ask(ownQuestionId(this.#call.turnNumber), question, options);
   readonly artifact = artifact;
   readonly reject = reject;
   readonly done = done;
   readonly reply = reply;
+  declare readonly text: string;
+  declare readonly answer: JsonObject | undefined;
+  declare readonly metadata: JsonObject | undefined;
   declare readonly history: readonly Message[];
   declare readonly message: Message;
   declare readonly signal: AbortSignal;
   readonly #call: SkillCall;
   #calls: ToolCalls | undefined;
   #history: readonly Message[] | undefined;
+  #answer: JsonObject | undefined;
+  #metadata: JsonObject | undefined;
 
-  /** These cost more to make than a quick task does, so they are getters. A class's own getters would not be spread. */
+  /**
+   * These cost more to make than a quick task does, or show what is new in the turn, so they are getters. A class's own
+   * getters would not be spread.
+   */
   static readonly #getters: Record<string, PropertyDescriptor & ThisType<TaskView>> = {
+    text: {
+      enumerable: true,
+      get(): string {
+        return textOfMessage(this.#read().history.at(-1)!);
+      },
+    },
+    answer: {
+      enumerable: true,
+      get(): JsonObject | undefined {
+        return this.#answer ??= copyOf(this.#read().checked.answer);
+      },
+    },
+    metadata: {
+      enumerable: true,
+      get(): JsonObject | undefined {
+        return this.#metadata ??= copyOf(this.#read().turn.metadata);
+      },
+    },
     history: {
       enumerable: true,
       get(): readonly Message[] {
-        this.#history ??= copyOf(this.#call.history);
+        this.#history ??= copyOf(this.#read().history);
         return this.#history;
       },
     },
@@ -95,19 +118,22 @@ export class TaskView implements SkillTask {
   };
 
   constructor(call: SkillCall) {
-    const { turn, history, checked } = call;
+    const { turn, checked } = call;
     this.#call = call;
     this.id = turn.taskId;
     this.contextId = turn.contextId;
     this.input = (checked.input?.value ?? {}) as JsonObject;
-    this.answer = copyOf(checked.answer);
-    this.text = textOfMessage(history[history.length - 1]);
     this.caller = turn.caller;
     this.trace = turn.trace;
     this.extensions = turn.extensions;
-    this.metadata = copyOf(turn.metadata);
     this.acceptedOutputModes = turn.acceptedOutputModes;
     for (const name in TaskView.#getters) Object.defineProperty(this, name, TaskView.#getters[name]);
+  }
+
+  /** The call, for giving the skill something that differs from turn to turn. */
+  #read(): SkillCall {
+    this.#call.hasReadTurn = true;
+    return this.#call;
   }
 
   #toolCalls(): ToolCalls {

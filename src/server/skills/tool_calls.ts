@@ -1,5 +1,5 @@
 // A skill's tool calls, stored so that a later run of the task goes on with each one and starts none again.
-import type { JsonObject } from "../../base/json.ts";
+import { isObject, type JsonObject } from "../../base/json.ts";
 import type { ToolContext, ToolMetadata, ToolResult } from "../../tool/tool.ts";
 import type { SkillOutcome } from "../../toolkit/skill.ts";
 import { labelOf } from "../skill_types.ts";
@@ -8,14 +8,24 @@ import { answerGoingDown, type DownwardReply, isQuestion, questionGoingUp, signI
 import { hasEnded, sendCall, type StoredSend } from "./send_call.ts";
 import type { SkillCall } from "./skill_call.ts";
 import { packResult, resultForModel, type StoredResult, unpackResult } from "./stored_result.ts";
+import { TaskError } from "./task_error.ts";
 import { withChange } from "./tool_notes.ts";
 import type { Ending } from "./turn.ts";
+
+/** What tells a code skill's stored call from a new one with the same name. */
+interface CallOrigin {
+  /** With a `key`: the digest of its tool and arguments. */
+  digest?: string;
+  /** Without one: the steps that may have made it, on a runtime that cannot tell. */
+  steps?: string[];
+}
 
 interface StoredCall extends StoredSend {
   /** Names the artifact that is forwarded. */
   id: string;
   /** The length of the task's history when the call last changed, which tells one turn from the next. */
   at: number;
+  origin?: CallOrigin;
   result?: StoredResult;
   /** The id under which the result's question is relayed. */
   ref?: string;
@@ -28,6 +38,8 @@ interface CallRequest {
   args: JsonObject;
   ctx: ToolContext;
   isForModel: boolean;
+  isInStep: boolean;
+  origin?: CallOrigin;
 }
 
 /** Thrown by `task.call` when the call needs the caller's token, which this run does not have. */
@@ -43,6 +55,14 @@ async function keyOf(name: string): Promise<string> {
   return `call:${btoa(String.fromCharCode(...digest.slice(0, 18)))}`;
 }
 
+/** JSON that does not depend on the order of an object's members. */
+function sortedJson(value: unknown): string {
+  return JSON.stringify(
+    value,
+    (_, item) => isObject(item) ? Object.fromEntries(Object.keys(item).sort().map((key) => [key, item[key]])) : item,
+  );
+}
+
 export class ToolCalls {
   readonly #call: SkillCall;
   /** The calls made in this run. The same call made again is another one, with the next number. */
@@ -55,14 +75,31 @@ export class ToolCalls {
   }
 
   /** `task.call`. A call that fails before its remote task has ended is not over: making it again goes on with it. */
-  async forCode(called: string, given: JsonObject): Promise<ToolResult> {
+  async forCode(called: string, given: JsonObject, key?: string): Promise<ToolResult> {
+    const { steps, turn, hasReadTurn } = this.#call;
+    const { current, possible, isInStep } = steps;
     // The arguments are read after a wait, by when the skill may have filled the same object for its next call.
     const { name: tool, args } = this.targetOf(called, JSON.parse(JSON.stringify(given)));
     // A later run skips a stored step with the calls in it, so those are numbered apart.
-    const step = this.#call.steps.current;
-    const name = this.#nameOf(step === undefined ? "code" : `step:${step}`, tool, args);
-    const ctx = { signal: this.#call.turn.signal };
-    const result = await this.#run({ key: await keyOf(name), tool, args, ctx, isForModel: false });
+    const scope = current === undefined ? "code" : `step:${current}`;
+    const name = key === undefined ? this.#nameOf(scope, tool, args) : this.#nameOfKey(key);
+    const origin: CallOrigin = key === undefined
+      ? { steps: possible }
+      : { digest: await keyOf(sortedJson([tool, args])) };
+    const request = { key: await keyOf(name), tool, args, origin, ctx: { signal: turn.signal }, isInStep };
+    const found = steps.read<StoredCall>(request.key);
+    if (found && found.origin?.digest !== origin.digest) {
+      throw new TaskError(`The "key" ${JSON.stringify(key)} was given to another call; give each call its own`);
+    }
+    if (found?.result && key === undefined && this.#mayBeNew(found, hasReadTurn)) {
+      throw new TaskError(
+        `The skill calls ${
+          JSON.stringify(tool)
+        } as it did before, and may mean that call or a new one, so nothing was ` +
+          'sent; give task.call a "key": the same one for the same call, and another for a new one',
+      );
+    }
+    const result = await this.#run({ ...request, isForModel: false });
     if (!hasEnded(result)) this.#made.delete(name);
     if (this.lacksToken(result)) throw new SignInNeeded();
     return result;
@@ -76,7 +113,7 @@ export class ToolCalls {
     ctx: ToolContext,
   ): Promise<{ key: string; result: ToolResult }> {
     const key = await keyOf(this.#nameOf(scope, tool, args));
-    return { key, result: await this.#run({ key, tool, args, ctx, isForModel: true }) };
+    return { key, result: await this.#run({ key, tool, args, ctx, isForModel: true, isInStep: false }) };
   }
 
   /** A searchable toolkit's `call_tool` stands for another tool, which is the one to wait for, answer or cancel. */
@@ -121,6 +158,24 @@ export class ToolCalls {
     return call + count;
   }
 
+  #nameOfKey(key: string): string {
+    const name = JSON.stringify(["key", key]);
+    if (this.#made.has(name)) {
+      throw new TaskError(`The "key" ${JSON.stringify(key)} was already used in this run; give each call its own`);
+    }
+    this.#made.add(name);
+    return name;
+  }
+
+  /**
+   * Whether an equal call may be a new one: the skill has read a message that came after the stored call, or the stored
+   * call may belong to a step that is now skipped.
+   */
+  #mayBeNew({ at, origin }: StoredCall, hasReadTurn: boolean): boolean {
+    if (hasReadTurn && !this.#call.isInThisTurn(at)) return true;
+    return !!origin?.steps?.some((name) => this.#call.steps.isDone(name));
+  }
+
   /** The answer that this turn brought for the call's question, unless it has already gone down. */
   #replyFor(stored: StoredCall | undefined): DownwardReply | undefined {
     const { checked: { relayed }, turn } = this.#call;
@@ -146,12 +201,14 @@ export class ToolCalls {
     const stored: StoredCall = isResent ? { ...found, at } : {
       id: found?.id ?? crypto.randomUUID(),
       at,
+      origin: request.origin,
+      isUnsent: true,
       ref: found?.ref,
       messageId: crypto.randomUUID(),
       conversation: withChange(found?.conversation ?? conversation.tools, found?.change),
       reply,
     };
-    const release = await turn.delayHandover();
+    const release = await turn.delayHandover(request);
     // Once the remote task's id is stored, another run can wait for it.
     if (stored.taskId) release();
     async function save(): Promise<void> {
@@ -165,6 +222,7 @@ export class ToolCalls {
       // A model decides for itself whether to try again, so it is always given the same result.
       const isKept = !this.lacksToken(result) && (request.isForModel || hasEnded(result));
       if (isKept) await this.#keep(request, stored, result);
+      else if (stored.isUnsent) await save();
       return result;
     } finally {
       release();

@@ -59,10 +59,11 @@ export interface Turn {
    */
   saveStep(name: string, value: unknown): Promise<void>;
   /**
-   * Called before work that a later run would repeat unless it is stored. A handover waits a moment for the function
-   * that this gives to be called. Rejects with the signal's reason if the turn is over or is being handed over.
+   * Called before work that a later run would repeat unless it is stored. A handover waits, for up to
+   * `limits.graceMs`, for the function that this gives to be called. Rejects with the signal's reason if the turn is
+   * over, or if it is being handed over and no running step needs the work.
    */
-  delayHandover(): Promise<() => void>;
+  delayHandover(options: { isInStep: boolean }): Promise<() => void>;
   /** Records a remote task, or its new state. Unless it has finished, it is canceled if this task is given up. */
   setRemoteTask(remote: RemoteTask): void;
 }

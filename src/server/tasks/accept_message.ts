@@ -2,6 +2,7 @@
 import type { DialectTraits } from "../../protocol/dialects/serving/exchange.ts";
 import { ProtocolError } from "../../protocol/errors.ts";
 import type { TaskUpdate } from "../../protocol/event.ts";
+import { isUnguessable, readRepeat, REPEAT_WINDOW_MS } from "../../protocol/extensions/repeats.ts";
 import { readInputAnswer, readInputRequest } from "../../protocol/extensions/structured_input.ts";
 import type { Message } from "../../protocol/message.ts";
 import type { SendParams } from "../../protocol/operations.ts";
@@ -26,7 +27,6 @@ import {
 } from "../records/record.ts";
 import { stepUpdate } from "../records/steps.ts";
 
-const REPEAT_WINDOW_MS = 600_000;
 const MAX_PLAIN_KEY = 512;
 /** A lease is written again with each batch, so a request's details that are longer than this are stored as a step. */
 const MAX_LEASE_DETAILS = 1024;
@@ -55,6 +55,7 @@ export class MessageAcceptor {
   readonly #server: ServerContext;
   readonly #webhooks: Webhooks;
   readonly #newId: () => string;
+  readonly #startedAt = Date.now();
 
   /** `newId` makes the ids of tasks and conversations. */
   constructor(server: ServerContext, webhooks: Webhooks, newId: () => string) {
@@ -75,8 +76,16 @@ export class MessageAcceptor {
       version: 0,
       notes: { skill },
     };
+    // A store that ends with its process knows nothing of what was sent to an earlier one.
+    const remembersFrom = Math.max(Date.now() - REPEAT_WINDOW_MS, store.isVolatile ? this.#startedAt : 0);
+    if ((readRepeat(params.metadata) ?? Infinity) <= remembersFrom) {
+      throw new ProtocolError(
+        "INVALID_PARAMS",
+        "The agent may have the request from before it can remember, so this copy was not run",
+      );
+    }
     let claim: Claim | undefined;
-    if (scope.caller) {
+    if (isRecognisable(message, scope)) {
       const identity = identityOf(blank.owner, message);
       // A digest costs as much as the rest of a small task in memory.
       const key = store.isVolatile && identity.length <= MAX_PLAIN_KEY ? identity : await digestOf(identity);
@@ -102,7 +111,7 @@ export class MessageAcceptor {
       if ((message.contextId ?? contextId) !== contextId) {
         throw new ProtocolError("INVALID_PARAMS", `Invalid params: task "${id}" belongs to another "contextId"`);
       }
-      if (scope.caller && hasMessage(history, message)) return undefined;
+      if (isRecognisable(message, scope) && hasMessage(history, message)) return undefined;
       if (!isWaiting(state)) {
         const advice = isTerminal(state) ? 'send without "taskId" to start another' : "wait until it asks or finishes";
         throw new ProtocolError("UNSUPPORTED_OPERATION", `Task "${id}" is ${state} and takes no message: ${advice}`);
@@ -169,6 +178,11 @@ function namesEarlierQuestion({ metadata, parts }: Message, history: readonly Me
   // The draft has an open typed question asked again instead, which its turn does.
   if (history.at(-1)?.parts.some(readInputRequest)) return false;
   return parts.some(readInputAnswer) && earlier.some((question) => question.parts.some(readInputRequest));
+}
+
+/** Whether a copy of the message can come only from its sender, and so may be given the task that it started. */
+export function isRecognisable({ messageId }: Message, { caller }: Scope): boolean {
+  return !!caller || isUnguessable(messageId);
 }
 
 /** Whether a history has this very message: the same id, and the same content. */

@@ -14,8 +14,6 @@ import { type SlotDemand, Slots } from "./slots.ts";
 /** How long a skill that goes on after its turn was ended keeps its slot. */
 const LINGER_MS = 60_000;
 const STOP_ROUND_MS = 100;
-/** How long a handover waits for a step or a send that is under way, which the next run would otherwise repeat. */
-const HANDOVER_WAIT_MS = 500;
 
 export interface StartedTurn {
   turn: RunningTurn;
@@ -102,12 +100,11 @@ export class Runner {
     // The default store ends with this process, so no other instance could take a turn up.
     const handsOver = this.#server.options.store !== undefined;
     const failAt = Date.now() + graceMs;
-    const handOverAt = Date.now() + HANDOVER_WAIT_MS;
     // A turn may yet start in a reserved slot, or choose its skill, so one round may not reach them all.
     while (!this.#isIdle() && Date.now() < failAt + leaseMs) {
       const graceLeft = failAt - Date.now();
       for (const turn of this.#running.values()) {
-        if (handsOver) turn.handOver({ mayWait: graceLeft > 0 && Date.now() < handOverAt });
+        if (handsOver) turn.handOver({ mayWait: graceLeft > 0 });
         if (graceLeft <= 0) turn.interrupt({ state: "failed", said: "The server stopped before the task finished" });
       }
       await this.#idle.wait(graceLeft > 0 ? Math.min(graceLeft, STOP_ROUND_MS) : STOP_ROUND_MS);

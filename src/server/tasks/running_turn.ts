@@ -55,7 +55,7 @@ export class RunningTurn implements Turn {
   readonly #writer: TaskWriter;
   readonly #listeners: TurnListeners;
   readonly #content: TurnContent;
-  /** One for each step or send under way, which a handover waits a moment for. */
+  /** One for each step or send under way, which a handover waits for. */
   #handoverDelays: Set<object> | undefined;
   #wantsHandover = false;
   /** Whether the writer has closed with the task given up. */
@@ -181,9 +181,9 @@ export class RunningTurn implements Turn {
     if (!await this.#writer.flush()) throw this.#abortReason ?? new DOMException("The turn is over", "AbortError");
   }
 
-  async delayHandover(): Promise<() => void> {
+  async delayHandover({ isInStep }: { isInStep: boolean }): Promise<() => void> {
     const { signal } = this;
-    if (this.#wantsHandover && !signal.aborted) {
+    if (this.#wantsHandover && !isInStep && !signal.aborted) {
       await new Promise((resolve) => signal.addEventListener("abort", resolve));
     }
     signal.throwIfAborted();

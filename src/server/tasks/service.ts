@@ -12,7 +12,7 @@ import { findWebhook, pageOfWebhooks, Webhooks } from "../push/webhooks.ts";
 import { changeOf, notesOf, ownerOf, REPLIED, statusUpdate, taskNotFound } from "../records/record.ts";
 import { updateWithRetry } from "../records/update_with_retry.ts";
 import { Refusal } from "../refusal.ts";
-import { type AcceptedMessage, hasMessage, MessageAcceptor, type Scope } from "./accept_message.ts";
+import { type AcceptedMessage, hasMessage, isRecognisable, MessageAcceptor, type Scope } from "./accept_message.ts";
 import { listTasks } from "./listing.ts";
 import { Recovery } from "./recovery.ts";
 import { RemoteCanceller } from "./remote_canceller.ts";
@@ -125,9 +125,9 @@ export class TaskService {
   }
 
   /** The task that this caller started with the same message, if it is running here. */
-  async #runningTaskOf(message: Message, { caller }: Scope): Promise<TaskRecord | undefined> {
-    if (!caller) return undefined;
-    const owner = ownerOf(caller);
+  async #runningTaskOf(message: Message, scope: Scope): Promise<TaskRecord | undefined> {
+    if (!isRecognisable(message, scope)) return undefined;
+    const owner = ownerOf(scope.caller);
     for (const turn of this.#runner.turns) {
       const isSameContext = (message.contextId ?? turn.contextId) === turn.contextId;
       if (turn.owner !== owner || !isSameContext || !hasMessage(turn.history, message)) continue;
@@ -139,8 +139,9 @@ export class TaskService {
   async #answer(taskId: string, params: SendParams, scope: Scope): Promise<Arrival> {
     const record = await this.#loadOwn(taskId, scope, NEW_TASK_ADVICE);
     const accept = (): Promise<AcceptedMessage> => this.#acceptor.answerTask(record, params, scope);
-    const findRepeated = (): Promise<TaskRecord | undefined> =>
-      Promise.resolve(scope.caller && hasMessage(record.task.history ?? [], params.message) ? record : undefined);
+    const isRepeat = (): boolean =>
+      isRecognisable(params.message, scope) && hasMessage(record.task.history ?? [], params.message);
+    const findRepeated = (): Promise<TaskRecord | undefined> => Promise.resolve(isRepeat() ? record : undefined);
     return { owner: record.owner, bytes: sizeOf(params) + sizeOf(record.task), accept, findRepeated };
   }
 

@@ -22,6 +22,7 @@ import type { StatusUpdate, TaskUpdate } from "../../protocol/event.ts";
 import { isOutage } from "../../stores/failures.ts";
 import { StoreError, type TaskRecord } from "../../stores/store.ts";
 import type { ServerContext } from "../context.ts";
+import { throughOutage } from "../records/outage.ts";
 import {
   changeOf,
   type Lease,
@@ -41,8 +42,6 @@ const BATCH_MS = 20;
 const BATCH_SIZE = 1024;
 /** Less than this of superseded updates is not worth writing a task whole for. */
 const MIN_COMPACT_BYTES = 256 * 1024;
-const FIRST_PAUSE_MS = 25;
-const LONGEST_PAUSE_MS = 1000;
 
 /** Ends the turn here, and leaves the task running for another instance to take up. */
 export const HANDOVER: Ending = { state: "working", said: "The server is stopping, and another will run the task" };
@@ -267,9 +266,8 @@ export class TaskWriter {
     this.#shouldCompact = false;
     let isStale = false;
     let isStored = false;
-    let pauseMs = FIRST_PAUSE_MS;
-    while (this.#holdsLease() && this.#lease.writes < writes) {
-      try {
+    await throughOutage(this.#lease.until, async () => {
+      while (this.#holdsLease() && this.#lease.writes < writes) {
         if (isStale) {
           await this.#reread();
           isStale = false;
@@ -288,13 +286,8 @@ export class TaskWriter {
         this.#adopt(next);
         this.#listeners.onWrite(next);
         isStored = true;
-      } catch (error) {
-        // A database that is restarting gets as long as the lease lasts.
-        if (!isOutage(error) || Date.now() + pauseMs >= this.#lease.until) throw error;
-        await sleep(pauseMs);
-        pauseMs = Math.min(pauseMs * 2, LONGEST_PAUSE_MS);
       }
-    }
+    });
     if (!this.#isFull()) this.#onDrained?.();
     return isStored || this.#lease.writes === writes;
   }
