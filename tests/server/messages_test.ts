@@ -71,5 +71,6 @@ test("a typed agent echoes the draft extensions that a caller activates, and nee
   const response = await agent.post("SendMessage", params, { "a2a-extensions": [...uris, "urn:other"].join(",") });
   assertEquals(response.headers.get("a2a-extensions").split(", ").sort(), uris);
   assertEquals(answerOf((await response.json()).result.task), "2");
-  assertEquals(answerOf((await agent.ok("SendMessage", params)).task), "0");
+  const another = { message: message("", { parts: [{ data: {} }] }) };
+  assertEquals(answerOf((await agent.ok("SendMessage", another)).task), "0");
 });
