@@ -49,6 +49,8 @@ export interface ToolContext {
   questionId?: string;
   /** The id for the message that is sent, so that an agent can recognise it if the call is repeated after a crash. */
   messageId?: string;
+  /** When a message with `messageId` may first have been sent. A copy goes only to an agent that will recognise it. */
+  firstSentAt?: number;
   /** The place in a trace that the call is recorded under. By default, the program's active span. */
   trace?: Trace;
   /** Starts the new task in this remote conversation, in place of the one that `conversation` holds. */
@@ -110,6 +112,8 @@ export interface ToolMetadata {
   stillRunning?: true;
   /** The stable code of the error, when the call failed for a reason other than the task's state. */
   code?: string;
+  /** Set when a call with `ctx.messageId` failed, and the agent is known not to have taken its message. */
+  unsent?: true;
   /** Anything else. */
   [key: string]: unknown;
 }
