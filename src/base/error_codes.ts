@@ -33,6 +33,7 @@ export type ErrorCode =
   | "FOREIGN_TASK"
   | "PERSON_REQUIRED"
   | "QUESTION_CHANGED"
+  | "MAY_HAVE_RUN"
   | "TOOL_FAILED"
   | "CALL_FAILED"
   | "TIMEOUT"
