@@ -105,13 +105,13 @@ Deno.test("a confirmation is answered in its form though its task cannot be read
   assertEquals(calls[2].params.message.parts, adkResponse("adk_request_confirmation", { confirmed: true }));
 });
 
-Deno.test("ADK's confirmations, and no other framework's questions, are for a person", () => {
+Deno.test("a framework's request for approval is for a person, and its other questions are not", () => {
   const approval = { data: { suspendPayload: { toolName: "book", resumeSchema: '{"properties":{"approved":{}}}' } } };
-  const flags = [confirmation, approval, city, { text: "Sure?" }].map((part) => {
+  const flags = [confirmation, approval, { data: { interrupts: [] } }, city, { text: "Sure?" }].map((part) => {
     const status = { state: "input-required", message: { role: "agent", parts: [part] } };
     return !!answerOf({ ...emptyRecord(), task: { status } }).question.isForPerson;
   });
-  assertEquals(flags, [true, false, false, false]);
+  assertEquals(flags, [true, true, true, false, false]);
 });
 
 Deno.test("the response to a Strands interrupt is sent with nothing beside it", async () => {

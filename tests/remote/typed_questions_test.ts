@@ -87,6 +87,7 @@ Deno.test("a late answer is not sent to the next question, however the first is 
     [asking([request({})], "m1"), asking([request({})], "m2")],
     [confirmation("q1"), confirmation("q2")],
     [typed({ id: "q1" }), asking([{ text: "And now?" }])],
+    [asking([{ text: "Next file?" }], "m1"), asking([{ text: "Next file?" }], "m2")],
   ];
   for (const [first, second] of pairs) {
     for (const memory of ["process", "conversation", "questionId"]) {
@@ -122,7 +123,7 @@ Deno.test("an answer to a question that was not shown here names no question", a
 });
 
 Deno.test("an answer to a plain question names the one that was shown, for the agent to judge", async () => {
-  const { run, calls } = await fakeTool([asking([{ text: "A?" }], "m1"), asking([{ text: "B?" }], "m2"), done()]);
+  const { run, calls } = await fakeTool([asking([{ text: "A?" }], "m1"), asking([{ text: "A?" }], "m1"), done()]);
   const conversation = {};
   await run({ task: "go" }, { conversation });
   await run({ task: "yes", replyTo: "t1" }, { conversation });

@@ -9,6 +9,10 @@ import { RemoteError } from "../errors.ts";
 export interface SavedQuestion {
   taskId: string;
   id?: string;
+  /** A hash of its text, since some agents give their questions no id, or all the same one. */
+  digest?: string;
+  /** The JSON of its special form, for when its task cannot be read. */
+  form?: string;
   /** Whether it takes its answer as it is given, in no special form. */
   isPlain?: boolean;
   isForPerson?: boolean;
@@ -25,6 +29,8 @@ export interface ConversationState {
 }
 
 const MAX_TASKS = 100;
+/** An older question goes with its task, which then cannot be answered. */
+const MAX_QUESTIONS = MAX_TASKS;
 /** An agent chooses its ids, and must not be able to fill the caller's storage with them. */
 const MAX_ID_LENGTH = 512;
 
@@ -39,6 +45,8 @@ export function readConversation(conversation: Conversation, key: string): Conve
   const questions = listOf(saved.questions).filter(isObject).map((question) => ({
     taskId: textOf(question.taskId) ?? "",
     id: textOf(question.id),
+    digest: textOf(question.digest),
+    form: textOf(question.form),
     isPlain: !!question.isPlain,
     isForPerson: !!question.isForPerson,
     contextId: textOf(question.contextId),
@@ -58,16 +66,19 @@ function fits(id?: string): id is string {
 
 function writeConversation(conversation: Conversation, key: string, state: ConversationState): void {
   const { contextId } = state;
-  const taskIds = state.taskIds.slice(-MAX_TASKS);
-  const questions = state.questions
-    .filter(({ taskId, id, isForPerson }) => taskIds.includes(taskId) && (fits(id) || isForPerson))
-    .map(({ taskId, id, isPlain, isForPerson, contextId }) => ({
-      taskId,
-      ...(fits(id) && { id }),
-      ...(isPlain && { isPlain }),
-      ...(isForPerson && { isForPerson }),
-      ...(isForPerson && fits(contextId) && { contextId }),
-    }));
+  // Newer tasks do not push out one whose question is open.
+  const open = state.questions.filter(({ taskId }) => state.taskIds.includes(taskId)).slice(-MAX_QUESTIONS);
+  const kept = new Set([...state.taskIds.slice(-MAX_TASKS), ...open.map(({ taskId }) => taskId)]);
+  const taskIds = state.taskIds.filter((id) => kept.has(id));
+  const questions = open.map(({ taskId, id, digest, form, isPlain, isForPerson, contextId }) => ({
+    taskId,
+    ...(fits(id) && { id }),
+    ...(digest && { digest }),
+    ...(form && { form }),
+    ...(isPlain && { isPlain }),
+    ...(isForPerson && { isForPerson }),
+    ...(isForPerson && fits(contextId) && { contextId }),
+  }));
   conversation[key] = { ...(contextId && { contextId }), taskIds, ...(questions.length > 0 && { questions }) };
 }
 
@@ -88,9 +99,9 @@ export function updateConversation(
   writeConversation(conversation, key, state);
 }
 
-/** Replaces a task's open question. One with no id that anyone may answer is not kept. */
-export function saveQuestion(conversation: Conversation, key: string, question: SavedQuestion): void {
+/** Replaces a task's open question, or removes it. */
+export function saveQuestion(conversation: Conversation, key: string, taskId: string, question?: SavedQuestion): void {
   const state = readConversation(conversation, key);
-  const others = state.questions.filter(({ taskId }) => taskId !== question.taskId);
-  writeConversation(conversation, key, { ...state, questions: [...others, question] });
+  const others = state.questions.filter((other) => other.taskId !== taskId);
+  writeConversation(conversation, key, { ...state, questions: question ? [...others, question] : others });
 }

@@ -1,6 +1,7 @@
 // One call of an agent's tool: from its arguments, through a turn of the client, to its result.
 import { CallcardError } from "../../base/errors.ts";
 import { type JsonObject, listOf } from "../../base/json.ts";
+import { withTimeout } from "../../base/with_timeout.ts";
 import type { AgentSkill } from "../../protocol/card.ts";
 import { ProtocolError } from "../../protocol/errors.ts";
 import type { TaskEvent } from "../../protocol/event.ts";
@@ -16,6 +17,7 @@ import {
   requireKnownTask,
   updateConversation,
 } from "../client/conversation.ts";
+import { awaitsPerson, recordQuestion, shownQuestion } from "../client/open_questions.ts";
 import { FollowedTurn, type SendTurnOptions } from "../client/turn.ts";
 import { codeOf, RemoteError } from "../errors.ts";
 import { wasUnsent } from "../transport/retry.ts";
@@ -31,12 +33,14 @@ import {
   refusedReplyResult,
   type TurnResult,
 } from "./outcome.ts";
-import { awaitsPerson, planReply, rememberQuestion } from "./questions.ts";
+import { planReply, toSaved } from "./questions.ts";
 import { ToolEventEmitter } from "./tool_events.ts";
 import type { SkillTyping } from "./typed_skills.ts";
 
-/** After an abort: how long a message in flight has to name its task, and how long the cancel has. */
+/** After an abort: how long the call waits for a message in flight to name its task. */
 const NAMING_MS = 1000;
+/** How long the request goes on without the call, so that the task can still be canceled. The agent may be starting. */
+const LATE_NAMING_MS = 300_000;
 const CANCEL_MS = 2000;
 
 /** What a tool calls. Empty for a tool that stands for the whole agent. */
@@ -61,12 +65,14 @@ export class AgentToolCall {
   readonly #context: CallContext;
   /** `ctx.defaultTimeout`, where it applies. It ends the call only once there is a task to come back to. */
   readonly #defaultMs?: number;
-  readonly #emitter?: ToolEventEmitter;
+  #emitter?: ToolEventEmitter;
   /** The remote task and context, as far as they are known. */
   readonly #ids: Pick<ToolMetadata, "taskId" | "contextId"> = {};
   /** The conversation's context, if the one that the agent names is to take its place. */
   #replacedContextId?: string;
   #messagesSent = 0;
+  /** Whether the call has returned, although its message is still in flight. */
+  #hasLeft = false;
   /** Why an answer was not sent. The turn then only shows the open question. */
   #refusal?: RemoteError;
   /** Replaced if the message has to be sent again in another form. */
@@ -86,19 +92,7 @@ export class AgentToolCall {
 
   /** Never rejects. */
   async run(args: JsonObject): Promise<ToolResult> {
-    let result: TurnResult;
-    try {
-      await this.#runTurn(args);
-      result = await this.#readAnswer();
-    } catch (error) {
-      this.#emitter?.finish();
-      const { taskId } = this.#ids;
-      result = taskId && codeOf(error) === "ABORTED"
-        ? await this.#endAborted(taskId)
-        : failureResult(this.#context.config, this.#turn, error, taskId, this.#defaultMs);
-      const isUnsent = !this.#turn.task && (!this.#turn.hasSent || wasRefused(error));
-      if (this.#ctx.messageId && isUnsent) result.metadata.unsent = true;
-    }
+    const result = await this.#unlessLeft(this.#resultOf(args));
     const { task, polls } = this.#turn;
     const metadata = {
       agent: this.#client.card.name,
@@ -109,6 +103,51 @@ export class AgentToolCall {
       ...result.metadata,
     };
     return { ...result, metadata };
+  }
+
+  /** The result, unless the call is aborted and its task gets no name in time. The work then goes on alone. */
+  async #unlessLeft(work: Promise<TurnResult>): Promise<TurnResult> {
+    const { signal } = this.#ctx;
+    if (!signal) return await work;
+    const result = await withTimeout({ signal }, () => work)
+      .catch(() => withTimeout({ ms: NAMING_MS }, () => work))
+      .catch(() => undefined);
+    if (result) return result;
+    if (this.#ids.taskId) return await work;
+    if (this.#detaches) {
+      this.#turn.context.deadline.abort();
+      return await work;
+    }
+    this.#hasLeft = true;
+    this.#emitter?.finish();
+    this.#emitter = undefined;
+    const output =
+      "The call was aborted. The agent may have the request, and its task will be canceled once it is named";
+    return { output, isError: true, metadata: { code: "ABORTED" } };
+  }
+
+  /** Whether an abort is to leave the task running. */
+  get #detaches(): boolean {
+    const { onAbort, signal } = this.#ctx;
+    return onAbort === "detach" || Object(signal?.reason).detach === true;
+  }
+
+  async #resultOf(args: JsonObject): Promise<TurnResult> {
+    try {
+      await this.#runTurn(args);
+      // Nobody would see the question of a task that was named too late.
+      if (this.#hasLeft) this.#context.deadline.check();
+      return await this.#readAnswer();
+    } catch (error) {
+      this.#emitter?.finish();
+      const { taskId } = this.#ids;
+      const result = taskId && codeOf(error) === "ABORTED"
+        ? await this.#endAborted(taskId)
+        : failureResult(this.#context.config, this.#turn, error, taskId, this.#defaultMs);
+      const isUnsent = !this.#turn.task && (!this.#turn.hasSent || wasRefused(error));
+      if (this.#ctx.messageId && isUnsent) result.metadata.unsent = true;
+      return result;
+    }
   }
 
   /** Does what the arguments ask for, until the task is finished or waiting. */
@@ -144,7 +183,7 @@ export class AgentToolCall {
    */
   #contextToJoin(known?: ConversationState): string | undefined {
     const { contextId = known?.contextId, answeredBy } = this.#ctx;
-    const isClosed = contextId && answeredBy !== "person" && awaitsPerson(this.#client, contextId, known);
+    const isClosed = contextId && answeredBy !== "person" && awaitsPerson(this.#client, this.#context, contextId);
     return isClosed ? undefined : contextId;
   }
 
@@ -168,27 +207,26 @@ export class AgentToolCall {
   }
 
   #sendNew(parts: Part[], contextId: string | undefined): Promise<void> {
-    return this.#turn.run(() => this.#send({ parts, contextId }, { graceMs: NAMING_MS }));
+    return this.#turn.run(() => this.#send({ parts, contextId }, { graceMs: LATE_NAMING_MS }));
   }
 
   /** Answers a question, unless the answer may not be sent or the agent has it already. */
   async #reply(taskId: string, args: JsonObject, known?: ConversationState): Promise<void> {
-    const plan = await planReply(this.#client, this.#context, { taskId, args, ctx: this.#ctx, known });
-    const { task, parts, questionId, refusal } = plan;
-    if (!parts) {
+    // The question that is being answered is settled before the task is read, since by then it may ask the next.
+    const saved = shownQuestion(this.#client, this.#context, taskId);
+    const plan = await planReply(this.#client, this.#context, { taskId, args, ctx: this.#ctx, saved });
+    const { task, reply, refusal } = plan;
+    if (!reply) {
       if (!task || (refusal && !isWaiting(task.status.state))) throw refusal;
       this.#refusal = refusal;
       return await this.#turn.continueFrom(task);
     }
-    const saved = known?.questions.find((question) => question.taskId === taskId);
     // The conversation returns to a context that it left while this question was open.
     if (saved?.isForPerson) this.#replacedContextId = known?.contextId;
     const contextId = task?.contextId ?? saved?.contextId ?? known?.contextId;
-    await this.#send({ parts, taskId, contextId, metadata: questionId ? { questionId } : undefined }, {
-      answered: task,
-    });
+    await this.#send({ ...reply, taskId, contextId }, { answered: task });
     // toolnexus runs the answer as a new task.
-    if (this.#ids.taskId !== taskId) rememberQuestion(this.#client, this.#context, taskId);
+    if (this.#ids.taskId !== taskId) recordQuestion(this.#client, this.#context, taskId);
   }
 
   /** Sends a message and follows it. If a skill that declares no text refuses it, sends it again without its text. */
@@ -262,11 +300,12 @@ export class AgentToolCall {
 
   async #readAnswer(): Promise<TurnResult> {
     const { config } = this.#context;
-    const { taskId, contextId } = this.#ids;
     const answer = await this.#turn.answer();
     if (answer.question && config.agent.answers === "person") answer.question.isForPerson = true;
-    if (taskId) rememberQuestion(this.#client, this.#context, taskId, answer.question, contextId);
-    const result = answerResult(config, this.#turn.task, answer, this.#typing?.output);
+    const { task } = this.#turn;
+    const saved = task && answer.question && toSaved(this.#context, task, answer.question);
+    if (task) recordQuestion(this.#client, this.#context, task.id, saved);
+    const result = answerResult(config, task, answer, this.#typing?.output);
     const isCompleted = !answer.question && !answer.reason;
     this.#emitter?.finish(isCompleted ? answer.pieces.map(joinText).filter(Boolean).join("\n") : undefined);
     return this.#refusal ? refusedReplyResult(config, this.#refusal, result) : result;
@@ -274,8 +313,7 @@ export class AgentToolCall {
 
   /** Cancels the task of a call that was aborted, unless it is to be left running, and says what became of it. */
   async #endAborted(id: string): Promise<TurnResult> {
-    const { onAbort, signal } = this.#ctx;
-    if (onAbort === "detach" || Object(signal?.reason).detach === true) return detachedResult(id);
+    if (this.#detaches) return detachedResult(id);
     const context = afterAbort(this.#context, CANCEL_MS);
     try {
       return canceledResult(await context.deadline.run(() => requestCancel(this.#client, context, id, 1)));

@@ -3,9 +3,9 @@ import type { ToolContext, ToolResult } from "../../tool/tool.ts";
 import type { AgentClient } from "../client/agent_client.ts";
 import { type CallContext, startCall } from "../client/call_context.ts";
 import { readConversation, requireKnownTask } from "../client/conversation.ts";
+import { recordQuestion } from "../client/open_questions.ts";
 import { codeOf } from "../errors.ts";
 import { canceledText } from "./outcome.ts";
-import { rememberQuestion } from "./questions.ts";
 
 /** Asks an agent to cancel a task, and gives the task as it then stands. */
 export async function requestCancel(
@@ -15,7 +15,7 @@ export async function requestCancel(
   retries?: number,
 ): Promise<Task> {
   const task = await client.requestTask(context, { op: "cancel", params: { id } }, retries);
-  if (isTerminal(task.status.state)) rememberQuestion(client, context, id);
+  if (isTerminal(task.status.state)) recordQuestion(client, context, id);
   return task;
 }
 

@@ -1,55 +1,50 @@
-// Remembers which question a caller was shown, and decides whether an answer may be sent, and in what form.
-import type { JsonObject } from "../../base/json.ts";
-import type { Part } from "../../protocol/message.ts";
+// Decides whether an answer may be sent, and in what form.
+import { isObject, type JsonObject, listOf, tryParse } from "../../base/json.ts";
 import { isWaiting, type Task } from "../../protocol/task.ts";
+import { withSuffix } from "../../tool/names.ts";
 import type { ToolContext } from "../../tool/tool.ts";
 import { answerOf } from "../answer/answer.ts";
-import type { AgentQuestion } from "../answer/question.ts";
+import type { Reply, SpecialQuestion } from "../answer/convention.ts";
+import { type AgentQuestion, readSpecialQuestion } from "../answer/question.ts";
 import { emptyRecord } from "../answer/record.ts";
+import { render } from "../answer/render.ts";
 import type { AgentClient } from "../client/agent_client.ts";
 import type { CallContext } from "../client/call_context.ts";
-import { type ConversationState, saveQuestion } from "../client/conversation.ts";
+import type { SavedQuestion } from "../client/conversation.ts";
 import { readWithHistory } from "../client/history.ts";
 import { RemoteError } from "../errors.ts";
+import { isRetryable } from "../transport/retry.ts";
 import { readArguments } from "./arguments.ts";
 
-/** What it takes to answer a question. */
-type OpenQuestion = Pick<AgentQuestion, "id" | "isForPerson" | "schema" | "writeReply"> & { contextId?: string };
+/** An agent must not be able to fill the caller's storage with its questions. */
+const MAX_FORM_LENGTH = 4096;
 
-const MAX_REMEMBERED = 100;
-/** Each agent's latest questions that need a person or an answer in a special form, by caller and task. */
-const remembered = new WeakMap<AgentClient, Map<string, OpenQuestion>>();
-
-function memoryKey({ caller }: CallContext, taskId: string): string {
-  return JSON.stringify([caller?.id, taskId]);
+function digestOf(question?: AgentQuestion): string | undefined {
+  const text = render(question?.displayParts).trim();
+  return text ? withSuffix("q", text) : undefined;
 }
 
-/** Records the question that a task has put to the caller, or that it has none open. */
-export function rememberQuestion(
-  client: AgentClient,
-  context: CallContext,
-  taskId: string,
-  question?: AgentQuestion,
-  contextId?: string,
-): void {
-  const { id, isForPerson, schema, writeReply } = question ?? {};
-  const { conversation } = context;
-  if (conversation) {
-    saveQuestion(conversation, client.conversationKey, { taskId, id, isForPerson, isPlain: !writeReply, contextId });
-  }
-  const questions = remembered.get(client) ?? new Map<string, OpenQuestion>();
-  remembered.set(client, questions);
-  const key = memoryKey(context, taskId);
-  questions.delete(key);
-  if (writeReply) questions.set(key, { id, isForPerson, schema, writeReply, contextId });
-  else if (isForPerson) questions.set(key, { isForPerson, contextId });
-  if (questions.size > MAX_REMEMBERED) questions.delete([...questions.keys()][0]);
+/** What is kept of a question that a caller is shown. */
+export function toSaved(context: CallContext, task: Task, question: AgentQuestion): SavedQuestion {
+  const { id, isForPerson, form } = question;
+  const json = form && JSON.stringify(context.config.inAnswers.redactJson(form));
+  return {
+    taskId: task.id,
+    contextId: task.contextId,
+    id,
+    digest: digestOf(question),
+    isForPerson,
+    isPlain: !form,
+    form: json && json.length <= MAX_FORM_LENGTH ? json : undefined,
+  };
 }
 
-/** Whether a question for a person is open in the context, as far as the conversation or else this process knows. */
-export function awaitsPerson(client: AgentClient, contextId: string, known?: ConversationState): boolean {
-  const questions = known?.questions ?? [...remembered.get(client)?.values() ?? []];
-  return questions.some((question) => question.isForPerson && (question.contextId ?? contextId) === contextId);
+/** The caller may have stored or edited the form, so it is read as outside data. */
+function savedForm(saved?: SavedQuestion): SpecialQuestion | undefined {
+  const form = saved?.form && tryParse(saved.form);
+  if (!isObject(form)) return undefined;
+  const metadata = isObject(form.metadata) ? form.metadata : undefined;
+  return readSpecialQuestion({ parts: listOf(form.parts).filter(isObject), metadata });
 }
 
 /** Reads a task that is about to be answered. An agent that cannot show its tasks may still take the answer. */
@@ -66,7 +61,9 @@ async function readAsked(
       if (!isWaiting(task.status.state) || task.status.message || task.history) return task;
     }
     return await readWithHistory(client, context, id);
-  } catch {
+  } catch (error) {
+    // During an outage, nothing says what the task asks by now, or whom.
+    if (!task && isRetryable(error)) throw error;
     return task;
   }
 }
@@ -83,13 +80,31 @@ async function hasUnstableId(client: AgentClient, context: CallContext, task: Ta
   return second?.id !== first.id && JSON.stringify(second?.parts) === JSON.stringify(first.parts);
 }
 
-/** What to do with an answer. With neither `parts` nor `refusal`, the agent has it already. */
+/** Whether the task has moved on from the question that the answer's sender was shown. */
+async function hasMovedOn(
+  client: AgentClient,
+  context: CallContext,
+  task: Task,
+  shown: Partial<SavedQuestion>,
+): Promise<boolean> {
+  if (task.status.state === "working" || task.status.state === "submitted") {
+    // Some agents show a task as working while it waits. A plain answer is sent unless the history has one already.
+    if (!shown.isPlain || shown.isForPerson) return true;
+    const history = (await readAsked(client, context, task.id, true))?.history ?? [];
+    const askedAt = history.findLastIndex(({ messageId }) => messageId === shown.id);
+    return askedAt >= 0 && history.slice(askedAt).some(({ role }) => role === "user");
+  }
+  const open = questionIn(task);
+  const digest = digestOf(open);
+  if (shown.digest && digest && shown.digest !== digest) return true;
+  return !!shown.id && !!open?.id && open.id !== shown.id && !await hasUnstableId(client, context, task);
+}
+
+/** What to do with an answer. With neither `reply` nor `refusal`, the agent has it already. */
 export interface ReplyPlan {
   /** The task as it stands, if it could be read. */
   task?: Task;
-  parts?: Part[];
-  /** The question that is answered, for an agent that has no other way to be told. */
-  questionId?: string;
+  reply?: Reply;
   /** Why nothing may be sent. */
   refusal?: RemoteError;
 }
@@ -101,35 +116,28 @@ const NEEDS_PERSON = "only a person may answer this question, so nothing was sen
 export async function planReply(
   client: AgentClient,
   context: CallContext,
-  { taskId, args, ctx, known }: { taskId: string; args: JsonObject; ctx: ToolContext; known?: ConversationState },
+  { taskId, args, ctx, saved }: { taskId: string; args: JsonObject; ctx: ToolContext; saved?: SavedQuestion },
 ): Promise<ReplyPlan> {
-  // The question that is being answered is settled before the task is read, since by then it may ask the next.
-  const saved = known?.questions.find((question) => question.taskId === taskId);
-  const inMemory = remembered.get(client)?.get(memoryKey(context, taskId));
-  const shownId = ctx.questionId ?? (saved ?? inMemory)?.id;
-
+  const shown = ctx.questionId && ctx.questionId !== saved?.id ? { id: ctx.questionId } : saved;
   const task = await readAsked(client, context, taskId, !!ctx.messageId);
   context.deadline.check();
   if (ctx.messageId && task?.history?.some(({ messageId }) => messageId === ctx.messageId)) return { task };
-  const read = questionIn(task);
-  const pending = read?.id || read?.writeReply ? read : inMemory;
 
-  // A plain question's id is only its message's, which an agent need not keep. So the agent judges those.
-  const isStrict = !!ctx.questionId || !saved?.isPlain || !!pending?.writeReply;
-  const isAtWork = task?.status.state === "working" || task?.status.state === "submitted";
-  // Some agents show a task as working while it waits. They too judge a plain answer, unless it is a person's approval.
-  const isOrdinary = saved?.isPlain && !saved.isForPerson;
-  const hasChanged = pending?.id ? pending.id !== shownId : isAtWork && !isOrdinary;
-  if (shownId && isStrict && hasChanged && !(task && await hasUnstableId(client, context, task))) {
+  const read = questionIn(task);
+  // Where the task does not show its question, the record is all that there is to go by.
+  const isOvertaken = !read && !!saved?.id && shown !== saved;
+  if (isOvertaken || (shown && task && await hasMovedOn(client, context, task, shown))) {
     return { task, refusal: new RemoteError("QUESTION_CHANGED", CHANGED) };
   }
+  const pending = read?.id || read?.writeReply ? read : savedForm(saved) ?? read;
   const isForPerson = client.config.agent.answers === "person" || saved?.isForPerson || pending?.isForPerson;
   if (isForPerson && ctx.answeredBy !== "person") {
     return { task, refusal: new RemoteError("PERSON_REQUIRED", NEEDS_PERSON) };
   }
 
   const { parts } = readArguments(args, { schema: pending?.schema, keepsEmptyData: !!ctx.questionId });
+  const reply = pending?.writeReply?.(parts, { wasShown: !!shown?.id, answeredBy: ctx.answeredBy });
   // Naming the question that was just read lets the agent refuse this answer if another overtakes it.
-  if (!pending?.writeReply) return { task, parts, questionId: shownId ?? pending?.id };
-  return { task, ...pending.writeReply(parts, { wasShown: !!shownId, answeredBy: ctx.answeredBy }) };
+  const questionId = shown?.id ?? pending?.id;
+  return { task, reply: reply ?? { parts, metadata: questionId ? { questionId } : undefined } };
 }

@@ -5,10 +5,7 @@ import { RemoteError } from "../errors.ts";
 /** The time limit of one operation, which may take several requests and can be shortened while it runs. */
 export class Deadline {
   endsAt = Infinity;
-  /**
-   * How long the work may go on after the caller aborts. No new request starts in that time. Unless it is 0, an abort's
-   * reason may have a `graceMs` to use instead, as that of a served task does.
-   */
+  /** How long the work may go on after the caller aborts. No new request starts in that time. */
   graceMs = 0;
   readonly #controller = new AbortController();
   readonly #callerSignal?: AbortSignal;
@@ -52,10 +49,7 @@ export class Deadline {
     this.check();
     this.#isRunning = true;
     this.endsAt = Date.now() + this.#ms;
-    const onAbort = (): void => {
-      const { graceMs = this.graceMs } = Object(this.#callerSignal?.reason);
-      this.shorten(this.graceMs === 0 ? 0 : graceMs);
-    };
+    const onAbort = (): void => this.shorten(this.graceMs);
     this.#callerSignal?.addEventListener("abort", onAbort);
     try {
       return await withTimeout({ ms: this.#ms, controller: this.#controller }, work);
