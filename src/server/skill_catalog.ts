@@ -1,6 +1,7 @@
 import type { JsonObject } from "../base/json.ts";
 import { InvalidFields } from "../protocol/errors.ts";
 import { declareSkillModes, type TypedMode } from "../protocol/extensions/media_type_schemas.ts";
+import { declareRepeats } from "../protocol/extensions/repeats.ts";
 import { declareStructuredInput, readInputRequest } from "../protocol/extensions/structured_input.ts";
 import type { Message, Part } from "../protocol/message.ts";
 import type { Skill } from "../toolkit/skill.ts";
@@ -63,6 +64,7 @@ export class SkillCatalog {
       return { skillId: skill.name, input: input && modeOf(input), output: output && modeOf(output) };
     }));
     if (skills.some((skill) => skill.typedQuestions ?? typed.includes(skill))) declared.push(declareStructuredInput());
+    declared.push(declareRepeats());
     const implied = declared as unknown as AgentExtension[];
     const given = this.#givenExtensions;
     return [...given, ...implied.filter(({ uri }) => !given.some((extension) => extension.uri === uri))];
