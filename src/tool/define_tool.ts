@@ -102,6 +102,12 @@ export function defineTool<Args = JsonObject>(definition: ToolDefinition<Args>):
   const { inputSchema = { type: "object", properties: {} }, jsonSchema } = definition;
   checkName(name);
   if (typeof definition.run !== "function") throw invalidTool(name, 'it needs a "run" function');
+  const misnamed = ["input", "input_schema", "parameters", "schema"].find((key) =>
+    Object(definition)[key] !== undefined
+  );
+  if (misnamed && !definition.inputSchema) {
+    throw invalidTool(name, `a tool's schema is "inputSchema", not "${misnamed}"; rename it`);
+  }
   // A copy, since the JSON Schema that Zod gives is a Standard Schema too.
   const modelSchema = schemaForModel(name, jsonSchema ? { ...jsonSchema } : inputSchema);
   const check = checkerOf(inputSchema);

@@ -4,10 +4,22 @@ import { failure } from "../tool/failure.ts";
 import type { Tool, ToolResult } from "../tool/tool.ts";
 import type { CodeSkill, ContentSkill, Skill } from "./skill.ts";
 
+/** What tools and other libraries call a schema, and what a skill does. Ignoring one would turn its check off. */
+const SCHEMA_KEYS: Record<string, "input" | "output"> = {
+  inputSchema: "input",
+  input_schema: "input",
+  parameters: "input",
+  schema: "input",
+  outputSchema: "output",
+  output_schema: "output",
+};
+
 function problemOf(skill: Partial<ContentSkill & CodeSkill>, names: Set<string>): string | undefined {
   if (!textOf(skill.name)) return 'it needs a "name"';
   if (names.has(skill.name as string)) return "another skill has that name";
   if (typeof skill.description !== "string") return 'it needs a "description"';
+  const misnamed = Object.keys(SCHEMA_KEYS).find((key) => Object(skill)[key] && !skill[SCHEMA_KEYS[key]]);
+  if (misnamed) return `a skill's schema is "${SCHEMA_KEYS[misnamed]}", not "${misnamed}"; rename it`;
   const hasContent = typeof skill.content === "string";
   const hasRun = typeof skill.run === "function";
   if (hasContent && hasRun) return 'it has both "content" and "run"; keep one';
