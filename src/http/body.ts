@@ -33,6 +33,26 @@ export function discard(response: Response): void {
   response.body?.cancel().catch(() => {});
 }
 
+/** A body that would be garbled if it were read as text. */
+export class NotUtf8 extends Error {
+  override message = "its body is not UTF-8";
+}
+
+const WHOLE_DECODER = /* @__PURE__ */ new TextDecoder("utf-8", { fatal: true });
+
+function decode(decoder: TextDecoder, bytes?: Uint8Array | ArrayBuffer, stream = false): string {
+  try {
+    return decoder.decode(bytes, { stream });
+  } catch {
+    throw new NotUtf8();
+  }
+}
+
+/** Reads a body that is known to be small. Unlike `text()`, it does not garble one that is not UTF-8. */
+export async function readWhole(request: Request): Promise<string> {
+  return decode(WHOLE_DECODER, await request.arrayBuffer());
+}
+
 /**
  * Reads a body as text. Gives `undefined`, and reads no further, as soon as it is known to pass `maxBytes` or `accept`
  * refuses a piece of it.
@@ -44,16 +64,17 @@ export async function readText(
 ): Promise<string | undefined> {
   if (!source.body) return "";
   const reader = readerOf(source.body, signal);
-  const decoder = new TextDecoder();
+  // A proxy's error page may be in any encoding, and must not hide its status.
+  const decoder = new TextDecoder("utf-8", { fatal: !("ok" in source) || source.ok });
   try {
     if (Number(source.headers.get("content-length")) > maxBytes) return undefined;
     let text = "";
     let bytes = 0;
     while (true) {
       const chunk = await reader.read();
-      if (!chunk) return text + decoder.decode();
+      if (!chunk) return text + decode(decoder);
       bytes += chunk.length;
-      const piece = decoder.decode(chunk, { stream: true });
+      const piece = decode(decoder, chunk, true);
       if (accept?.(piece) === false || bytes > maxBytes) return undefined;
       text += piece;
     }

@@ -1,4 +1,4 @@
-import { readText } from "../../http/body.ts";
+import { NotUtf8, readText } from "../../http/body.ts";
 import { classifyNetworkError, describeNetworkError, type NetworkFailure } from "../../http/network_error.ts";
 import { CallcardError } from "../../base/errors.ts";
 import { quote } from "../../base/quote.ts";
@@ -23,6 +23,7 @@ const NEVER_CONNECTED: Partial<Record<NetworkFailure, string>> = {
 /** The error for a `fetch`, or the reading of a body, that threw. */
 export function networkError(config: AgentConfig, { url, displayUrl }: Destination, thrown: unknown): CallcardError {
   if (thrown instanceof CallcardError) return thrown;
+  if (thrown instanceof NotUtf8) return new RemoteError("BAD_RESPONSE", `the response from ${displayUrl} is not UTF-8`);
   const failure = classifyNetworkError(thrown);
   const cannot = `cannot reach ${displayUrl}:`;
   if (failure === "denied") return new RemoteError("NET_DENIED", `${cannot} run Deno with --allow-net`);

@@ -1,5 +1,5 @@
 import { parseJson } from "../../base/json.ts";
-import { readText } from "../../http/body.ts";
+import { NotUtf8, readText, readWhole } from "../../http/body.ts";
 import { ProtocolError } from "../../protocol/errors.ts";
 import type { ServerLimits } from "../limits.ts";
 import { Refusal } from "../refusal.ts";
@@ -63,12 +63,13 @@ export async function readJson(
   let text: string | undefined;
   try {
     if (length <= Math.min(SMALL_BODY_BYTES, requestBytes)) {
-      text = await request.text();
+      text = await readWhole(request);
       nesting.accept(text);
     } else {
       text = await readText(request, requestBytes, { accept: (piece) => nesting.accept(piece) });
     }
-  } catch {
+  } catch (error) {
+    if (error instanceof NotUtf8) throw new ProtocolError("PARSE_ERROR", "The request's body is not UTF-8");
     // A server that is closing its port cuts the bodies that it has yet to read, which is no fault of the caller's.
     if (isStopping?.()) throw new Refusal("STOPPING", "The agent stopped before it had read the request: try again");
     throw new ProtocolError("INVALID_REQUEST", "The request's body broke off, or was read before it reached the agent");
@@ -85,8 +86,7 @@ export async function readJson(
     throw new Refusal("UNSUPPORTED_MEDIA_TYPE", 'Send the request with "Content-Type: application/json"');
   }
   try {
-    // On Node, `text()` leaves a byte-order mark in.
-    return parseJson(text.replace(/^\uFEFF/, ""));
+    return parseJson(text);
   } catch {
     throw new ProtocolError("PARSE_ERROR", "The request's body is not valid JSON");
   }

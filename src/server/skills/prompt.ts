@@ -1,3 +1,4 @@
+import { quote } from "../../base/quote.ts";
 import type { ChatMessage } from "../../llm/chat.ts";
 import type { Message, Part } from "../../protocol/message.ts";
 import { isReadableByModel } from "../skill_catalog.ts";
@@ -16,14 +17,19 @@ function textOfPart(part: Part): string {
   if (part.text !== undefined) return part.text;
   if ("data" in part) return JSON.stringify(part.data);
   const file = JSON.stringify({ file: part.filename, mediaType: part.mediaType, url: part.url });
-  return part.raw !== undefined && isReadableByModel(part) ? `${file}\n${decode(part.raw)}` : `${file} (not shown)`;
+  return part.raw !== undefined && isReadableByModel(part)
+    ? `${file}\n${decode(part.raw, part.filename)}`
+    : `${file} (not shown)`;
 }
 
-function decode(base64: string): string {
+function decode(base64: string, filename: string | undefined): string {
   try {
     const binary = atob(base64.replaceAll("-", "+").replaceAll("_", "/"));
-    return new TextDecoder().decode(new Uint8Array(binary.length).map((_, index) => binary.charCodeAt(index)));
-  } catch {
-    throw new TaskError("A file in the message is not valid base64");
+    const bytes = new Uint8Array(binary.length).map((_, index) => binary.charCodeAt(index));
+    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+  } catch (error) {
+    if (!(error instanceof TypeError)) throw new TaskError("A file in the message is not valid base64");
+    const file = filename ? `The file ${quote(filename)}` : "A file in the message";
+    throw new TaskError(`${file} is not UTF-8; save it as UTF-8, which Excel calls "CSV UTF-8"`);
   }
 }
