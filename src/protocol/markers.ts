@@ -5,3 +5,6 @@ export const RERUN = "callcard/rerun";
 
 /** On the first part of a question that is not the skill's own, but is asked for one of its calls. */
 export const RELAYED = "callcard/relayed";
+
+/** On a question's schema that was made from a Standard Schema: "whole", or "partial" if the agent may check more. */
+export const JSON_FORM = "callcard/jsonForm";

@@ -31,8 +31,8 @@ export function publishedSchema(schema: SkillSchema, side: "input" | "output"): 
   return JSON.parse(JSON.stringify(jsonSchema));
 }
 
-function invalidSkill(skill: Skill, problem: string): ConfigError {
-  return new ConfigError("SKILL_INVALID", `Cannot use the skill ${JSON.stringify(skill.name)}: ${problem}`);
+export function invalidSkill(name: string, problem: string): ConfigError {
+  return new ConfigError("SKILL_INVALID", `Cannot use the skill ${JSON.stringify(name)}: ${problem}`);
 }
 
 /** The first `+json` type among the skill's modes, or else one made from its name. */
@@ -53,7 +53,7 @@ function dataTypeOf(skill: Skill, side: "input" | "output"): DataType | undefine
       check: checkerOf(schema),
     };
   } catch (error) {
-    throw invalidSkill(skill, `its "${side}" cannot be published: ${messageOf(error)}`);
+    throw invalidSkill(skill.name, `its "${side}" cannot be published: ${messageOf(error)}`);
   }
 }
 
@@ -66,13 +66,16 @@ export function typesOfSkills(skills: Skill[]): Map<Skill, SkillTypes> {
     const input = dataTypeOf(skill, "input");
     const output = dataTypeOf(skill, "output");
     if (input && inputs.has(input.mediaType)) {
-      throw invalidSkill(skill, `another skill takes "${input.mediaType}" as its input; give each its own media type`);
+      throw invalidSkill(
+        skill.name,
+        `another skill takes "${input.mediaType}" as its input; give each its own media type`,
+      );
     }
     if (input) inputs.add(input.mediaType);
     for (const { mediaType, jsonSchema } of [input ?? [], output ?? []].flat()) {
       const text = JSON.stringify(jsonSchema);
       if ((schemas.get(mediaType) ?? text) !== text) {
-        throw invalidSkill(skill, `"${mediaType}" already has another schema; give each its own media type`);
+        throw invalidSkill(skill.name, `"${mediaType}" already has another schema; give each its own media type`);
       }
       schemas.set(mediaType, text);
     }

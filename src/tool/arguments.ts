@@ -1,6 +1,7 @@
 import { type OutputUnit, type Schema, Validator } from "@cfworker/json-schema";
-import type { JsonObject } from "../base/json.ts";
+import { isObject, type JsonObject } from "../base/json.ts";
 import type { StandardSchema } from "./standard_schema.ts";
+import { unicodePattern } from "./unicode_pattern.ts";
 import { valibotJsonSchema } from "./valibot.ts";
 
 /** For a longer value, only the first field that does not fit is reported. */
@@ -25,7 +26,7 @@ export interface Misfit {
 /** Resolves to the arguments as their schema parses them, or to a list of what is wrong with them. */
 export type ArgumentChecker = (args: unknown) => Promise<{ value: unknown } | Misfit>;
 
-function isStandardSchema(schema: object): schema is StandardSchema {
+export function isStandardSchema(schema: object): schema is StandardSchema {
   return "~standard" in schema;
 }
 
@@ -74,11 +75,19 @@ function withoutEchoes(causes: OutputUnit[]): OutputUnit[] {
   );
 }
 
+/** The validator writes to the schema that it is given, and throws on a pattern that is not in its own dialect. */
+function validatorCopy(schema: JsonObject): Schema {
+  return JSON.parse(JSON.stringify(schema), (key, value) => {
+    if (key === "pattern" && typeof value === "string") return unicodePattern(value);
+    if (key !== "patternProperties" || !isObject(value)) return value;
+    return Object.fromEntries(Object.entries(value).map(([pattern, member]) => [unicodePattern(pattern), member]));
+  });
+}
+
 function checkJson(schema: JsonObject): ArgumentChecker {
   const draft = /draft-0([47])/.exec(String(schema.$schema))?.[1] as "4" | "7" | undefined;
-  // The validator writes to the schema that it is given.
   const validatorOf = (stopsEarly: boolean): Validator =>
-    new Validator(structuredClone(schema) as Schema, draft ?? "2020-12", stopsEarly);
+    new Validator(validatorCopy(schema), draft ?? "2020-12", stopsEarly);
   const validator = validatorOf(true);
   return (args) => {
     // It throws on `undefined`, which a caller in code may well pass for an optional argument.

@@ -2,6 +2,7 @@
 import { assert, assertEquals, assertRejects, assertStringIncludes } from "@std/assert";
 import { z } from "zod";
 import { createClient, defineSkill, memoryStore } from "../../mod.ts";
+import { REPEATS_URI } from "../../src/protocol/extensions/repeats.ts";
 import { fakeModel } from "../llm/fake_model.ts";
 import { run } from "../package/project.ts";
 import { agentWith, answerOf, message, oldMessage, scripted, skill, stateOf } from "./kit.ts";
@@ -38,11 +39,12 @@ const wordsOf = (task) => task.status.message.parts.map((part) => part.text ?? "
 const reply = (agent, task, ...parts) => agent.send("", { taskId: task.id, parts });
 const outputOf = (task) => task.artifacts.at(-1).parts[0].data;
 
-Deno.test("the card gives each schema a media type, and an agent with no schemas declares nothing", async () => {
+Deno.test("the card gives each schema a media type, and an agent with no schemas declares none", async () => {
   await using agent = await agentWith([bakery(), scripted]);
   const card = await agent.card();
   const skills = [{ skillId: "price", canonicalInputMode: ORDER, canonicalOutputMode: PRICE }];
-  assertEquals(card.capabilities.extensions, [
+  const typedOn = ({ capabilities }) => capabilities.extensions.filter(({ uri }) => uri !== REPEATS_URI);
+  assertEquals(typedOn(card), [
     {
       uri: SCHEMAS,
       required: false,
@@ -57,9 +59,9 @@ Deno.test("the card gives each schema a media type, and an agent with no schemas
   assertEquals(card.skills.map((skill) => skill.inputModes), [["text/plain", ORDER], undefined]);
 
   await using plain = await agentWith([defineSkill(scripted)]);
-  assertEquals((await plain.card()).capabilities, { streaming: true, pushNotifications: false });
+  assertEquals(typedOn(await plain.card()), []);
   await using asking = await agentWith([{ ...scripted, typedQuestions: true }]);
-  assertEquals((await asking.card()).capabilities.extensions.map(({ uri }) => uri), [STRUCTURED]);
+  assertEquals(typedOn(await asking.card()).map(({ uri }) => uri), [STRUCTURED]);
 });
 
 Deno.test("names that look alike get legal and distinct media types, and a hidden skill's schema stays hidden", async () => {
@@ -312,7 +314,7 @@ Deno.test("a skill that takes only text takes data for its typed question, with 
 
 Deno.test("a repeated question names every field that is wrong, once", async () => {
   const schema = z.strictObject({ guests: z.int(), host: z.strictObject({ name: z.string() }), day: z.string() });
-  await using agent = await agentWith([skill((task) => task.ask("Who?", { schema }))]);
+  await using agent = await agentWith([skill((task) => task.ask("Who?", { schema: { ...z.toJSONSchema(schema) } }))]);
   const data = { guests: "two", host: { name: 1 }, day: "Friday", extra: true };
   const { errors } = errorsOf(await reply(agent, await agent.send("go"), { data }));
   assertEquals(errors.map(({ instanceLocation }) => instanceLocation), ["/guests", "/host/name", "/extra"]);

@@ -106,15 +106,17 @@ async function refusalOf(answer: InputAnswer, exchange: AskedQuestion): Promise<
   }
 }
 
+/** The ending that asks the question again, with why. */
+export function askAgain({ parts }: Message, feedback: Part[]): { again: Ending } {
+  // The feedback on an earlier try comes after the schema.
+  const asked = parts.slice(0, parts.findIndex((part) => readInputRequest(part)) + 1);
+  return { again: { state: "input-required", said: [...asked, ...feedback] } };
+}
+
 /** Checks the reply's id, then its source, then its shape. */
 export async function checkAnswer(exchange: AskedQuestion, check: ArgumentChecker): Promise<CheckedAnswer> {
   const { question, reply } = exchange;
-  // The feedback on an earlier try comes after the schema.
-  const asked = question.parts.slice(0, question.parts.findIndex((part) => readInputRequest(part)) + 1);
-  const again = (feedback: Part[]): CheckedAnswer => (
-    { again: { state: "input-required", said: [...asked, ...feedback] } }
-  );
-
+  const again = (feedback: Part[]): CheckedAnswer => askAgain(question, feedback);
   const answer = answerIn(reply);
   if (!answer) return again([{ text: "\nAnswer with one data part that fits the schema." }]);
   const refusal = await refusalOf(answer, exchange);

@@ -1,5 +1,7 @@
 import { settlesWithin } from "../../base/notifier.ts";
 import type { Client } from "../../llm/client.ts";
+import { isWaiting } from "../../protocol/task.ts";
+import { forgetSchemas } from "../answer_schemas.ts";
 import type { ServerContext } from "../context.ts";
 import type { RequestContext } from "../options.ts";
 import { runCodeSkill } from "./code_skill.ts";
@@ -38,6 +40,7 @@ export function skillRunner(server: ServerContext): RunSkill {
     } catch (error) {
       ending = failure(server, turn, error);
     }
+    if (!isWaiting(ending.state)) forgetSchemas(turn.taskId);
     return ending;
   };
 }
@@ -56,9 +59,8 @@ async function dispatch(server: ServerContext, call: SkillCall): Promise<Ending>
     return { state: "rejected", said: skillCatalog.refusal(name) };
   }
 
-  const { input } = call.types;
-  if (input || call.turn.history.length > 1) {
-    const checked = await checkTurn(call.turn.history, input);
+  if (call.types.input || call.turn.history.length > 1) {
+    const checked = await checkTurn(call);
     if ("again" in checked) return checked.again;
     call.checked = checked;
   }

@@ -1,8 +1,8 @@
 import { messageOf } from "../../base/errors.ts";
 import type { JsonObject } from "../../base/json.ts";
-import { writeInputRequest } from "../../protocol/extensions/structured_input.ts";
 import type { Message, Part } from "../../protocol/message.ts";
 import type { AskOptions, SkillOutcome, SkillTask } from "../../toolkit/skill.ts";
+import { askingPart } from "../answer_schemas.ts";
 import { publishedSchema } from "../skill_types.ts";
 import { copyOf } from "./copy.ts";
 import { ownQuestionId, TEXT_SCHEMA } from "./questions.ts";
@@ -13,13 +13,14 @@ function outcome(kind: SkillOutcome["kind"], said: string | Part[] = []): SkillO
   return { kind, parts: typeof said === "string" ? [{ text: said }] : said };
 }
 
-function ask(id: string, question: string | Part[], { auth, schema, from }: AskOptions = {}): SkillOutcome {
+function ask(call: SkillCall, question: string | Part[], { auth, schema, from }: AskOptions = {}): SkillOutcome {
   const { kind, parts } = outcome(auth ? "auth-required" : "input-required", question);
   if (from !== undefined && from !== "person") throw new TypeError('The "from" of a question can only be "person"');
   if (!schema && !from) return { kind, parts };
+  const id = ownQuestionId(call.turnNumber);
   try {
     const request = { id, schema: schema ? publishedSchema(schema, "input") : TEXT_SCHEMA, answerFrom: from };
-    return { kind, parts: [...parts, writeInputRequest(request)] };
+    return { kind, parts: [...parts, askingPart(call.turn.taskId, request, schema)] };
   } catch (error) {
     throw new TypeError(`The "schema" of a question cannot be published: ${messageOf(error)}`);
   }
@@ -56,7 +57,7 @@ export class TaskView implements SkillTask {
   readonly call: SkillTask["call"] = (tool, args = {}, options) =>
     handled(this.#toolCalls().forCode(tool, args, options?.key));
   readonly relay: SkillTask["relay"] = (result) => this.#toolCalls().relay(result);
-  readonly ask: SkillTask["ask"] = (question, options) => ask(ownQuestionId(this.#call.turnNumber), question, options);
+  readonly ask: SkillTask["ask"] = (question, options) => ask(this.#call, question, options);
   readonly artifact = artifact;
   readonly reject = reject;
   readonly done = done;
@@ -70,7 +71,6 @@ export class TaskView implements SkillTask {
   readonly #call: SkillCall;
   #calls: ToolCalls | undefined;
   #history: readonly Message[] | undefined;
-  #answer: JsonObject | undefined;
   #metadata: JsonObject | undefined;
 
   /**
@@ -87,7 +87,7 @@ export class TaskView implements SkillTask {
     answer: {
       enumerable: true,
       get(): JsonObject | undefined {
-        return this.#answer ??= copyOf(this.#read().checked.answer);
+        return this.#read().checked.answer;
       },
     },
     metadata: {

@@ -1,23 +1,31 @@
 // What is checked before a skill runs: its input, and the answer to its question or to one that it relayed.
 import { isObject, type JsonObject } from "../../base/json.ts";
-import { type AnsweredBy, writeInputRequest } from "../../protocol/extensions/structured_input.ts";
+import { type AnsweredBy, readInputRequest, writeInputRequest } from "../../protocol/extensions/structured_input.ts";
+import { JSON_FORM } from "../../protocol/markers.ts";
 import type { Message, Part } from "../../protocol/message.ts";
 import { type ArgumentChecker, checkerOf } from "../../tool/arguments.ts";
+import { withLibraryFormats } from "../../tool/json_form.ts";
 import { lenientSchema } from "../../tool/lenient_schema.ts";
 import { propertiesOf } from "../../tool/schema_parts.ts";
-import { type DataType, inputPart } from "../skill_types.ts";
+import { keptSchema } from "../answer_schemas.ts";
+import { type DataType, inputPart, invalidSkill } from "../skill_types.ts";
+import { runCodeSkill } from "./code_skill.ts";
 import { copyOf } from "./copy.ts";
 import {
+  askAgain,
+  type AskedQuestion,
   checkAnswer,
   type CheckedAnswer,
   INPUT_ID,
   isOwnQuestion,
   lastExchange,
   relayRefOf,
+  requestIn,
   schemaFeedback,
   TEXT_SCHEMA,
 } from "./questions.ts";
-import type { Ending } from "./turn.ts";
+import { SkillCall } from "./skill_call.ts";
+import type { Ending, Turn } from "./turn.ts";
 
 /** The caller's answer to a relayed question. */
 export interface RelayedAnswer {
@@ -51,16 +59,65 @@ async function checkInput(history: readonly Message[], type: DataType): Promise<
   return { again: { state: "input-required", said } };
 }
 
-/** The value with the `default` of each property that it leaves out, in nested objects and lists too. */
-function withDefaults(value: unknown, schema: unknown): unknown {
+/**
+ * The value with the `default` of each property that it leaves out, in nested objects and lists too. `strips` leaves out
+ * the properties that the schema does not mention, as Zod and Valibot do.
+ */
+function parsed(value: unknown, schema: unknown, strips: boolean): unknown {
   if (!isObject(schema)) return value;
   if (value === undefined) return schema.default;
-  if (Array.isArray(value)) return value.map((item) => withDefaults(item, schema.items));
+  if (Array.isArray(value)) return value.map((item) => parsed(item, schema.items, strips));
   if (!isObject(value)) return value;
   const given = new Map(Object.entries(value));
   const filled = Object.entries(propertiesOf(schema))
-    .map(([name, member]) => [name, withDefaults(given.get(name), member)]);
-  return { ...value, ...Object.fromEntries(filled.filter(([, member]) => member !== undefined)) };
+    .map(([name, member]) => [name, parsed(given.get(name), member, strips)]);
+  const others = strips && schema.properties && !schema.additionalProperties ? {} : value;
+  return { ...others, ...Object.fromEntries(filled.filter(([, member]) => member !== undefined)) };
+}
+
+/** Runs the turn that asked the question once more, unseen by the caller, so that the skill makes its schema again. */
+async function replay({ server, turn, skill }: SkillCall, question: Message): Promise<void> {
+  if (!skill?.retry || !("run" in skill)) return;
+  let end = turn.history.indexOf(question);
+  while (requestIn(turn.history[end - 2])?.id === requestIn(question)?.id) end -= 2;
+  const ignore = (): void => {};
+  const past: Partial<Turn> = {
+    history: turn.history.slice(0, end),
+    isRerun: true,
+    progress: ignore,
+    writeArtifact: ignore,
+    closeArtifact: ignore,
+    countBytes: ignore,
+    expectEnding: ignore,
+  };
+  const get = (_turn: Turn, key: keyof Turn): unknown => {
+    const member = past[key] ?? turn[key];
+    return typeof member === "function" ? member.bind(turn) : member;
+  };
+  const call = new SkillCall(server, new Proxy(turn, { get }));
+  const checked = await checkTurn(call);
+  if ("again" in checked) return;
+  call.checked = checked;
+  await runCodeSkill(skill, call);
+}
+
+/** Checks an answer by the skill's own schema, or where this process lacks that, by a JSON form that says as much. */
+async function checkOwnAnswer(call: SkillCall, exchange: AskedQuestion): Promise<CheckedAnswer> {
+  const { request, question } = exchange;
+  const { taskId, skillName } = call.turn;
+  const form = question.parts.find(readInputRequest)?.metadata?.[JSON_FORM];
+  if (form === "partial" && !keptSchema(taskId, request)) await replay(call, question);
+  const own = keptSchema(taskId, request);
+  if (own) return await checkAnswer(exchange, (value) => checkerOf(own)(copyOf(value)));
+  if (form === "partial") {
+    const problem = "its question has a refinement or a transform, which this process cannot make again; set " +
+      '"retry: true" if its turns are safe to run twice, or ask with a plain schema and check the rest in "run"';
+    call.server.report(invalidSkill(String(skillName), problem), taskId);
+    return askAgain(question, [{ text: "\nThe agent cannot check an answer at present, so that one was not used." }]);
+  }
+  const schema = { type: "object", ...request.schema as JsonObject };
+  const answer = await checkAnswer(exchange, checkerOf(form ? withLibraryFormats(schema) : schema));
+  return "again" in answer ? answer : { ...answer, value: copyOf(parsed(answer.value, schema, !!form)) };
 }
 
 /** `TEXT_SCHEMA` stands in where the agent below gave no schema, and such an agent may take data of any shape. */
@@ -70,9 +127,9 @@ function relayChecker(schema: unknown): ArgumentChecker {
 
 /** What the skill may rely on in this turn, or the ending that asks for it. */
 export async function checkTurn(
-  history: readonly Message[],
-  inputType: DataType | undefined,
+  call: SkillCall,
 ): Promise<CheckedTurn | { again: Ending }> {
+  const { turn: { history }, types: { input: inputType } } = call;
   const checked: CheckedTurn = {};
   if (inputType) {
     const input = await checkInput(history, inputType);
@@ -83,9 +140,9 @@ export async function checkTurn(
   // Input that no longer passes its check is asked for again, and an approval of the old input is none of the new.
   const own = lastExchange(history, (id) => isOwnQuestion(id) || id === INPUT_ID);
   if (own && own.request.id !== INPUT_ID) {
-    const answer = await checkAnswer(own, checkerOf({ type: "object", ...own.request.schema as JsonObject }));
+    const answer = await checkOwnAnswer(call, own);
     if ("again" in answer) return answer;
-    checked.answer = withDefaults(answer.value, own.request.schema) as JsonObject;
+    checked.answer = answer.value as JsonObject;
   }
 
   const ref = relayRefOf(history.at(-2));
