@@ -207,3 +207,24 @@ for (const method of ["update", "list", "getContext", "putContext"]) {
     assertEquals([answerOf(task), value.tools, failures <= 0], ["1", { note: "kept" }, true]);
   });
 }
+
+Deno.test("a relayed answer that is lost on its way is sent again, and the caller is not asked twice", async () => {
+  const answers = [];
+  await using agent = await agentWith([
+    skill((task) => task.text === "go" ? task.ask("Sure?") : `Paid ${answers.push(task.text)}`, { name: "pay" }),
+  ]);
+  let copies = 0;
+  const bank = {
+    async handler(request) {
+      const isLost = (await request.clone().text()).includes('"text":"yes"') && !copies++;
+      return isLost ? new Response("Bad gateway", { status: 502 }) : agent.handler(request);
+    },
+  };
+  const relaying = skill(async (task) => {
+    const result = await task.call("peer_pay", { task: "go" });
+    return result.metadata.question ? task.relay(result) : result.output;
+  });
+  await using desk = await agentWith([relaying], {}, calling(bank));
+  const done = await desk.send("yes", { taskId: (await desk.send("go")).id });
+  assertEquals([stateOf(done), answers, copies], ["COMPLETED", ["yes"], 2]);
+});

@@ -111,15 +111,22 @@ async function sendToAgent(call: SkillCall, attempt: CallTry): Promise<ToolResul
     save().catch(() => {});
   }
   const given = { ...ctx, conversation, onEvent };
-  try {
-    if (stored.taskId) return await reattach(call, tool, stored.taskId, given);
+  const { args: sent = args, ...answered } = stored.reply ?? {};
+  async function send(): Promise<ToolResult> {
     const firstSentAt = await beginSending(attempt);
-    const { args: sent = args, ...answered } = stored.reply ?? {};
     const result = await execute(call, tool, sent, { ...given, ...answered, messageId: stored.messageId, firstSentAt });
     if (firstSentAt === undefined && result.metadata?.unsent) stored.isUnsent = true;
+    return result;
+  }
+  const isUnanswered = (result: ToolResult): boolean => !stored.taskId && !hasEnded(result) && !call.turn.isOver;
+  try {
+    if (stored.taskId) return await reattach(call, tool, stored.taskId, given);
+    let result = await send();
+    // Only this call has the caller's answer, so one that may have been lost on its way gets a second try.
+    if (stored.reply && isUnanswered(result)) result = await send();
     // An answer is refused when the task has moved on: after an earlier copy of it, or by itself after a sign-in.
     const answeredId = (stored.reply || isResent) && textOf(sent.replyTo);
-    if (!answeredId || stored.taskId || hasEnded(result) || call.turn.isOver) return result;
+    if (!answeredId || !isUnanswered(result)) return result;
     const current = await reattach(call, tool, answeredId, given);
     return hasEnded(current) || stored.taskId ? current : result;
   } finally {
