@@ -79,6 +79,10 @@ const SHOPS = {
   "recognises it": [() => {}, "Order 1"],
   "does not say that it recognises repeats": [(shop) => void (shop.isSilent = true), "may have the request"],
   "has lost its memory": [(shop) => shop.forget(), "may have the request"],
+  "keeps its tasks in one isolate of many": [
+    (shop) => void (shop.runtime = { waitUntil() {} }),
+    "may have the request",
+  ],
   "may have forgotten it by now": [
     (_shop, clock) => clock.advance(660_000),
     "may have the request",
@@ -95,13 +99,14 @@ for (const [kind, make] of Object.entries(KINDS)) {
       clock.advance(1000);
       const shop = {
         isSilent: false,
+        runtime: undefined,
         async forget() {
           await agent.handler.close();
           clock.advance(5000);
           agent = await open();
         },
         async handler(request) {
-          const response = await agent.handler(request);
+          const response = await agent.handler(request, shop.runtime);
           if (request.method === "GET" && shop.isSilent) {
             return Response.json({ ...await response.json(), capabilities: {} });
           }

@@ -76,12 +76,11 @@ export class MessageAcceptor {
       version: 0,
       notes: { skill },
     };
-    // A store that ends with its process knows nothing of what was sent to an earlier one.
-    const remembersFrom = Math.max(Date.now() - REPEAT_WINDOW_MS, store.isVolatile ? this.#startedAt : 0);
-    if ((readRepeat(params.metadata) ?? Infinity) <= remembersFrom) {
+    const firstSentAt = readRepeat(params.metadata);
+    if (firstSentAt !== undefined && !this.#remembers(firstSentAt, scope)) {
       throw new ProtocolError(
         "INVALID_PARAMS",
-        "The agent may have the request from before it can remember, so this copy was not run",
+        "The agent may have the request and would not remember it, so this copy was not run",
       );
     }
     let claim: Claim | undefined;
@@ -132,6 +131,13 @@ export class MessageAcceptor {
       }
       return this.#beginTurn(current, params, scope);
     });
+  }
+
+  /** Whether a message that was sent at this time, and arrived, would still have its claim here. */
+  #remembers(sentAt: number, { runtime }: Scope): boolean {
+    if (sentAt <= Date.now() - REPEAT_WINDOW_MS) return false;
+    // Memory holds nothing from an earlier process, or from the other isolates of a runtime that has `waitUntil`.
+    return !this.#server.store.isVolatile || (sentAt > this.#startedAt && !runtime?.waitUntil);
   }
 
   #beginTurn(

@@ -18,8 +18,6 @@ import { turnSpan } from "./turn_span.ts";
 
 /** About what a progress note takes in a store, besides its text. */
 const STATUS_BYTES = 350;
-/** How long a message in flight has to name its remote task once this one is given up. Its agent may be starting up. */
-const ABORT_GRACE_MS = 10_000;
 
 export interface TurnOptions {
   /** Whether the skill may answer with a message in place of the task. */
@@ -289,8 +287,8 @@ export class RunningTurn implements Turn {
   #abort({ state, said }: Ending, detach: boolean): void {
     const reason = typeof said === "string" ? said : joinText(said);
     this.#abortReason = new DOMException(reason || `The task is ${state}`, "AbortError");
-    // Agents' tools read this. They leave their remote tasks running, or else wait to learn which to cancel.
-    Object.assign(this.#abortReason, detach ? { detach } : { graceMs: ABORT_GRACE_MS });
+    // Agents' tools read this, and leave their remote tasks running.
+    if (detach) Object.assign(this.#abortReason, { detach });
     this.#controller?.abort(this.#abortReason);
   }
 }
