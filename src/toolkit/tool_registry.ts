@@ -21,6 +21,8 @@ export class ToolRegistry {
   readonly #onProblem: NonNullable<ToolkitOptions["onProblem"]>;
   /** Each source's problems at the last update. `onProblem` is called only with new ones. */
   readonly #reported = new Map<Source, Set<string>>();
+  /** The source to which each name was first given, whether or not it still has that tool. */
+  readonly #holders = new Map<string, Source>();
   #closing?: Promise<unknown>;
 
   constructor(specs: SourceSpec[], { middleware, telemetry, onProblem = warn }: ToolkitOptions) {
@@ -84,7 +86,7 @@ export class ToolRegistry {
 
   #update(): void {
     const settled = this.#sources.filter((source) => source.settled);
-    const { tools, statuses } = assignNames([...this.#ownTools.values()], settled);
+    const { tools, statuses } = assignNames([...this.#ownTools.values()], settled, this.#holders);
     this.tools = new Map([...tools].map(([name, tool]) => [name, this.#wrap(tool)]));
     this.statuses = statuses;
     if (!this.#closing) this.#reportNewProblems();
@@ -110,11 +112,13 @@ function warn(message: string): void {
 
 /**
  * Gives each tool a distinct name. The user's own tools keep theirs. All other tools that share a name get a suffix, so
- * that no name depends on the order of the sources or on which loaded first.
+ * that no name depends on the order of the sources or on which loaded first. So does one whose name another source had
+ * earlier, which `holders` records: a model that remembers the name must not reach someone else with it.
  */
 export function assignNames(
   ownTools: Tool[],
   sources: Source[],
+  holders: Map<string, Source> = new Map(),
 ): { tools: Map<string, Tool>; statuses: Map<Source, SourceStatus> } {
   const nameCounts = new Map<string, number>();
   for (const { name } of [...ownTools, ...sources.flatMap((source) => source.tools)]) {
@@ -131,15 +135,17 @@ export function assignNames(
     const repeats = seedCounts.get(seed) ?? 0;
     seedCounts.set(seed, repeats + 1);
     const distinctSeed = repeats ? `${seed}\n${repeats}` : seed;
+    const isAnothers = (name: string): boolean => (holders.get(name) ?? source) !== source;
     const names: string[] = [];
     const renames: [from: string, to: string][] = [];
     for (const tool of source.tools) {
       let name = tool.name;
-      if (nameCounts.get(name) !== 1) {
-        while (nameCounts.has(name) || tools.has(name)) name = withSuffix(name, distinctSeed);
+      if (nameCounts.get(name) !== 1 || isAnothers(name)) {
+        while (nameCounts.has(name) || tools.has(name) || isAnothers(name)) name = withSuffix(name, distinctSeed);
         renames.push([tool.name, name]);
       }
       tools.set(name, name === tool.name ? tool : withMembers(tool, { name }));
+      holders.set(name, source);
       names.push(name);
     }
     const problems = [

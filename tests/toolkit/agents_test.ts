@@ -188,3 +188,16 @@ Deno.test("a peer's names are legal, distinct, and the same whatever order peers
   });
   await fc.assert(property, { seed: 6, numRuns: 30 });
 });
+
+Deno.test("a name that one agent had never passes to another", async () => {
+  const names = { staging: "Billing" };
+  await using toolkit = await createToolkit({ agents: [card("staging"), card("live")], ...peers(names).options });
+  assertEquals(namesOf(toolkit), ["Billing_echo"]);
+  Object.assign(names, { staging: "Old", live: "Billing" });
+  await toolkit.refresh();
+  assertEquals(toolkit.get("Billing_echo"), undefined);
+  assertEquals((await toolkit.execute(toolkit.status()[1].tools[0], { task: "hi" })).output, "live: hi");
+  Object.assign(names, { staging: "Billing", live: "New" });
+  await toolkit.refresh();
+  assertEquals((await toolkit.execute("Billing_echo", { task: "hi" })).output, "staging: hi");
+});
