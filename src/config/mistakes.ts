@@ -3,6 +3,7 @@
 import { isObject, type JsonObject } from "../base/json.ts";
 import { quote } from "../base/quote.ts";
 import { closest } from "./closest.ts";
+import { HARMLESS, type Reader, unclearRestriction, withSwitches } from "./entries.ts";
 import type { McpServerConfig } from "./mcp_server.ts";
 import {
   AGENT_READERS,
@@ -26,14 +27,12 @@ import { readBoolean, readHeaders, readMilliseconds, readScalar, readStrings, re
 /** Called with a mistake at one key of one object. */
 export type OnMistake = (holder: JsonObject, key: string, message: string) => void;
 
-type Reader = (value: unknown) => unknown;
-
 /** A shorter timeout was probably copied from a client that counts seconds. */
 const LIKELY_SECONDS_BELOW = 1000;
-/** Comments, and other clients' keys that change nothing about what is called. */
-const HARMLESS = /^(\/\/.*|[$_#].*|comment|description|name|autoApprove|alwaysAllow|trust|dev|gallery|version)$/s;
 /** These come along with text copied from a web page, and turn a correct token into a 401. */
 const PASTED_SPACE = /[\u00A0\u200B\u202F\uFEFF]/;
+/** How a path starts: a drive, a share, a dot, "~" or a variable, and then a backslash or what JSON made of one. */
+const PATH_START = /^([\w-]+=)?(\\|([a-z]:|\.\.?|~|%\w+%|\$\{[^}]*\})[\\/\b\f\n\r\t])/i;
 
 function expected(reader: Reader): string {
   switch (reader) {
@@ -71,6 +70,19 @@ function checkTimeout(entry: JsonObject, report: OnMistake): void {
   report(entry, "timeout", `"timeout" is only ${ms} ms; if you meant seconds, write ${Math.round(ms * 1000)}`);
 }
 
+/** JSON reads the `\t` and `\n` of `c:\temp\notes` as a tab and a line feed. A script or a PEM key has them by right. */
+function hasLostBackslash(text: unknown): boolean {
+  return typeof text === "string" && /[\b\f\n\r\t]\S/.test(text) && (PATH_START.test(text) || !text.includes(" "));
+}
+
+function checkPaths(entry: JsonObject, keys: string[], report: OnMistake): void {
+  for (const key of keys) {
+    const value = entry[key];
+    if (!(isObject(value) ? Object.values(value) : [value].flat()).some(hasLostBackslash)) continue;
+    report(entry, key, `"${key}" has a path in which a backslash became a control character; write each one as \\\\`);
+  }
+}
+
 function checkMembers(map: JsonObject, key: string, report: OnMistake): void {
   for (const name of Object.keys(map)) {
     if (map[name] === undefined) continue;
@@ -82,27 +94,33 @@ function checkMembers(map: JsonObject, key: string, report: OnMistake): void {
   }
 }
 
-function readerFor(key: string, readers: Record<string, Reader>): Reader | undefined {
-  if (Object.hasOwn(readers, key)) return readers[key];
-  return key === "enabled" || key === "disabled" ? readBoolean : undefined;
+/** What is wrong with a key that is unknown or unreadable, as the words after its name. */
+function faultOf(key: string, readers: Record<string, Reader>): string {
+  const all = withSwitches(readers);
+  if (Object.hasOwn(all, key)) return `: it must be ${expected(all[key])}`;
+  const meant = closest(key, Object.keys(all));
+  return meant
+    ? `; did you mean "${meant}"?`
+    : `; the keys that Callcard reads here are ${Object.keys(readers).join(", ")}`;
 }
 
 /** Reports each key that is unknown or unreadable, apart from `explained`. */
 function checkKeys(entry: JsonObject, readers: Record<string, Reader>, report: OnMistake, explained?: string): void {
+  const all = withSwitches(readers);
   for (const key of Object.keys(entry)) {
     const value = entry[key];
-    if (key === explained || value === undefined || value === null) continue;
-    const reader = readerFor(key, readers);
-    if (!reader) {
-      if (HARMLESS.test(key)) continue;
-      const known = Object.keys(readers);
-      const meant = closest(key, [...known, "enabled", "disabled"]);
-      const fix = meant ? `did you mean "${meant}"?` : `the keys that Callcard reads here are ${known.join(", ")}`;
-      report(entry, key, `${quote(key)} is ignored; ${fix}`);
-    } else if (reader(value) === undefined) {
-      report(entry, key, `"${key}" is ignored: it must be ${expected(reader)}`);
-    } else if (isObject(value) && reader !== readOAuth) checkMembers(value, key, report);
+    if (key === explained || value === undefined || value === null || HARMLESS.test(key)) continue;
+    if (!Object.hasOwn(all, key) || all[key](value) === undefined) {
+      report(entry, key, `${quote(key)} is ignored${faultOf(key, readers)}`);
+    } else if (isObject(value) && all[key] !== readOAuth) checkMembers(value, key, report);
   }
+}
+
+function whyUnclear(entry: JsonObject, readers: Record<string, Reader>): Dropped | undefined {
+  const key = unclearRestriction(entry, readers);
+  return key
+    ? { key, reason: `${quote(key)} may turn something off, but cannot be read${faultOf(key, readers)}` }
+    : undefined;
 }
 
 /** Why an entry is dropped, and the key to blame if there is one. */
@@ -113,6 +131,8 @@ export interface Dropped {
 
 export function whyNoAgent(entry: unknown): Dropped {
   if (!isObject(entry)) return { reason: 'it must be an object such as { "card": "https://…" }' };
+  const unclear = "card" in entry && whyUnclear(entry, AGENT_READERS);
+  if (unclear) return unclear;
   if ("card" in entry) return { key: "card", reason: `"card" must be a string: the URL of the agent or of its card` };
   if ("command" in entry) return { reason: 'it has no "card"; an MCP server belongs under "mcpServers"' };
   const keys = Object.keys(entry);
@@ -126,6 +146,8 @@ export function whyNoServer(entry: unknown): Dropped {
   if ("card" in entry) return { key: "card", reason: 'it has a "card"; an A2A agent belongs under "agents"' };
   const key = fatalKey(entry);
   if (key) return { key, reason: `"${key}" must be ${expected(SERVER_READERS[key])}` };
+  const unclear = whyUnclear(entry, SERVER_READERS);
+  if (unclear) return unclear;
   const type = readTransport(entry.type ?? entry.transport);
   if (type) return { reason: `its type needs a "${type === "stdio" ? "command" : "url"}"` };
   return { reason: `it needs a "command" or a "url"${looksLikeServer(entry) ? " that is a string" : ""}` };
@@ -134,6 +156,7 @@ export function whyNoServer(entry: unknown): Dropped {
 export function checkAgent(entry: JsonObject, report: OnMistake, explained?: string): void {
   checkKeys(entry, AGENT_READERS, report, explained);
   checkTimeout(entry, report);
+  checkPaths(entry, ["tokenCommand", "headers"], report);
   if (isObject(entry.oauth)) checkKeys(entry.oauth, OAUTH_READERS, report);
   if ((entry.answers ?? "person") !== "person") {
     report(entry, "answers", '"answers" is read as "person", which is its only value; write that, or remove the key');
@@ -151,6 +174,7 @@ export function checkServer(
 ): void {
   checkKeys(entry, SERVER_READERS, report, explained);
   checkTimeout(entry, report);
+  checkPaths(entry, ["command", "args", "cwd", "env", "environment", "headers"], report);
   if (!server) return;
   const unused = server.type === "stdio" ? ["url", "httpUrl", "serverUrl", "headers"] : ["command", "args", "cwd"];
   for (const key of unused.filter((key) => entry[key])) {

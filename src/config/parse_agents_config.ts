@@ -1,6 +1,6 @@
 import { isObject, type JsonObject } from "../base/json.ts";
 import type { Agent, AgentOAuth } from "./agent.ts";
-import { byCodePoint, offSwitch } from "./entries.ts";
+import { byCodePoint, offSwitch, unclearRestriction } from "./entries.ts";
 import {
   oneOf,
   type Readers,
@@ -69,7 +69,7 @@ export const AGENT_READERS: Readers<Agent> = {
 
 export function readAgent(entry: JsonObject): Agent | undefined {
   const fields = readFields(entry, AGENT_READERS);
-  return fields.card ? fields as Agent : undefined;
+  return fields.card && !unclearRestriction(entry, AGENT_READERS) ? fields as Agent : undefined;
 }
 
 /**

@@ -1,5 +1,5 @@
 import { isObject, type JsonObject } from "../base/json.ts";
-import { byCodePoint, offSwitch } from "./entries.ts";
+import { byCodePoint, offSwitch, unclearRestriction } from "./entries.ts";
 import type { McpServerConfig } from "./mcp_server.ts";
 import {
   readFields,
@@ -48,11 +48,13 @@ export const SERVER_READERS = {
   timeout: readMilliseconds,
   prefix: readString,
   includeTools: readStrings,
+  tools: readStrings,
   excludeTools: readStrings,
+  disabledTools: readStrings,
 };
 
-/** To ignore one of these could start the wrong program, or offer a tool that was meant to be left out. */
-const FATAL_KEYS = ["type", "transport", "args", "includeTools", "excludeTools"] as const;
+/** To ignore one of these could start the wrong program. */
+const FATAL_KEYS = ["type", "transport", "args"] as const;
 
 /** The unreadable key, if any, for which a server is dropped. */
 export function fatalKey(entry: JsonObject): typeof FATAL_KEYS[number] | undefined {
@@ -60,14 +62,18 @@ export function fatalKey(entry: JsonObject): typeof FATAL_KEYS[number] | undefin
 }
 
 export function readServer(entry: JsonObject): McpServerConfig | undefined {
-  if (fatalKey(entry)) return undefined;
+  if (fatalKey(entry) || unclearRestriction(entry, SERVER_READERS)) return undefined;
   const fields = readFields(entry, SERVER_READERS);
-  const { timeout, prefix, headers, cwd, includeTools, excludeTools } = fields;
+  const { timeout, prefix, headers, cwd } = fields;
+  // Copilot writes `"tools": ["*"]` for all of them. Of two lists, a tool has to be in both.
+  const [allowed, alsoAllowed] = [fields.includeTools, fields.tools].filter((list) => list && !list.includes("*"));
+  const includeTools = allowed?.filter((name) => alsoAllowed?.includes(name) ?? true);
+  const excludeTools = [...fields.excludeTools ?? [], ...fields.disabledTools ?? []];
   const shared = {
     ...(timeout && { timeout }),
     ...(prefix && { prefix }),
     ...(includeTools && { includeTools }),
-    ...(excludeTools && { excludeTools }),
+    ...(excludeTools.length > 0 && { excludeTools }),
   };
   const url = fields.httpUrl ?? fields.url ?? fields.serverUrl;
   const type = fields.type ?? fields.transport ?? (url ? "http" : "stdio");

@@ -72,13 +72,13 @@ Deno.test("whatever the pure parsers pass over has exactly one problem, which qu
     [agent({ agentCardUrl: card }), /where it says "agentCardUrl"/],
     [agent({ card: { name: "hunter2" } }), /"card" must be a string/],
     [agent("hunter2"), /must be an object such as/],
-    [agent({ card, disabled: "yes" }), /"disabled" is ignored: it must be true or false/],
+    [agent({ card, disabled: "yes" }), /dropped: "disabled" .* it must be true or false/],
     [agent({ card, disable: true }), /did you mean "disabled"/],
     [agent({ card, apiKey: "hunter2" }), /"apiKey" is ignored; the keys .* are card, headers/],
     [agent({ card, headers: "Authorization: hunter2" }), /"headers" is ignored: it must be an object/],
     [agent({ card, headers: { A: ["hunter2"] } }), /"A" in "headers" is ignored/],
     [agent({ card, headers: { A: "Bearer\u00A0hunter2" } }), /"A" in "headers" has a no-break/],
-    [agent({ card, skills: [1] }), /"skills" is ignored: it must be a list of strings/],
+    [agent({ card, skills: [1] }), /dropped: "skills" .* it must be a list of strings/],
     [agent({ card, oauth: { clientSecret: "hunter2" } }), /"oauth" is ignored: it must be an object with "tokenUrl"/],
     [agent({ card, oauth: { ...oauth, scopes: "a" } }), /did you mean "scope"/],
     [server({ card }), /belongs under "agents"/],
@@ -195,4 +195,31 @@ Deno.test("a suggestion is the nearest word, and there is none for a different w
   const words = ["card", "timeout", "prefix", "allowOrigins"];
   const suggestions = ["crad", "TIME_OUT", "allowedOrigins", "cost", ""].map((word) => closest(word, words));
   assertEquals(suggestions, ["card", "timeout", "allowOrigins", undefined, undefined]);
+});
+
+Deno.test("an entry is dropped when a key that may turn something off is misspelt or cannot be read", () => {
+  const shared = [{ disabled: "yes" }, { disbled: true }, { allowedTools: ["a"] }, { disabled_tools: ["a"] }];
+  const agents = [{ tools: ["a"] }, { disabledTools: ["a"] }, { skill: ["a"] }, { skills: {} }, { answer: "person" }];
+  const configs = [
+    ...[...shared, ...agents].map((keys) => ({ agents: { a: { card, ...keys } } })),
+    ...[...shared, { excludeTool: ["a"] }, { tools: { a: false } }].map((keys) => ({
+      mcp: { a: { url: card, ...keys } },
+    })),
+  ];
+  for (const config of configs) {
+    assertEquals([parseAgentsConfig(config.agents), parseMcpConfig(config)], [[], {}], JSON.stringify(config));
+    assertMatch(messages(config).join(), /is dropped: "\w+" may turn something off/);
+  }
+});
+
+Deno.test("a path whose backslashes became control characters is reported, and a script's line breaks are not", () => {
+  const entriesWith = (text) => [{ command: text }, { args: ["-r", text] }, { cwd: text }, { env: { A: text } }];
+  const isReported = (entry) => /backslash/.test(messages({ mcpServers: { a: { command: "a", ...entry } } }).join());
+  for (const path of ["c:\temp\new files", "C:\\My Work\repo", "--root=.\bin x", "src\tools", "${HOME}\notes 2"]) {
+    assertEquals(entriesWith(path).map(isReported), [true, true, true, true], path);
+  }
+  for (const text of ["C:\\temp\\notes", "for x in y:\n\tprint(x)", "-----BEGIN KEY-----\nabc\n", "\t"]) {
+    assertFalse(entriesWith(text).some(isReported), text);
+  }
+  assertMatch(messages({ agents: { a: { card, tokenCommand: ["c:\tools\token.exe"] } } })[0], /backslash/);
 });

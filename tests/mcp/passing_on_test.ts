@@ -29,11 +29,15 @@ function toolkitWith(entry) {
   return createToolkit({ mcpConfig: { mcpServers: { db } }, mcp, fetch: fetchOf(modern(database)), onProblem() {} });
 }
 
-Deno.test("includeTools and excludeTools choose an entry's tools, by either name", async () => {
+Deno.test("an entry's lists choose its tools, in each client's spelling and by either name", async () => {
   const cases = [
     [{ includeTools: ["count", "db_read"] }, ["db_count", "db_read"]],
     [{ includeTools: "read" }, ["db_read"]],
     [{ includeTools: [] }, []],
+    [{ tools: ["read"] }, ["db_read"]],
+    [{ tools: ["*"], disabledTools: ["drop.table"], excludeTools: ["count"] }, ["db_read"]],
+    [{ tools: ["read", "count"], includeTools: ["read", "drop.table"] }, ["db_read"]],
+    [{ disabledTools: ["*"] }, []],
     [{ excludeTools: ["drop.table"] }, ["db_count", "db_read"]],
     [{ includeTools: ["count", "read"], excludeTools: ["read"] }, ["db_count"]],
   ];
@@ -46,11 +50,11 @@ Deno.test("includeTools and excludeTools choose an entry's tools, by either name
 Deno.test("a name that matches no tool is a problem, and a list that cannot be read offers nothing", async () => {
   await using misspelt = await toolkitWith({ excludeTools: ["drop.tabel"] });
   assertEquals(misspelt.status()[0].problems, [
-    'MCP server "db": "excludeTools" names "drop.tabel", which is not one of its tools; did you mean "drop.table"?',
+    'MCP server "db": the list of tools to leave out names "drop.tabel", which is not one of its tools; did you mean "drop.table"?',
   ]);
   await using unreadable = await toolkitWith({ excludeTools: { "drop.table": true } });
   assertEquals(unreadable.tools(), []);
-  assertStringIncludes(unreadable.status()[0].problems[0], '"excludeTools" must be a list of strings');
+  assertStringIncludes(unreadable.status()[0].problems[0], "it must be a list of strings");
 });
 
 for (const [revision, mode] of Object.entries(REVISIONS)) {

@@ -13,16 +13,18 @@ export function filterTools(
 ): { kept: number[]; problems: string[] } {
   const { includeTools, excludeTools = [] } = server;
   const isIn = (list: string[], index: number): boolean =>
-    list.includes(ownNames[index]) || list.includes(names[index]);
+    [ownNames[index], names[index], "*"].some((name) => list.includes(name));
   const kept = [...names.keys()].filter((index) =>
     (!includeTools || isIn(includeTools, index)) && !isIn(excludeTools, index)
   );
   const problems = (["includeTools", "excludeTools"] as const).flatMap((key) => {
-    const unknown = server[key]?.filter((name) => !ownNames.includes(name) && !names.includes(name)) ?? [];
+    const unknown = server[key]?.filter((name) => name !== "*" && !ownNames.includes(name) && !names.includes(name)) ??
+      [];
     return unknown.map((name) => {
       const meant = closest(name, ownNames);
       const fix = meant ? `did you mean ${quote(meant)}?` : "correct or remove it";
-      return `"${key}" names ${quote(name)}, which is not one of its tools; ${fix}`;
+      const list = `the list of tools to ${key === "includeTools" ? "keep" : "leave out"}`;
+      return `${list} names ${quote(name)}, which is not one of its tools; ${fix}`;
     });
   });
   return { kept, problems };
