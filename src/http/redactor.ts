@@ -1,7 +1,15 @@
 import { isObject } from "../base/json.ts";
 
-/** The name of a header, variable or query parameter whose value is a credential. */
-export const CREDENTIAL_NAME = /auth(?!ors?(?![a-z]))|cookie|credential|key|pass|pwd|secret|token/i;
+/** A word in the name of a header, variable or parameter whose value may be a credential. */
+export const CREDENTIAL_NAME =
+  /auth(?!ors?(?![a-z]))|cookie|credential|key(?!board|cloak|space|word)|pass|pwd|secret|token(?!izer)|assertion|jwt|signature|(^|_)(dsn|pat|webhook)(_|$)/i;
+/** Names with such a word that are about a credential, or about something else: `KEY_FILE`, `AUTH_URL`, `PROJECT_KEY`. */
+const LOOK_ALIKE =
+  /[_-](dir|domain|file|host|method|mode|name|path|realm|type|user(name)?)$|(auth|token)[_-]?ur[il]$|(^|[_-])(partition|project|sort|space)[_-]?key$/i;
+
+export function isCredentialName(name: string): boolean {
+  return CREDENTIAL_NAME.test(name) && !LOOK_ALIKE.test(name) && name !== "PWD" && name !== "OLDPWD";
+}
 
 interface HiddenSecret {
   encodings: string[];

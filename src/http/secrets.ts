@@ -1,14 +1,30 @@
 import { ConfigError } from "../base/errors.ts";
 import { quote } from "../base/quote.ts";
-import { type Env, expand, references } from "../config/env.ts";
-import { CREDENTIAL_NAME, Redactor } from "./redactor.ts";
-import type { SecretKind, SecretPolicy } from "./secret_policy.ts";
+import { type Env, expand } from "../config/env.ts";
+import { isCredentialName, Redactor } from "./redactor.ts";
 import { httpUrl } from "./url.ts";
 
-const FILE_PATH = /^(\/|~|\.\.?[\\/]|[a-z]:[\\/])/i;
+/**
+ * A credential is hidden from everything. What is only private, such as a host or a project's name from the environment,
+ * is hidden from errors: an answer has good reason to hold it.
+ */
+export type Secrecy = "credential" | "private";
+
+/** Hiding less would garble ordinary text, and such a value can be guessed anyway. */
+const MIN_LENGTH = 4;
+/** A short word or number, as in `"AUTH_MODE": "none"`, `"MAX_TOKENS": "1000"` or `"API_KEY": "ollama"`. */
 const SETTING = /^([a-z]{1,7}|\d{1,7})$/i;
+const PASSWORD_NAME = /(?<!by)pass(word|wd)?$|pwd$/i;
+/** The password in a connection string's `//user:password@`. */
+const USER_PASSWORD = /\/\/[^\s/:@]*:([^\s/]+)@/g;
+/** A `name=value` in a query, a connection string or an option. */
+const PAIR = /(?<![\w-])([\w-]+)=([^\s&;]+)/g;
 const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
 const FORBIDDEN_IN_HEADER = /[^\t -~\x80-\xff]/;
+
+function secrecyOf(name: string, value: string): Secrecy {
+  return isCredentialName(name) && (PASSWORD_NAME.test(name) || !SETTING.test(value)) ? "credential" : "private";
+}
 
 /** A header's value after a scheme such as "Bearer", since a server may repeat that part alone. */
 export function withoutScheme(value: string): string {
@@ -34,19 +50,17 @@ export class Secrets {
   inErrors = new Redactor();
   inAnswers = new Redactor();
   readonly env: Env;
-  readonly #policy: SecretPolicy;
-  readonly #isPublicVariable?: (name: string) => boolean;
+  readonly #isPublic?: (name: string) => boolean;
 
-  /** The value of a variable for which `isPublicVariable` is true is never hidden. */
-  constructor(env: Env, policy: SecretPolicy, isPublicVariable?: (name: string) => boolean) {
+  /** The value of a variable or header for whose name `isPublic` is true is never hidden. */
+  constructor(env: Env, isPublic?: (name: string) => boolean) {
     this.env = env;
-    this.#policy = policy;
-    this.#isPublicVariable = isPublicVariable;
+    this.#isPublic = isPublic;
   }
 
   /** Secrets that hide all that these do, and up to `maxSecrets` more, which these never learn of. */
   child(maxSecrets?: number): Secrets {
-    const child = new Secrets(this.env, this.#policy, this.#isPublicVariable);
+    const child = new Secrets(this.env, this.#isPublic);
     child.inErrors = new Redactor(this.inErrors, maxSecrets);
     child.inAnswers = new Redactor(this.inAnswers, maxSecrets);
     return child;
@@ -54,36 +68,48 @@ export class Secrets {
 
   /** Hides the value of a header, as its name calls for. */
   hideHeader(name: string, value: string): void {
-    this.hide(withoutScheme(value), this.#kindOfNamed(name, value));
+    if (this.#isPublic?.(name)) return;
+    const bare = withoutScheme(value);
+    const secrecy = secrecyOf(name, bare);
+    this.hide(bare, secrecy);
+    // The token in "Bearer test" is too plain to hide alone, but is known by its scheme.
+    if (bare && secrecy !== secrecyOf(name, value.trim())) this.#hideWithin(value.trim(), bare);
   }
 
-  /** Hides a value from now on, wherever the policy hides its kind. */
-  hide(value: string, kind: SecretKind = "credential"): void {
-    this.inErrors.hide(value, this.#policy.inErrors[kind] ?? Infinity);
-    this.inAnswers.hide(value, this.#policy.inAnswers[kind] ?? Infinity);
+  /** Hides a value from now on. */
+  hide(value: string, secrecy: Secrecy = "credential"): void {
+    this.inErrors.hide(value, MIN_LENGTH);
+    if (secrecy === "credential") this.inAnswers.hide(value, MIN_LENGTH);
   }
 
-  /** Shows `text` as `replacement` from now on, in errors and answers. */
-  showAs(text: string, replacement: string): void {
-    this.inErrors.hide(text, 1, replacement);
-    this.inAnswers.hide(text, 1, replacement);
-  }
-
-  /** Expands a template. `where` starts an error's message. With `isCredential`, every variable in it is one. */
-  expand(template: string, where: string, isCredential = false): string {
+  /** Expands a template. `where` starts an error's message. `name` is that of the header or option that it is for. */
+  expand(template: string, where: string, name = ""): string {
     if (typeof template !== "string") throw new ConfigError("CONFIG_INVALID", `${where} must be a string`);
-    return expand(template, this.env, where, (value, variable) => {
-      if (this.#isPublicVariable?.(variable)) return;
-      this.hide(value, isCredential ? "credential" : this.#kindOfVariable(variable, value, template));
+    const text = expand(template, this.env, where, (value, variable) => {
+      if (this.#isPublic?.(variable)) return;
+      for (const known of [variable, name]) this.hide(value, secrecyOf(known, value));
     });
+    if (isCredentialName(name)) this.hideHeader(name, text);
+    this.#hideCredentialsIn(text);
+    return text;
   }
 
-  /** Expands the value of a header or an `env` entry. If `name` is a credential's, a written-out value is hidden too. */
-  expandNamed(name: string, template: string, where: string): string {
-    const isCredential = this.#isCredentialName(name);
-    const value = this.expand(template, where, isCredential);
-    if (isCredential) this.hideHeader(name, value);
-    return value;
+  /** Hides a credential only where it stands in `context`. */
+  #hideWithin(context: string, secret: string): void {
+    const replacement = context.replace(secret, "[redacted]");
+    for (const redactor of [this.inErrors, this.inAnswers]) redactor.hide(context, MIN_LENGTH, replacement);
+  }
+
+  /** Hides the credentials inside a longer value, such as a database's URL. */
+  #hideCredentialsIn(text: string): void {
+    for (const [, name, value] of text.matchAll(PAIR)) {
+      if (isCredentialName(name)) this.hide(value, secrecyOf(name, value));
+    }
+    for (const [, password] of text.matchAll(USER_PASSWORD)) {
+      // In `postgres://postgres:postgres@db` it is also a name, and so is hidden only where it stands as a password.
+      if (text.split(password).length === 2) this.hide(password);
+      else this.#hideWithin(`:${password}@`, password);
+    }
   }
 
   /** Expands a URL. Gives `undefined` unless it is `http` or `https`, with no user name or password. */
@@ -92,9 +118,7 @@ export class Secrets {
     if (!url) return undefined;
     // One variable may hold the whole URL, and a server may repeat just one part of it.
     for (const [name, part] of [["", url.hostname], ["", url.pathname], ...url.searchParams]) {
-      if (template.includes(part)) continue;
-      const isCredential = this.#isCredentialName(name) && !SETTING.test(part);
-      this.hide(part, isCredential ? "credential" : "urlPart");
+      if (!template.includes(part)) this.hide(part, secrecyOf(name, part));
     }
     return url;
   }
@@ -103,25 +127,10 @@ export class Secrets {
   headers(templates: Record<string, string> = {}): Record<string, string> {
     const headers: Record<string, string> = {};
     for (const [name, template] of Object.entries(templates)) {
-      const value = checkedHeader(name, this.expandNamed(name, template, `header ${quote(name)}`));
+      const value = checkedHeader(name, this.expand(template, `header ${quote(name)}`, name));
       this.hideHeader(name, value);
       headers[name.toLowerCase()] = value;
     }
     return headers;
-  }
-
-  #isCredentialName(name: string): boolean {
-    return CREDENTIAL_NAME.test(name) && !this.#policy.notCredentials?.includes(name);
-  }
-
-  #kindOfNamed(name: string, value: string): SecretKind {
-    if (!this.#isCredentialName(name)) return "header";
-    return SETTING.test(value) ? "setting" : "credential";
-  }
-
-  #kindOfVariable(variable: string, value: string, template: string): SecretKind {
-    if (this.#isCredentialName(variable)) return "credential";
-    if (references(template).some((name) => this.#isCredentialName(name))) return "besideCredential";
-    return FILE_PATH.test(value) ? "path" : "variable";
   }
 }

@@ -2,7 +2,6 @@ import { ConfigError, type ErrorDetails } from "../base/errors.ts";
 import { clip } from "../base/quote.ts";
 import { references } from "../config/env.ts";
 import { CREDENTIAL_NAME, type Redactor } from "../http/redactor.ts";
-import { MODEL_SECRETS } from "../http/secret_policy.ts";
 import { Secrets } from "../http/secrets.ts";
 import { withoutQuery } from "../http/url.ts";
 import { type ModelError, modelError } from "./errors.ts";
@@ -31,17 +30,17 @@ function resolveUrl({ baseUrl, style }: ClientSettings, secrets: Secrets): { url
   if (!url) throw invalid('"baseUrl" must start with "https://" or "http://", and hold no user name or password');
   url.pathname = style.path(url.pathname.replace(/\/$/, ""));
   // Some providers take the key in the query, so that is hidden even when it is written out.
-  secrets.hide(url.search, "urlPart");
+  secrets.hide(url.search, "private");
   for (const [name, value] of url.searchParams) {
     if (CREDENTIAL_NAME.test(name)) secrets.hide(value);
   }
   if (references(baseUrl).length === 0) return { url, displayUrl: url.origin + url.pathname };
-  for (const part of [url.href, url.host, url.hostname]) secrets.hide(part, "urlPart");
+  for (const part of [url.href, url.host, url.hostname]) secrets.hide(part, "private");
   return { url, displayUrl: withoutQuery(baseUrl) };
 }
 
 function resolveHeaders({ apiKey, headers, style }: ClientSettings, secrets: Secrets): Record<string, string> {
-  const key = secrets.expand(apiKey, '"apiKey"', true).trim();
+  const key = secrets.expand(apiKey, '"apiKey"', "apiKey").trim();
   // The runtime's own error for such a header would quote its value.
   if (/[^ -~]/.test(key)) throw invalid('"apiKey" holds a line break or a character outside ASCII; copy it again');
   secrets.hide(key);
@@ -50,7 +49,8 @@ function resolveHeaders({ apiKey, headers, style }: ClientSettings, secrets: Sec
 
 export function resolveEndpoint(settings: ClientSettings): ModelEndpoint {
   const { model } = settings;
-  const secrets = new Secrets(settings.env, MODEL_SECRETS);
+  // An error has good reason to repeat a header such as `anthropic-beta`.
+  const secrets = new Secrets(settings.env, (name) => /-(beta|version)$/i.test(name));
   try {
     const { url, displayUrl } = resolveUrl(settings, secrets);
     return {

@@ -1,7 +1,6 @@
 import type { Progress, Tool as McpTool } from "@modelcontextprotocol/client";
 import type { McpServerConfig } from "../config/mcp_server.ts";
 import { globalFetch } from "../http/fetch.ts";
-import { MCP_SECRETS } from "../http/secret_policy.ts";
 import { Secrets } from "../http/secrets.ts";
 import { withoutUserInfo } from "../http/url.ts";
 import type { JsonObject } from "../base/json.ts";
@@ -48,7 +47,7 @@ const MAX_INSTRUCTIONS_CHARS = 10_000;
  * ```
  */
 export async function mcp(name: string, server: McpServerConfig, options: McpConnectOptions): Promise<McpConnection> {
-  const secrets = new Secrets(options.env, MCP_SECRETS, isEditorVariable);
+  const secrets = new Secrets(options.env, isEditorVariable);
   let endpoint: McpEndpoint | undefined;
   let attempt: ConnectAttempt;
   if (server.type === "stdio") {

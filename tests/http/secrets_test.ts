@@ -1,49 +1,52 @@
 import { assertEquals, assertThrows } from "@std/assert";
 import { Redactor } from "../../src/http/redactor.ts";
-import { AGENT_SECRETS, MCP_SECRETS, MODEL_SECRETS } from "../../src/http/secret_policy.ts";
 import { Secrets } from "../../src/http/secrets.ts";
 
-const env = { TOKEN: "long-token", PIN_KEY: "p-123", USER: "anne", TENANT: "acme-corp", DIR: "/srv/files" };
+const env = { TOKEN: "long-token", PIN_KEY: "p-123", USER: "anne", PROJECT: "checkout", PROJECT_KEY: "CHECKOUT" };
 
-/** Where a value is hidden once these headers have been sent. */
-function hiddenIn(headers, value) {
-  const places = [];
-  for (const [name, policy] of Object.entries({ agent: AGENT_SECRETS, mcp: MCP_SECRETS, model: MODEL_SECRETS })) {
-    const secrets = new Secrets(env, policy);
-    secrets.headers(headers);
-    if (secrets.inErrors.redact(value) !== value) places.push(`${name} errors`);
-    if (secrets.inAnswers.redact(value) !== value) places.push(`${name} answers`);
-  }
-  return places.join(", ");
-}
-
-Deno.test("agents, MCP servers and models differ on what is hidden only as their policies say", () => {
-  const allButAgentAnswers = "agent errors, mcp errors, mcp answers, model errors";
+Deno.test("credentials are hidden everywhere, and other configured values only in errors", () => {
   const cases = [
-    [{ A: "Bearer ${TOKEN}" }, "long-token", "agent errors, agent answers, mcp errors, mcp answers, model errors"],
-    [{ A: "${PIN_KEY}" }, "p-123", allButAgentAnswers],
-    [{ A: "${TENANT}" }, "acme-corp", allButAgentAnswers],
-    [{ A: "${USER}:${TOKEN}" }, "anne", allButAgentAnswers],
-    [{ A: "${USER}" }, "anne", "agent errors, model errors"],
-    [{ A: "${DIR}" }, "/srv/files", "agent errors, model errors"],
-    [{ "Auth-Mode": "none" }, "none", "agent errors, model errors"],
-    [{ A: "written-out" }, "written-out", "agent errors"],
-    [{ Authorization: "Bearer ${UNSET:-}" }, "Bearer", "agent errors, model errors"],
-    [{ Cookie: " padded-1 " }, "padded-1", "agent errors, agent answers, mcp errors, mcp answers, model errors"],
+    [{ A: "Bearer ${TOKEN}" }, "long-token", "credential"],
+    [{ A: "${PIN_KEY}" }, "p-123", "credential"],
+    [{ Cookie: " padded-1 " }, "padded-1", "credential"],
+    [{ "X-Password": "${USER}" }, "anne", "credential"],
+    [{ A: "postgres://ann:pa55-word@db/shop" }, "pa55-word", "credential"],
+    [{ A: "Server=db;Password=pa55-word;" }, "pa55-word", "credential"],
+    [{ A: "${PROJECT}" }, "checkout", "private"],
+    [{ A: "${PROJECT_KEY}" }, "CHECKOUT", "private"],
+    [{ A: "${USER}:${TOKEN}" }, "anne", "private"],
+    [{ "Api-Key": "none" }, "none", "private"],
+    [{ "Key-File": "/srv/key.pem" }, "/srv/key.pem", "private"],
+    [{ Authorization: "Bearer ${UNSET:-}" }, "Bearer", "private"],
   ];
-  for (const [headers, value, expected] of cases) assertEquals(hiddenIn(headers, value), expected, value);
+  for (const [headers, value, secrecy] of cases) {
+    const secrets = new Secrets(env);
+    secrets.headers(headers);
+    const shown = [secrets.inErrors.redact(value), secrets.inAnswers.redact(value)];
+    assertEquals(shown, ["[redacted]", secrecy === "private" ? value : "[redacted]"], value);
+  }
+});
+
+Deno.test("a token that is a plain word is hidden from answers only after its scheme", () => {
+  const secrets = new Secrets({});
+  secrets.headers({ Authorization: "Bearer test" });
+  assertEquals(secrets.inAnswers.redact("A test of Bearer test"), "A test of Bearer [redacted]");
+});
+
+Deno.test("a password that is also a name in its connection string is hidden only as a password", () => {
+  const secrets = new Secrets({ DB: "postgres://postgres:postgres@db/shop" });
+  const url = secrets.expand("${DB}", '"args"');
+  assertEquals(secrets.inAnswers.redact(url), "postgres://postgres:[redacted]@db/shop");
 });
 
 Deno.test("a key in a URL that one variable holds is hidden when it is repeated alone", () => {
-  for (const policy of [AGENT_SECRETS, MCP_SECRETS]) {
-    const secrets = new Secrets({ URL: "https://a.example/?key=long-token&sort_key=name" }, policy);
-    secrets.url("${URL}", '"url"');
-    assertEquals(secrets.inAnswers.redact("name: long-token"), "name: [redacted]");
-  }
+  const secrets = new Secrets({ URL: "https://a.example/?key=long-token&sort_key=name" });
+  secrets.url("${URL}", '"url"');
+  assertEquals(secrets.inAnswers.redact("name: long-token"), "name: [redacted]");
 });
 
 Deno.test("a header that HTTP does not allow is refused without its value", () => {
-  const error = assertThrows(() => new Secrets(env, MCP_SECRETS).headers({ A: "hunter2\u0001" }));
+  const error = assertThrows(() => new Secrets(env).headers({ A: "hunter2\u0001" }));
   assertEquals([error.code, error.message.includes("hunter2")], ["INVALID_HEADER", false]);
 });
 

@@ -115,12 +115,15 @@ for (const ending of ["MCP_TIMEOUT", "ABORTED"]) {
 }
 
 Deno.test("settings that are only named like credentials do not garble results", async () => {
-  const server = child("${PWD}");
+  const server = child("${PWD}", "${PROJECT}", "--api-key", "${GH}");
   const own = { GIT_AUTHOR_NAME: "Annabelle", AUTH_MODE: "none", MAX_TOKENS: "1000", DB_PASS: "${PASS}", KEY: "k3y5" };
-  const env = { PWD: "/home/ann", PASS: "rosebud" };
+  const env = { PWD: "/home/ann", PASS: "rosebud", PROJECT: "checkout", GH: "gh-12345" };
   await using srv = await connected({ ...server, env: { ...server.env, ...own } }, { env });
-  const text = "Annabelle paid 10000, nonetheless, in /home/ann/notes";
-  assertEquals((await srv.call("echo", { text: `${text} rosebud k3y5` })).output, `${text} [redacted] [redacted]`);
+  const text = "Annabelle paid 10000, nonetheless, in /home/ann/checkout";
+  assertEquals(
+    (await srv.call("echo", { text: `${text} rosebud k3y5 gh-12345` })).output,
+    `${text} [redacted] [redacted] [redacted]`,
+  );
 });
 
 Deno.test("a command that prints its usage in place of MCP is quoted", async () => {

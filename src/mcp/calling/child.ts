@@ -86,12 +86,12 @@ class ChildTransport implements McpTransport {
   #program(): Program {
     const { command, args = [], env = {}, cwd } = this.#server;
     const secrets = this.#secrets;
-    const expandPath = (path: string, where: string): string =>
-      expandHome(secrets.expand(path, where), secrets.env, where);
-    const own = Object.entries(env).map(([name, value]) => [name, secrets.expandNamed(name, value, `env "${name}"`)]);
+    const expandPath = (path: string, where: string, option?: string): string =>
+      expandHome(secrets.expand(path, where, option), secrets.env, where);
+    const own = Object.entries(env).map(([name, value]) => [name, secrets.expand(value, `env "${name}"`, name)]);
     return {
       command: expandPath(command, '"command"'),
-      args: args.map((arg) => expandPath(arg, '"args"')),
+      args: args.map((arg, index) => expandPath(arg, '"args"', optionFor(args, index))),
       env: Object.fromEntries(own),
       cwd: cwd && expandPath(cwd, '"cwd"'),
     };
@@ -172,4 +172,9 @@ class ChildTransport implements McpTransport {
       : "install it, or give its full path";
     return new McpError("MCP_COMMAND_NOT_FOUND", `${what} was not found; ${fix}`);
   }
+}
+
+/** The option, such as `--api-key`, for which an argument takes a value from the environment. */
+function optionFor(args: string[], index: number): string | undefined {
+  return args[index - 1]?.startsWith("--") && args[index].includes("$") ? args[index - 1] : undefined;
 }

@@ -46,7 +46,7 @@ export class McpEndpoint {
         : 'its "url" is not an HTTP URL';
       throw new ConfigError("INVALID_URL", reason);
     }
-    if (references(template).length) this.#secrets.showAs(url.href, template);
+    if (references(template).length) this.#secrets.inErrors.hide(url.href, 1, template);
     return url;
   }
 

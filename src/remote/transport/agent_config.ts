@@ -4,7 +4,6 @@ import { quote } from "../../base/quote.ts";
 import type { Agent } from "../../config/agent.ts";
 import { type Fetch, globalFetch } from "../../http/fetch.ts";
 import type { Redactor } from "../../http/redactor.ts";
-import { AGENT_SECRETS } from "../../http/secret_policy.ts";
 import { Secrets } from "../../http/secrets.ts";
 import { runtimeEnv } from "../../platform/env.ts";
 import type { AgentCard } from "../../protocol/card.ts";
@@ -14,8 +13,6 @@ import { limitsOf, type RemoteLimits, type RemoteOptions } from "../options.ts";
 
 /** How many of the latest values from `credentials` are hidden from every call, and not only from their own. */
 const MAX_RECENT_SECRETS = 32;
-/** Names of headers that carry a user's identity, and do not say "token" or the like. */
-const IDENTITY_HEADER = /assertion|jwt|signature/;
 
 /** One configured agent: its entry, its limits and its secrets, and how to word an error about it. */
 export class AgentConfig {
@@ -42,7 +39,7 @@ export class AgentConfig {
     this.limits = limitsOf(options.limits);
     this.fetch = options.fetch ?? globalFetch;
     this.credentials = options.credentials;
-    this.secrets = shared?.secrets ?? new Secrets(options.env ?? runtimeEnv, AGENT_SECRETS);
+    this.secrets = shared?.secrets ?? new Secrets(options.env ?? runtimeEnv);
     this.#recent = shared ? shared.#recent : this.secrets.child(MAX_RECENT_SECRETS);
     this.#own = this.#recent.child();
     this.id = options.id;
@@ -60,9 +57,8 @@ export class AgentConfig {
 
   /** Hides a header's value that came from `credentials`. `name` is in lower case. */
   hideGiven(name: string, value: string): void {
-    const like = IDENTITY_HEADER.test(name) ? "authorization" : name;
-    this.#recent.hideHeader(like, value);
-    this.#own.hideHeader(like, value);
+    this.#recent.hideHeader(name, value);
+    this.#own.hideHeader(name, value);
   }
 
   /** For errors: hides every header's value, and whatever came from the environment. */

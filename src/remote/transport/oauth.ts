@@ -2,7 +2,7 @@ import { discard } from "../../http/body.ts";
 import type { AgentOAuth } from "../../config/agent.ts";
 import { type JsonObject, textOf, tryParse } from "../../base/json.ts";
 import { quote } from "../../base/quote.ts";
-import { CREDENTIAL_NAME, formEncode } from "../../http/redactor.ts";
+import { formEncode } from "../../http/redactor.ts";
 import { retryAfterMs } from "../../http/backoff.ts";
 import { renewalTime, type Token } from "../../http/token_cache.ts";
 import { RemoteError, Transient } from "../errors.ts";
@@ -13,9 +13,7 @@ import type { AgentConfig } from "./agent_config.ts";
 function tokenForm(config: AgentConfig, oauth: AgentOAuth): Record<string, string> {
   const form: Record<string, string> = { grant_type: "client_credentials" };
   for (const [name, template] of Object.entries(oauth.params ?? {})) {
-    const isCredential = CREDENTIAL_NAME.test(name) || /assertion$/i.test(name);
-    form[name] = config.secrets.expand(template, `${quote(name)} in "oauth.params"`, isCredential);
-    if (isCredential) config.secrets.hide(form[name]);
+    form[name] = config.secrets.expand(template, `${quote(name)} in "oauth.params"`, name);
   }
   for (const name of ["scope", "audience", "resource"] as const) {
     const value = config.secrets.expand(oauth[name] ?? "", `"oauth.${name}"`);
