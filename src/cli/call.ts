@@ -23,10 +23,9 @@ export async function run(args: CommandLine): Promise<number> {
 
   const folder = args.get("out");
   const out = folder === undefined ? undefined : await OutFolder.open(folder);
-  const answer = args.has("json") ? undefined : new AnswerPrinter(out);
+  const answer = args.has("json") ? undefined : new AnswerPrinter(out, !stdout.isTerminal);
   const ctx: ToolContext = {
-    // Once standard output is closed the task is canceled, unless there are files to save.
-    signal: out ? interrupted : AbortSignal.any([interrupted, stdout.closed]),
+    signal: interrupted,
     timeout,
     // It remembers which question was shown. A task from an earlier command is not one of its own.
     conversation: request.replyTo || request.waitFor ? undefined : {},
@@ -36,9 +35,10 @@ export async function run(args: CommandLine): Promise<number> {
     answeredBy: request.replyTo && (isInteractive() || args.has("as-person")) ? "person" : undefined,
   };
   const result = await converse(tool, toolArgs, { ctx, showsProgress: !args.has("quiet"), answer, out, input });
+  answer?.end();
   const { contextId } = result.metadata ?? {};
   if (request.contextId && contextId && contextId !== request.contextId) {
     stderr.warning(oneLine(`The agent did not continue that conversation, and began ${contextId}`));
   }
-  return conclude(result, { args, tool, address, skillTools, answer, out, interrupted });
+  return conclude(result, { args, tool, address, skillTools, answer, out });
 }

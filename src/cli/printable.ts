@@ -1,6 +1,6 @@
 // Makes other people's text fit to print: no secret in it, and nothing that a terminal would act on.
 import { runtimeEnv } from "../platform/env.ts";
-import { CREDENTIAL_NAME, Redactor } from "../http/redactor.ts";
+import { isCredentialName, Redactor } from "../http/redactor.ts";
 
 /** C0 apart from tab and line feed, DEL, C1, and the embeddings, overrides and isolates that reorder text. */
 const CONTROLS = /[^\P{Cc}\t\n]|[\u202a-\u202e\u2066-\u2069]/gu;
@@ -21,12 +21,17 @@ export function conceal(secret: string): void {
 /** Reads a variable, and conceals it if it is a credential: a card, or a served skill's error, may repeat one. */
 export function readVariable(name: string): string | undefined {
   const value = runtimeEnv(name);
-  if (value && CREDENTIAL_NAME.test(name)) conceal(value);
+  if (value && isCredentialName(name)) conceal(value);
   return value;
 }
 
+/** Text as it is, but for the concealed values. It is not for a terminal. */
+export function concealed(text: string): string {
+  return secrets.redact(text);
+}
+
 export function printable(text: string): string {
-  return secrets.redact(text.replace(HARMLESS, "")).replace(CONTROLS, "\ufffd");
+  return concealed(text.replace(HARMLESS, "")).replace(CONTROLS, "\ufffd");
 }
 
 /** Puts text on one line, so that an agent cannot print a line that looks like one of ours. */

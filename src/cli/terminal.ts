@@ -3,7 +3,7 @@ import { writeSync } from "node:fs";
 import process from "node:process";
 import { isatty } from "node:tty";
 import { styleText } from "node:util";
-import { oneLine, printable, printableJson } from "./printable.ts";
+import { concealed, oneLine, printable, printableJson } from "./printable.ts";
 import { hasSystemCode } from "./system_error.ts";
 
 export type TextStyle = "bold" | "dim" | "red" | "green" | "yellow" | "cyan";
@@ -94,6 +94,13 @@ class Output {
     else if (lastLine !== "nothing" && lastLine !== this) before = "\n";
     lastLine = this.#midLine ? this : "nothing";
     this.#send(before + text);
+  }
+
+  /** Writes to a file or a pipe with no character changed. A terminal gets what `write` gives it. */
+  writeExactly(text: string): void {
+    if (this.isTerminal || !text) return this.write(text);
+    this.#midLine = !text.endsWith("\n");
+    this.#send(concealed(text));
   }
 
   line(text = "", style?: TextStyle): void {

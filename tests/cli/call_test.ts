@@ -4,7 +4,7 @@ import { createMcpHandler } from "../../src/mcp/mod.ts";
 import { startSdk1 } from "../interop/sdk_1_server.ts";
 import { listening } from "../mcp/official_server.ts";
 import { agentGiving, artifact, deadUrl, rawAgent, status, task } from "./agents.ts";
-import { assertFails, assertHas, assertPrints, CLI, ECHO, folderFor, folderWith } from "./kit.ts";
+import { assertFails, assertHas, assertPrints, CLI, ECHO, folderFor, folderWith, terminalTest } from "./kit.ts";
 
 /** Runs the command that a call printed, as a shell reads it. */
 function runNext(folder, { stderr }) {
@@ -25,7 +25,7 @@ Deno.test("The answer is printed once on standard output, and progress on standa
   }
 });
 
-Deno.test("Text is printed as it arrives, even when a chunk ends inside a character", async () => {
+terminalTest("At a terminal, text is printed as it arrives, even when a chunk ends inside a character", async () => {
   const seen = Promise.withResolvers();
   await using agent = rawAgent(async function* () {
     yield* [task(), artifact([{ text: "first \ud83d" }])];
@@ -34,18 +34,18 @@ Deno.test("Text is printed as it arrives, even when a chunk ends inside a charac
   });
   await using folder = await folderWith();
   assertFails(await folder.run(["call", agent.url, "Raw_od", "--data", "{}"]), 2, 'did you mean "Raw_do"?');
-  await using call = folder.start(["call", agent.url, "go"]);
+  await using call = folder.atTerminal(["call", agent.url, "go", "-q"]);
   await call.until(/first/).then(seen.resolve);
-  assertPrints(await call.done, "first 😀 second\n");
+  assertHas((await call.done).stdout, "first 😀 second\r\n");
 });
 
-Deno.test("Text that an agent revises is printed again only from the line that changed, and only once", async () => {
+terminalTest("A terminal shows a revision once, from the line that changed, and a file gets no draft", async () => {
   const drafts = ["Title\n10%", "Title\n20%", "Title\n30%", "Title\nDone"];
   await using agent = rawAgent(() => [task(), ...drafts.map((text) => artifact([{ text }])), status("COMPLETED")]);
   await using folder = await folderFor(agent);
-  const result = await folder.run(["call", "Raw_do", "go"]);
-  assertPrints(result, "Title\n10%\nDone\n");
-  assertHas(result.stderr, "revised its answer");
+  const { stdout } = await folder.atTerminal(["call", "Raw_do", "go", "-q"], { NO_COLOR: "1" }).done;
+  assertMatch(stdout, /Title\r\n10%\r\nThe agent revised its answer.*\r\nDone\r\n$/);
+  assertPrints(await folder.run(["call", "Raw_do", "go"]), "Title\nDone\n");
   assertEquals(JSON.parse((await folder.run(["call", "Raw_do", "go", "--json"])).stdout).output, "Title\nDone");
 });
 
@@ -151,24 +151,14 @@ Deno.test("Ctrl-C cancels the remote task", async () => {
   assertEquals(agent.canceled, [taskId]);
 });
 
-Deno.test("When its reader leaves, call cancels the task and ends quietly", async () => {
-  const [left, canceled] = [Promise.withResolvers(), Promise.withResolvers()];
-  async function* events() {
-    yield* [task(), artifact([{ text: "one\n" }])];
-    await left.promise;
-    yield artifact([{ text: "two\n" }], { append: true });
-    await canceled.promise;
-  }
-  await using agent = rawAgent((_, { method }) => {
-    if (method !== "CancelTask") return events();
-    return Response.json({ result: { id: "t1", status: { state: "TASK_STATE_CANCELED" } } });
-  });
+Deno.test("A file gets every character of the answer, and a reader that has left is no error", async () => {
+  const text = "  BEGIN\r\n\x1b[31mred\x1b[0m\f\u2067שלום\u2069\r\n\r\n";
+  await using agent = rawAgent(() => [task(), artifact([{ text }]), status("COMPLETED")]);
   await using folder = await folderFor(agent);
+  assertPrints(await folder.run(["call", "Raw_do", "go"]), text);
   await using call = folder.start(["call", "Raw_do", "go", "--quiet"]);
-  await call.until(/one/);
-  await call.closeOutput().then(left.resolve);
-  const { code, stderr } = await call.done.finally(canceled.resolve);
-  assertEquals([code, stderr, agent.methods], [0, "", ["SendStreamingMessage", "CancelTask"]]);
+  await call.closeOutput();
+  assertEquals(await call.done, { code: 0, stdout: "", stderr: "" });
 });
 
 Deno.test("Text fills an MCP tool's one string argument, and no other server is started", async () => {

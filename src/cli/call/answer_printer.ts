@@ -38,9 +38,15 @@ function isInQuestion(part: Part, { output, metadata: { state, question } = {} }
   return question.includes(line) || (state === "input-required" && !output.includes(line));
 }
 
-/** Prints a task's answer on standard output as it arrives, over all of its turns, and no piece of it twice. */
+/**
+ * Prints a task's answer on standard output as it arrives, over all of its turns, and no piece of it twice. With
+ * `isExact` it waits for `end` and then prints the answer unchanged, since a file cannot give back a withdrawn draft.
+ */
 export class AnswerPrinter {
   readonly #out: OutFolder | undefined;
+  readonly #isExact: boolean;
+  /** Prints the latest turn, if that has been put off. */
+  #printLater?: () => void;
   /** The text that has been printed, over all turns. */
   #printed = "";
   /** The text that has arrived in this turn. A turn starts by repeating the text of earlier ones. */
@@ -51,13 +57,15 @@ export class AnswerPrinter {
   #isCaughtUp = true;
   readonly #earlierParts = new Set<string>();
 
-  constructor(out: OutFolder | undefined) {
+  constructor(out: OutFolder | undefined, isExact = false) {
     this.#out = out;
+    this.#isExact = isExact;
   }
 
   /** Called with each piece of text that the agent streams. */
   addText({ text, replace }: { text: string; replace?: boolean }): void {
     this.#received = replace ? text : this.#received + text;
+    if (this.#isExact) return;
     if (this.#isCaughtUp && !replace) {
       stdout.write(text);
       this.#printed = this.#received;
@@ -90,12 +98,14 @@ export class AnswerPrinter {
   /** Prints whole lines. */
   #printLines(text = ""): void {
     stdout.endLine();
-    stdout.write(text);
+    if (this.#isExact) stdout.writeExactly(text);
+    else stdout.write(text);
     stdout.endLine();
   }
 
   /** Prints a question, unless it came as the end of the answer's text, and the fields that it asks for. */
   printQuestion({ metadata: { question = "", schema } = {} }: ToolResult): void {
+    this.end();
     if (!this.#printed.trimEnd().endsWith(question.trim())) this.#printLines(question);
     for (const field of schema ? fieldsOf(schema) : []) {
       const kind = `${field.choices ? hintFor(field) : field.type ?? "JSON"}${field.isRequired ? "" : ", optional"}`;
@@ -103,17 +113,35 @@ export class AnswerPrinter {
     }
   }
 
-  /** Prints what was not streamed: revised text, data and files. */
   endTurn(result: ToolResult, source: Tool["source"]): void {
+    const text = this.#received;
+    if (this.#isExact) this.#printLater = () => this.#printRest(result, source, text);
+    else this.#printRest(result, source, text);
+    this.#received = "";
+    this.#wasRevised = false;
+    this.#isCaughtUp = !this.#printed;
+  }
+
+  /** Called once no turn will follow. */
+  end(): void {
+    this.#printLater?.();
+    this.#printLater = undefined;
+  }
+
+  /** Prints what was not streamed: text that was revised or held back, data and files. */
+  #printRest(result: ToolResult, source: Tool["source"], text: string): void {
     const { output, isError, metadata: { state } = {} } = result;
     const parts = answerParts(result);
-    if (this.#wasRevised) this.#catchUp();
+    if (this.#isExact) {
+      this.#printLines(text);
+      this.#printed = text;
+    } else if (this.#wasRevised) this.#catchUp();
     stdout.endLine();
     const fresh = parts.filter((part) => part.text === undefined && !this.#earlierParts.has(JSON.stringify(part)));
     if (source === "mcp") {
       if (!isError) this.#printLines(output);
     } else {
-      if (state === "completed" && !this.#received.trim()) this.#printLines(joinText(parts));
+      if (state === "completed" && !text.trim()) this.#printLines(joinText(parts));
       for (const part of fresh) {
         if (isInQuestion(part, result)) continue;
         if (part.data === undefined) stdout.line(fileLine(part));
@@ -125,8 +153,5 @@ export class AnswerPrinter {
       const path = this.#out?.pathOf(part);
       if (path) stderr.line(`Saved ${path}`, "green");
     }
-    this.#received = "";
-    this.#wasRevised = false;
-    this.#isCaughtUp = !this.#printed;
   }
 }

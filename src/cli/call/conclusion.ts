@@ -18,7 +18,6 @@ export interface CallSetup extends Pick<ChosenTool, "tool" | "address" | "skillT
   /** Absent with `--json`. */
   answer?: AnswerPrinter;
   out?: OutFolder;
-  interrupted: AbortSignal;
 }
 
 /** The command that makes this call again for the same task. `option` is `--reply-to` or `--wait-for`. */
@@ -70,8 +69,7 @@ function nextSteps(result: ToolResult, call: CallSetup): Step[] {
 export function conclude(result: ToolResult, call: CallSetup): number {
   const { output, isError, metadata: { state, code, taskId } = {} } = result;
   const parts = answerParts(result);
-  const { answer, out, tool, skillTools, interrupted } = call;
-  if (code === "ABORTED" && stdout.closed.aborted && !interrupted.aborted) return 0;
+  const { answer, out, tool, skillTools } = call;
 
   const steps = nextSteps(result, call);
   if (!answer) stdout.json({ ...result, saved: out?.paths ?? [], next: steps[0]?.[1] });
