@@ -4,6 +4,7 @@ import { spawnAdkAgent } from "./adk_process.ts";
 import { startMastraAgent } from "./mastra_agent.ts";
 import { FRAMEWORK_PERMISSIONS } from "./permissions.ts";
 import { startStrandsAgent } from "./strands_agent.ts";
+import { startVoltAgent } from "./volt_agent.ts";
 
 const folder = import.meta.dirname!;
 const cli = fileURLToPath(import.meta.resolve("@callcard/a2a/cli"));
@@ -18,7 +19,7 @@ async function callcard(...args: string[]) {
   return { code, stdout: decoder.decode(stdout), stderr: decoder.decode(stderr) };
 }
 
-const agents = { ADK: spawnAdkAgent, Strands: startStrandsAgent, Mastra: startMastraAgent };
+const agents = { ADK: spawnAdkAgent, Strands: startStrandsAgent, Mastra: startMastraAgent, VoltAgent: startVoltAgent };
 
 for (const [name, start] of Object.entries(agents)) {
   Deno.test(`${name}: "call URL TEXT" prints exactly the answer of an agent that thinks and uses a tool`, async () => {
