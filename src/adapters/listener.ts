@@ -45,17 +45,17 @@ export function parseAddress(address: string | number): ListenAddress {
   return { hostname: new URL(url).hostname, port: Number(port) };
 }
 
-/** Puts a handler on a port. On loopback, only loopback names and `allowHosts` are answered. */
+/** Puts a handler on a port. */
 export async function listen(
   startServer: StartServer,
   handler: Respond,
   { hostname, port }: ListenAddress,
-  allowHosts: readonly string[],
 ): Promise<Listener> {
-  const guarded = isLoopback(hostname) ? hostGuard(handler, allowHosts) : handler;
+  const isOnLoopback = isLoopback(hostname);
+  const respond: Respond = (request, context) => handler(request, Object.assign(context, { isOnLoopback }));
   let server: RuntimeServer;
   try {
-    server = await startServer(batched(guarded), hostname.replace(/[[\]]/g, ""), port);
+    server = await startServer(batched(respond), hostname.replace(/[[\]]/g, ""), port);
   } catch (cause) {
     throw new CallcardError("LISTEN_FAILED", `Cannot listen on "${hostname}:${port}": ${messageOf(cause)}`, { cause });
   }
@@ -83,25 +83,5 @@ function batched(handler: Respond): Respond {
   return (request, context) => {
     endOfTurn ??= new Promise(waitForEndOfTurn);
     return endOfTurn.then(() => handler(request, context));
-  };
-}
-
-/** A page can point its own name at 127.0.0.1 and so pass for the same origin. The `Host` that it sends gives it away. */
-function hostGuard(handler: Respond, allowHosts: readonly string[]): Respond {
-  const allowed = new Set(allowHosts.map((host) => host.toLowerCase().replace(/:\d+$/, "")));
-  let knownPrefix: string | undefined;
-  return (request, context) => {
-    const { url } = request;
-    if (knownPrefix === undefined || !url.startsWith(knownPrefix)) {
-      const parsed = URL.canParse(url) && new URL(url);
-      if (!parsed || !(isLoopback(parsed.hostname) || allowed.has(parsed.hostname))) {
-        const message = 'This server answers only to loopback names: list others in "allowHosts", or set "a2a.url"';
-        return Promise.resolve(
-          Response.json({ error: { code: 403, status: "PERMISSION_DENIED", message } }, { status: 403 }),
-        );
-      }
-      knownPrefix = `${parsed.origin}/`;
-    }
-    return handler(request, context);
   };
 }

@@ -4,6 +4,7 @@
  * @module
  */
 import { DurableStore, type DurableStoreOptions, retentionOf } from "../stores/durable.ts";
+import { checkedNamespace } from "../stores/namespace.ts";
 import { NotificationFeed } from "./postgres/feed.ts";
 import { PostgresTables } from "./postgres/tables.ts";
 import type { Store } from "../stores/store.ts";
@@ -26,8 +27,9 @@ export type { DurableStoreOptions };
  */
 export function postgresStore(url: string, options: DurableStoreOptions = {}): Store {
   const retentionMs = retentionOf(options);
+  const namespace = checkedNamespace(options.namespace);
   const sql = postgresClient(url);
-  const tables = new PostgresTables(sql, schemaOf(url));
+  const tables = new PostgresTables(sql, { schema: schemaOf(url), namespace });
   return new DurableStore(tables, retentionMs, (followers) => {
     return new NotificationFeed(sql, followers, (ids) => tables.versions(ids));
   });

@@ -2,14 +2,12 @@ import { isLoopback } from "../http/host.ts";
 import { createServerContext, type ServerContext } from "../server/context.ts";
 import { handlerOf } from "../server/http/handler.ts";
 import type { HandlerOptions } from "../server/options.ts";
+import { claimStore } from "../server/store_name.ts";
 import type { Toolkit } from "../toolkit/toolkit.ts";
 import { listen, parseAddress, type StartServer } from "./listener.ts";
 
 /** How to serve an agent on a port. */
-export interface ServeOptions extends HandlerOptions {
-  /** On loopback, names that a request's `Host` may have besides that of `a2a.url`, such as a local proxy's. */
-  allowHosts?: string[];
-}
+export type ServeOptions = HandlerOptions;
 
 /** A listening agent. */
 export interface ServeHandle {
@@ -31,9 +29,11 @@ export async function serveAgent(
   const bound = parseAddress(address);
   const url = (): string => listener.url + server.basePath;
   const server: ServerContext = createServerContext(toolkit, options, isLoopback(bound.hostname) ? url : undefined);
+  // A store that is down does not stop the start: the handler asks it again, and reports the outage.
+  const conflict = options.store && await claimStore(server).catch(() => undefined);
+  if (conflict) throw conflict;
   const handler = handlerOf(server);
-  const publicHost = server.profile.url ? [new URL(server.profile.url).hostname] : [];
-  const listener = await listen(startServer, handler, bound, [...options.allowHosts ?? [], ...publicHost]);
+  const listener = await listen(startServer, handler, bound);
   if (!isLoopback(bound.hostname) && !options.auth) {
     console.warn(`callcard: listening on ${address} without "auth": anyone who can reach it can run its skills`);
   }

@@ -3,9 +3,11 @@
  *
  * @module
  */
+import { writeFileSync } from "node:fs";
 import process from "node:process";
 import { ConfigError, messageOf } from "../base/errors.ts";
 import { DurableStore, type DurableStoreOptions, retentionOf } from "../stores/durable.ts";
+import { checkedNamespace } from "../stores/namespace.ts";
 import { sqliteFailure } from "./sqlite/driver.ts";
 import { SqliteTables } from "./sqlite/tables.ts";
 import { type Store, StoreError } from "../stores/store.ts";
@@ -31,11 +33,20 @@ export type { DurableStoreOptions };
  */
 export function sqliteStore(path: string, options: DurableStoreOptions = {}): Store {
   const retentionMs = retentionOf(options);
-  const driver = open(path);
+  const driver = open(path, checkedNamespace(options.namespace));
   return new DurableStore(new SqliteTables(driver), retentionMs, (followers) => new PollingFeed(driver, followers));
 }
 
-function open(path: string): FileDriver {
+/** SQLite would let every user of the machine read a new file. It gives its log the mode that the file has. */
+function createPrivately(path: string): void {
+  try {
+    writeFileSync(path, "", { flag: "wx", mode: 0o600 });
+  } catch {
+    // It exists already, or else SQLite fails too and says why.
+  }
+}
+
+function open(path: string, namespace: string | undefined): FileDriver {
   // SQLite takes an empty path for a temporary database, which would silently lose every task.
   if (typeof path !== "string" || !path.trim()) {
     throw new ConfigError("INVALID_OPTION", 'Cannot open the task store: give the path of a file, such as "tasks.db"');
@@ -50,7 +61,8 @@ function open(path: string): FileDriver {
     );
   }
   try {
-    return new FileDriver(new sqlite.DatabaseSync(path));
+    if (!/^(:memory:$|file:)/.test(path)) createPrivately(path);
+    return new FileDriver(new sqlite.DatabaseSync(path), { namespace });
   } catch (error) {
     const failure = sqliteFailure(error);
     if (failure.code !== "STORE_REFUSED" && failure.code !== "STORE_FAILED") throw failure;

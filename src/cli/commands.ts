@@ -183,6 +183,8 @@ export const COMMANDS: Command[] = [
       { name: "host", value: "HOST", help: "The address to bind (127.0.0.1)" },
       { name: "port", short: "p", value: "PORT", help: "The port (8080); 0 takes a free one" },
       { name: "store", value: "WHERE", help: "memory, postgres://…, a file (callcard-MODULE.sqlite)" },
+      { name: "namespace", value: "NAME", help: "Keeps it apart from other agents in the store" },
+      { name: "renamed-from", value: "NAME", help: "Its former name, which the store still bears" },
       ...ACCESS,
       { name: "model", value: "NAME", help: "The model (OPENAI_MODEL or ANTHROPIC_MODEL)" },
       { name: "style", value: "NAME", help: "Its API: openai, responses or anthropic" },

@@ -6,6 +6,7 @@ import { ConfigError, messageOf } from "../base/errors.ts";
 import type { Fetch } from "../http/fetch.ts";
 import type { TaskReport } from "../server/options.ts";
 import { checkedProfile } from "../server/profile.ts";
+import { UNNAMED } from "../server/store_name.ts";
 import { createToolkit } from "../toolkit/create_toolkit.ts";
 import { checkSkills } from "../toolkit/skill_tool.ts";
 import { type CommandLine, onlyPositional, UsageError } from "./arguments.ts";
@@ -86,10 +87,13 @@ async function serveHere(args: CommandLine, module: string | undefined, folders:
     : await createToolkit({ skills, telemetry: await commandTelemetry() });
   const a2a = checkedProfile({ ...toolkit.profile(), ...args.has("name") && { name: args.get("name") } });
 
-  const storage = await openStore(args.get("store") ?? defaultFile(module ?? folders[0], args.get("name")));
+  const location = args.get("store") ?? defaultFile(module ?? folders[0], args.get("name"));
+  const storage = await openStore(location, args.get("namespace"));
+  // A file that is named after the module is that module's, even when all of its skills have changed.
+  const renamedFrom = args.get("renamed-from") ?? (args.has("store") || a2a.name ? undefined : UNNAMED);
   closeAtEnd(storage.store);
   const options = { a2a, auth, client: model?.client, store: storage.store, onTask: logTask, onError: logError };
-  const agent = await serveAgent(startServer, toolkit, where, options).catch((error) =>
+  const agent = await serveAgent(startServer, toolkit, where, { ...options, renamedFrom }).catch((error) =>
     explainListening(error, address, "--port")
   );
   stderr.clearStatus();

@@ -13,6 +13,11 @@ export function isWildcard(hostname: string): boolean {
   return hostname === "0.0.0.0" || hostname === "[::]";
 }
 
+/** Whether the host is an IP address, which no DNS record can point elsewhere. */
+export function isAddress(hostname: string): boolean {
+  return /^(\[.*\]|[\d.]+)$/.test(hostname);
+}
+
 export function isLoopback(hostname: string): boolean {
   return /^(127(\.\d+){3}|\[::1\]|(.+\.)?localhost)$/.test(normalize(hostname));
 }

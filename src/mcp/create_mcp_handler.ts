@@ -113,6 +113,7 @@ export function createMcpHandler(toolkit: Toolkit, options: McpHandlerOptions = 
   }
 
   async function respond(request: Request, headers: HeaderMap, context?: RequestContext): Promise<Response> {
+    if (adapterContextOf(context)?.isOnLoopback) access.checkHost(request.url);
     const metadata = access.metadata(request, undefined, adapterContextOf(context)?.mountPath);
     if (metadata) return metadata;
     const cors = access.corsHeaders(request);

@@ -1,5 +1,6 @@
 // Who may make a request. The A2A handler and the MCP handler share these rules.
 import { isObject } from "../base/json.ts";
+import { isAddress, isLoopback } from "../http/host.ts";
 import type { CardScheme } from "../protocol/dialects/serving/card.ts";
 import { withToken } from "../tool/caller.ts";
 import type { Caller } from "../tool/tool.ts";
@@ -23,6 +24,8 @@ export interface AccessOptions {
   auth?: Auth;
   /** The origins of web pages that may call, or `"*"` for all. Pages from any other origin get 403. */
   cors?: string[] | "*";
+  /** The server's host names besides that of `a2a.url`, such as a local proxy's. Others may be DNS rebinding. */
+  allowHosts?: string[];
   /** Whether `Forwarded` and `X-Forwarded-*` say where the request was sent. Set it only behind a proxy that sets them. */
   trustProxy?: boolean;
 }
@@ -34,9 +37,12 @@ export class Access {
   readonly #origins: Set<string>;
   readonly #trustProxy: boolean;
   readonly #ownHost: string | undefined;
+  readonly #hostnames: Set<string>;
+  /** The start of the last URL that passed `checkHost`, which spares the next from being parsed. */
+  #checkedPrefix: string | undefined;
 
   /** `publicUrl` is the server's configured address, whose pages count as its own. */
-  constructor({ auth, cors = [], trustProxy = false }: AccessOptions, publicUrl?: string) {
+  constructor({ auth, cors = [], allowHosts = [], trustProxy = false }: AccessOptions, publicUrl?: string) {
     if (auth !== undefined && typeof auth !== "function") throw invalidOption('"auth" must be a function');
     if (auth?.scheme !== undefined && auth.scheme !== null && !isScheme(auth.scheme)) {
       throw invalidOption('"auth.scheme" must be an object such as { scheme: "Bearer" } or { header: "X-API-Key" }');
@@ -48,6 +54,21 @@ export class Access {
     this.#origins = new Set([cors].flat().map((origin) => origin === "*" ? origin : checkedOrigin(origin, "cors")));
     this.#trustProxy = trustProxy;
     this.#ownHost = publicUrl && new URL(publicUrl).host;
+    const hosts = [allowHosts, this.#ownHost ?? []].flat();
+    this.#hostnames = new Set(hosts.map((host) => host.toLowerCase().replace(/:\d+$/, "")));
+  }
+
+  /**
+   * Throws if the URL's host may be anyone's. A page can point its own name at this server (DNS rebinding), and so pass
+   * for the same origin.
+   */
+  checkHost(url: string): void {
+    if (this.#checkedPrefix && url.startsWith(this.#checkedPrefix)) return;
+    const { hostname = "", origin } = URL.canParse(url) ? new URL(url) : {};
+    if (!isLoopback(hostname) && !isAddress(hostname) && !this.#hostnames.has(hostname)) {
+      throw new Refusal("FORBIDDEN", 'This server does not answer to this host name: list it in "allowHosts"');
+    }
+    this.#checkedPrefix = `${origin}/`;
   }
 
   /** The origin that the caller sent the request to, followed by any prefix that a proxy took off its path. */
@@ -78,8 +99,12 @@ export class Access {
     }
     // Only the host is compared, since a proxy that ends TLS changes the scheme.
     const host = URL.canParse(origin) && new URL(origin).host;
-    if (host === this.#ownHost || host === new URL(this.addressOf(request)).host) return undefined;
-    throw new Refusal("FORBIDDEN", 'Pages from this origin may not call the agent: its "cors" option must list it');
+    if (host !== this.#ownHost && host !== new URL(this.addressOf(request)).host) {
+      throw new Refusal("FORBIDDEN", 'Pages from this origin may not call the agent: its "cors" option must list it');
+    }
+    // Rebinding gives a page no credentials, and fails over https, since this server has no certificate for its name.
+    if (!this.#auth && !origin.startsWith("https:")) this.checkHost(origin);
+    return undefined;
   }
 
   /** Who sent the request, or `undefined` if the server has no `auth`. Rejects if it is refused. */

@@ -42,6 +42,8 @@ export interface HandlerOptions extends AccessOptions {
   client?: Client;
   /** Where tasks live: `memoryStore()` by default. A store that you give is yours to close. */
   store?: Store;
+  /** The agent's former name, which confirms that a store that bears it is this agent's. */
+  renamedFrom?: string;
   /** Says whether a caller may list, read and cancel everyone's tasks. It needs `auth`. */
   admin?: (caller: Caller) => boolean | Promise<boolean>;
   /** Lets callers register webhooks. */

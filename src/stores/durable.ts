@@ -27,6 +27,8 @@ export interface DurableStoreOptions {
    * kept for ever. A task that is running, waiting for an answer or has a webhook to deliver is always kept.
    */
   retentionMs?: number;
+  /** Keeps this agent apart from others in the same file or database: up to 32 letters, digits, `_` and `-`. */
+  namespace?: string;
 }
 
 /** The checked `retentionMs`. `Infinity` keeps everything. */

@@ -3,7 +3,15 @@ import { isSettled, isTerminal, type Task } from "../protocol/task.ts";
 import { Listeners } from "./listeners.ts";
 import { type Kept, Room } from "./room.ts";
 import { sizeOf } from "./size.ts";
-import { type ContextRecord, type Store, StoreError, type TaskQuery, type TaskRecord, UNLISTED } from "./store.ts";
+import {
+  AGENT_KEY,
+  type ContextRecord,
+  type Store,
+  StoreError,
+  type TaskQuery,
+  type TaskRecord,
+  UNLISTED,
+} from "./store.ts";
 
 /** How much a memory store keeps. */
 export interface MemoryStoreOptions {
@@ -167,8 +175,10 @@ export function memoryStore(options: MemoryStoreOptions = {}): Store {
       const entry = earlier ?? { key, record, isUnread: false, place: undefined };
       entry.record = record;
       contexts.set(key, entry);
+      if (key === AGENT_KEY) return Promise.resolve(true);
       contextRoom.add(entry, record.owner ?? "", "finished", sizeOf(record));
-      const nextToDrop = (): Kept | undefined => contextRoom.nextToDrop(contexts.size, entry);
+      const count = (): number => contexts.size - Number(contexts.has(AGENT_KEY));
+      const nextToDrop = (): Kept | undefined => contextRoom.nextToDrop(count(), entry);
       for (let kept = nextToDrop(); kept; kept = nextToDrop()) dropContext(kept);
       return Promise.resolve(true);
     },

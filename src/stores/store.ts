@@ -57,6 +57,9 @@ export type ListedRecord = Pick<TaskRecord, "task" | "owner" | "notes">;
  */
 export type UpdateHint = "append" | "compact";
 
+/** The `ContextRecord` that names the store's agent, and is never forgotten. Conversations' keys are JSON lists. */
+export const AGENT_KEY = "agent";
+
 /** A conversation as it is stored. */
 export interface ContextRecord {
   /** 1 when created, and one more at each update. */

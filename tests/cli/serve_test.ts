@@ -73,6 +73,19 @@ Deno.test("Two agents that are served from one folder do not share their tasks",
   }
 });
 
+Deno.test("serve refuses another agent's store, unless given a namespace or told of a rename", async () => {
+  await using folder = await folderWith({ "skills.ts": SKILLS });
+  const as = (name, ...more) => ["skills.ts", "--store", "all.db", "--name", name, ...more];
+  await using hr = await serving(folder, as("hr"));
+  const { task } = await (await connect({ card: hr.url })).send("hi");
+  const getFrom = async ({ url }) => (await (await connect({ card: url })).getTask(task.id)).id;
+  assertFails(await folder.run(["serve", "-p", "0", ...as("it")]), 1, '"hr"', "--namespace", "--renamed-from");
+  await using it = await serving(folder, as("it", "--namespace", "it"));
+  await assertRejects(() => getFrom(it), Error, "TASK_NOT_FOUND");
+  await using renamed = await serving(folder, as("people", "--renamed-from", "hr"));
+  assertEquals(await getFrom(renamed), task.id);
+});
+
 Deno.test("An error that a skill leaves uncaught is logged by its line, and serving goes on", async () => {
   const skills = `export default { name: "stray", description: "Strays", run() {
     Promise.reject(new Error("Lost promise"));

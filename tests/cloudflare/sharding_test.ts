@@ -79,9 +79,11 @@ Deno.test("tasks are shared among the shards", async (test) => {
   });
 });
 
-Deno.test("anonymous tasks spread even with one message id, and are listed only by their conversation", async () => {
+Deno.test("anonymous tasks spread even with one guessable message id, and are listed only by their conversation", async () => {
   await using agent = await startAgent({ anonymous: true });
-  const sent = message("echo", "a");
+  const repeated = message("echo", "a");
+  assertEquals(new Set((await times(8, () => agent.far.send(repeated))).map(({ id }) => id)).size, 1);
+  const sent = message("echo", "a", { messageId: "1" });
   const tasks = await times(48, () => agent.far.send(sent));
   assert(shardsOf(tasks) >= 8);
   assertEquals((await agent.near.list({})).totalSize, 0);

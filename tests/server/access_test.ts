@@ -151,7 +151,9 @@ Deno.test("a token stays out of the store, steps and reports, however the caller
     const kept = [];
     const store = memoryStore();
     const recording = {
-      ...Object.fromEntries(["get", "watch", "due", "getContext"].map((name) => [name, store[name].bind(store)])),
+      ...Object.fromEntries(
+        ["get", "watch", "due", "getContext", "putContext"].map((name) => [name, store[name].bind(store)]),
+      ),
       create: (record, claim) => (kept.push(record), store.create(record, claim)),
       update: (record, updates) => (kept.push(record), store.update(record, updates)),
     };

@@ -69,9 +69,9 @@ test("health needs no credentials, and is 200 only while the store answers and t
   assertEquals(await health(), [503, "stopping"]);
 });
 
-test("a second agent on a store is warned, and another instance or release of the first is not", async () => {
+test("of two agents that start together on a store one is refused, but another instance or release of the first is not", async () => {
   const named = (name) => skill(() => "", { name });
-  async function warnings(...agents) {
+  async function refusals(...agents) {
     const store = memoryStore();
     const started = await Promise.all(
       agents.map(([name, ...skills]) =>
@@ -81,9 +81,10 @@ test("a second agent on a store is warned, and another instance or release of th
     await Promise.all(started.map(({ handler }) => handler.recover().then(handler.close)));
     return started.flatMap(({ errors }) => errors.map(({ code }) => code));
   }
-  assertEquals(await warnings(["Desk", "a"], ["Desk", "a"], ["Desk", "a", "b"]), []);
-  assertEquals(await warnings(["Desk", "a"], ["Billing", "a"]), ["STORE_SHARED"]);
-  assertEquals(await warnings([undefined, "a"], [undefined, "b"]), ["STORE_SHARED"]);
+  assertEquals(await refusals(["Desk", "a"], ["Desk", "a"], ["Desk", "a", "b"]), []);
+  assertEquals(await refusals(["Desk", "a"], ["Billing", "a"]), ["STORE_SHARED"]);
+  assertEquals(await refusals([undefined, "a"], [undefined, "b"]), ["STORE_SHARED"]);
+  assertEquals(await refusals([undefined, "a"], [undefined, "a", "b"]), []);
 });
 
 test("a 401 names the resource's metadata, which anyone can read", async () => {

@@ -164,7 +164,7 @@ async function subscribedThrough(isDown, limits = {}) {
     watch: (id, listener) => store.watch(id, () => listener()),
   };
   const runner = await agentWith([skill(() => release)], { store });
-  const other = await agentWith([scripted], { store: view, limits });
+  const other = await agentWith([skill(() => release)], { store: view, limits });
   const events = await other.events("SubscribeToTask", { id: (await runner.start("go")).id });
   release.open("done");
   const all = await Array.fromAsync(events);

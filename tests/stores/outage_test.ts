@@ -38,7 +38,7 @@ async function failsTask(store) {
 
 sqliteTest("when the store is full or locked, a caller gets a clear error and no false success", async (database) => {
   const db = new DatabaseSync(database.location);
-  const store = new DurableStore(new SqliteTables(new FileDriver(db, 20)), Infinity);
+  const store = new DurableStore(new SqliteTables(new FileDriver(db, { lockWaitMs: 20 })), Infinity);
   db.exec("PRAGMA max_page_count = 60");
   await refusesWork(store, "store is full", "x".repeat(1_000_000));
   await failsTask(store);

@@ -17,7 +17,7 @@ const RECORDS = import.meta.resolve("./records.ts");
 /** A store with its insides within reach; `statements` has each that it has run. */
 function opened(location, lockWaitMs) {
   const db = new DatabaseSync(location);
-  const driver = new FileDriver(db, lockWaitMs);
+  const driver = new FileDriver(db, { lockWaitMs });
   const statements = [];
   const query = driver.query.bind(driver);
   driver.query = (sql, values) => (statements.push({ sql, values }), query(sql, values));

@@ -1,6 +1,7 @@
 import { Router } from "../../server/http/router.ts";
 import { invalidOption } from "../../server/limits.ts";
 import { createServerContext } from "../../server/context.ts";
+import { identityOf } from "../../server/store_name.ts";
 import { retentionOf } from "../../stores/durable.ts";
 import { BASE_SHARDS, MAX_SHARDS } from "./placement.ts";
 import type { Setup } from "./setup.ts";
@@ -61,8 +62,9 @@ export function durableAgent<Bindings = Record<string, unknown>>(
   }
   const { fetch } = workerOf(setup, ({ toolkit, ...given }, env) => {
     if (given.store) throw invalidOption('"durableAgent" keeps tasks in its Durable Objects, so leave out "store"');
-    const shards = new Shards(namespaceOf(env, binding), count);
-    const router = new Router(createServerContext(toolkit, given), (call, scope) => shards.call(call, scope));
+    const server = createServerContext(toolkit, given);
+    const shards = new Shards(namespaceOf(env, binding), count, identityOf(server));
+    const router = new Router(server, (call, scope) => shards.call(call, scope));
     return (request) => router.respond(request);
   });
   return {

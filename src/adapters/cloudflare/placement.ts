@@ -1,4 +1,5 @@
 // Which shard a call belongs to. Stored tasks depend on every rule here, so none may change once released.
+import { isUnguessable } from "../../protocol/extensions/repeats.ts";
 import type { TaskCall } from "../../server/tasks/service.ts";
 import { ownerOf } from "../../server/records/record.ts";
 import { timeOrderedId } from "../../server/tasks/time_ordered_id.ts";
@@ -32,8 +33,9 @@ export class Placement {
     const owner = ownerOf(caller);
     const id = subjectOf(call);
     if (id !== undefined) return this.#makerOf(id) ?? await hash(owner, id) % BASE_SHARDS;
-    // A repeat must find the claim that the first message left. Only an authenticated caller's messages leave one.
-    if (caller && "message" in call.params) return await hash(owner, call.params.message.messageId) % this.#count;
+    // A repeat must find the claim that the first message left.
+    const messageId = "message" in call.params ? call.params.message.messageId : undefined;
+    if (messageId && (caller || isUnguessable(messageId))) return await hash(owner, messageId) % this.#count;
     return Math.floor(Math.random() * this.#count);
   }
 

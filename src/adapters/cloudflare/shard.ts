@@ -1,9 +1,11 @@
 import type { CallcardError } from "../../base/errors.ts";
+import type { JsonObject } from "../../base/json.ts";
 import type { RequestContext } from "../../server/options.ts";
 import { Refusal, shownError } from "../../server/refusal.ts";
+import { identityOf, isSameAgent } from "../../server/store_name.ts";
 import { TaskService } from "../../server/tasks/service.ts";
 import { createServerContext, logError, type ServerContext } from "../../server/context.ts";
-import { errorResponse, openEnvelope, resultResponse } from "./frames.ts";
+import { type Envelope, errorResponse, openEnvelope, resultResponse } from "./frames.ts";
 import { type ObjectStorage, ObjectStore } from "./object_store.ts";
 import { cancelOnDisconnect } from "./cancel_on_disconnect.ts";
 import { newIdIn } from "./placement.ts";
@@ -11,6 +13,8 @@ import { FirstUse, type Setup } from "./setup.ts";
 import { NOT_STARTED } from "./worker.ts";
 
 const RETRY_MS = 5000;
+const ANOTHERS = "The agent's Durable Objects run another agent: try again if it has just been renamed; " +
+  'otherwise its operator must give each agent its own class and "binding"';
 
 /** The part of a Durable Object's state that is used. */
 export interface ObjectState extends RequestContext {
@@ -19,6 +23,7 @@ export interface ObjectState extends RequestContext {
 }
 
 interface ShardAgent {
+  identity: JsonObject;
   service: TaskService;
   report: ServerContext["report"];
 }
@@ -38,15 +43,19 @@ export class Shard<Bindings> {
     // Each object sets up for itself, since one may not use what another opened, even in the same isolate.
     this.#agent = new FirstUse(setup, ({ toolkit, ...options }) => {
       const server = createServerContext(toolkit, { ...options, store: this.#store });
-      return { service: new TaskService(server, () => newIdIn(String(state.id))), report: server.report };
+      const service = new TaskService(server, () => newIdIn(String(state.id)));
+      return { identity: identityOf(server), service, report: server.report };
     });
   }
 
   async fetch(request: Request): Promise<Response> {
-    const { call, scope } = openEnvelope(await request.json());
+    const envelope: Envelope = await request.json();
+    const { call, scope } = openEnvelope(envelope);
     const agent = await this.#agent.get(this.#env, this.#state).catch((error) => logError(error));
     // This code tells a client that nothing ran.
     if (!agent) return errorResponse(new Refusal("STOPPING", NOT_STARTED));
+    const isOurs = !envelope.agent || isSameAgent(envelope.agent, agent.identity);
+    if (!isOurs) return errorResponse(new Refusal("STOPPING", ANOTHERS));
     const shown = (error: unknown): CallcardError => shownError(error, agent.report);
     try {
       const result = await agent.service.call(call, { ...scope, runtime: this.#state });

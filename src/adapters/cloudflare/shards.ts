@@ -1,3 +1,4 @@
+import type { JsonObject } from "../../base/json.ts";
 import type { CallResult } from "../../protocol/dialects/serving/exchange.ts";
 import type { TaskPage } from "../../protocol/operations.ts";
 import type { Task } from "../../protocol/task.ts";
@@ -21,10 +22,12 @@ export interface Namespace {
 /** The Worker's side of a durable agent: it takes each call to the objects that can answer it. */
 export class Shards {
   readonly #namespace: Namespace;
+  readonly #agent: JsonObject;
   readonly #count: number;
   readonly #placement: Placement;
 
-  constructor(namespace: Namespace, count: number) {
+  constructor(namespace: Namespace, count: number, agent: JsonObject) {
+    this.#agent = agent;
     this.#namespace = namespace;
     this.#count = count;
     this.#placement = new Placement(count, (shard) => String(this.#idOf(shard)));
@@ -54,7 +57,7 @@ export class Shards {
 
   /** A stub belongs to one request and breaks at its first error, so none is kept. */
   #ask(shard: number, call: TaskCall, scope: Scope): Promise<CallResult | Stream> {
-    return relay(this.#namespace.get(this.#idOf(shard)), envelopeOf(call, scope));
+    return relay(this.#namespace.get(this.#idOf(shard)), { ...envelopeOf(call, scope), agent: this.#agent });
   }
 
   #idOf(shard: number): object {

@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import type { Sql } from "postgres";
 import { sleep } from "../../base/wait.ts";
 import type { ChangeFeed } from "../../stores/durable.ts";
@@ -16,8 +17,12 @@ const POOLER_WARNING =
 
 type ReadVersions = (ids: string[]) => Promise<{ id: string; version: number }[]>;
 
-/** SQL that announces a row of `callcard_tasks`. Any role may listen, so it says nothing of what the task holds. */
-export const NOTIFY = `pg_notify('${CHANNEL}', version || ':' || id)`;
+/** SQL that announces a row of `callcard_tasks`. Any role may listen, and an id can be a task's only key, so it is hashed. */
+export const NOTIFY = `pg_notify('${CHANNEL}', version || ':' || encode(sha256(convert_to(id, 'UTF8')), 'hex'))`;
+
+function digestOf(id: string): string {
+  return createHash("sha256").update(sortKey(id)).digest("hex");
+}
 
 /** Receives every instance's updates, on one connection that is opened when a task is first watched. */
 export class NotificationFeed implements ChangeFeed {
@@ -25,6 +30,9 @@ export class NotificationFeed implements ChangeFeed {
   readonly #followers: Followers;
   readonly #closing = new AbortController();
   readonly #readVersions: ReadVersions;
+  /** The ids of the watched tasks by their digests, and of some that are no longer watched. */
+  #ids = new Map<string, string>();
+  #pruneAt = 0;
   #listening?: Promise<unknown>;
   /** The payload of the test notification that has been sent and has yet to arrive. */
   #probe?: string;
@@ -36,7 +44,12 @@ export class NotificationFeed implements ChangeFeed {
     this.#followers = followers;
   }
 
-  track(): undefined {
+  track(id: string): undefined {
+    if (this.#ids.size >= this.#pruneAt) {
+      this.#ids = new Map(this.#followers.ids().map((watched) => [digestOf(watched), watched]));
+      this.#pruneAt = 2 * this.#ids.size + 64;
+    }
+    this.#ids.set(digestOf(id), id);
     // Once this has succeeded, the client itself listens again after a lost connection.
     this.#listening ??= this.#retryUntilClosed(() =>
       this.#sql.listen(CHANNEL, (payload) => this.#onNotification(payload), () => this.#onListening())
@@ -50,7 +63,8 @@ export class NotificationFeed implements ChangeFeed {
   #onNotification(payload: string): void {
     if (payload === this.#probe) this.#probe = undefined;
     const match = /^(\d{1,9}):(.*)$/.exec(payload);
-    if (match) this.#followers.changed(fromSortKey(match[2]), Number(match[1]));
+    // During a deploy, an instance of an earlier release sends the id itself.
+    if (match) this.#followers.changed(this.#ids.get(match[2]) ?? fromSortKey(match[2]), Number(match[1]));
   }
 
   /** Called when listening starts or resumes. Waits for the pool to work, then has listeners read what they missed. */

@@ -1,5 +1,6 @@
 import type { Sql } from "postgres";
 import { CREATE_VERSION_TABLE, type Migrations, pendingStatements, SELECT_VERSION } from "../../stores/migrations.ts";
+import { inNamespace } from "../../stores/namespace.ts";
 
 /** The advisory lock that lets one instance migrate at a time: "call" in ASCII. */
 const MIGRATION_LOCK = 0x63616c6c;
@@ -42,17 +43,26 @@ export const MIGRATIONS: Migrations = [[
   "CREATE INDEX callcard_contexts_written ON callcard_contexts (written_at)",
 ]];
 
-/** The statement with its tables in `schema`, a quoted identifier. A pooler would refuse or ignore a `search_path`. */
-export function inSchema(statement: string, schema: string | undefined): string {
-  if (!schema) return statement;
-  return statement.replace(/\bcallcard_(tasks|log|contexts|schema)\b/g, (table) => `${schema}.${table}`);
+/** Where a store's tables are. */
+export interface Place {
+  /** A quoted identifier. Without it, the connection's `search_path` decides, which a pooler may refuse or ignore. */
+  schema?: string;
+  namespace?: string;
+}
+
+/** The statement with its tables in their place. An index takes no schema, since it goes where its table is. */
+export function placed(statement: string, { schema, namespace }: Place): string {
+  const named = inNamespace(statement, namespace);
+  if (!schema) return named;
+  return named.replace(/("[\w-]+:)?\bcallcard_(tasks|log|contexts|schema)\b/g, (table) => `${schema}.${table}`);
 }
 
 /** Brings the schema up to date. If it already is, this takes no lock and needs no right to create anything. */
-export async function migrate(sql: Sql, migrations: Migrations = MIGRATIONS, schema?: string): Promise<void> {
-  const [{ present }] = await sql`SELECT to_regclass(${inSchema("callcard_schema", schema)}) IS NOT NULL AS present`;
+export async function migrate(sql: Sql, migrations: Migrations = MIGRATIONS, place: Place = {}): Promise<void> {
+  const { schema } = place;
+  const [{ present }] = await sql`SELECT to_regclass(${placed("callcard_schema", place)}) IS NOT NULL AS present`;
   if (present) {
-    const [{ version }] = await sql.unsafe(inSchema(SELECT_VERSION, schema));
+    const [{ version }] = await sql.unsafe(placed(SELECT_VERSION, place));
     if (pendingStatements(migrations, version).length === 0) return;
   }
   // At a stricter level, an instance that had waited for the lock would not see what the one before it did.
@@ -63,10 +73,10 @@ export async function migrate(sql: Sql, migrations: Migrations = MIGRATIONS, sch
       const [{ missing }] = await transaction`SELECT to_regnamespace(${schema}) IS NULL AS missing`;
       if (missing) await transaction.unsafe(`CREATE SCHEMA ${schema}`);
     }
-    await transaction.unsafe(inSchema(CREATE_VERSION_TABLE, schema));
-    const [{ version }] = await transaction.unsafe(inSchema(SELECT_VERSION, schema));
+    await transaction.unsafe(placed(CREATE_VERSION_TABLE, place));
+    const [{ version }] = await transaction.unsafe(placed(SELECT_VERSION, place));
     for (const statement of pendingStatements(migrations, version)) {
-      await transaction.unsafe(inSchema(statement, schema));
+      await transaction.unsafe(placed(statement, place));
     }
   });
 }

@@ -1,9 +1,9 @@
 import type { Sql } from "postgres";
-import type { Claim, StoreError } from "../../stores/store.ts";
+import { AGENT_KEY, type Claim, type StoreError } from "../../stores/store.ts";
 import type { ListedRow, LogTail, RowChange, SqlCondition, StoredTask, Tables, TaskHead } from "../../stores/tables.ts";
 import { postgresFailure } from "./client.ts";
 import { NOTIFY } from "./feed.ts";
-import { inSchema, migrate, MIGRATIONS } from "./schema.ts";
+import { migrate, MIGRATIONS, type Place, placed } from "./schema.ts";
 
 type PostgresValue = string | number | null;
 
@@ -66,20 +66,20 @@ const EXPIRE = `WITH tasks AS (
     DELETE FROM callcard_log WHERE task = ANY (ARRAY(SELECT id FROM tasks))
   ), contexts AS (
     DELETE FROM callcard_contexts WHERE key = ANY (ARRAY(
-      SELECT key FROM callcard_contexts WHERE written_at <= $1 ORDER BY written_at LIMIT $2 FOR UPDATE SKIP LOCKED
+      SELECT key FROM callcard_contexts WHERE written_at <= $1 AND key <> '${AGENT_KEY}'
+      ORDER BY written_at LIMIT $2 FOR UPDATE SKIP LOCKED
     )) RETURNING 1
   ) SELECT greatest((SELECT count(*) FROM tasks), (SELECT count(*) FROM contexts)) = $2 AS more`;
 
 /** The tables on PostgreSQL. The first use brings the schema up to date. */
 export class PostgresTables implements Tables {
   readonly #sql: Sql;
-  readonly #schema: string | undefined;
+  readonly #place: Place;
   #migrated?: Promise<void>;
 
-  /** `schema` is a quoted identifier. Without it, the connection's `search_path` decides. */
-  constructor(sql: Sql, schema?: string) {
+  constructor(sql: Sql, place: Place = {}) {
     this.#sql = sql;
-    this.#schema = schema;
+    this.#place = place;
   }
 
   async create(head: TaskHead, snapshot: string, claim: Claim | undefined): Promise<string | undefined> {
@@ -168,13 +168,13 @@ export class PostgresTables implements Tables {
   }
 
   async #query<Row>(text: string, ...values: PostgresValue[]): Promise<Row[]> {
-    this.#migrated ??= migrate(this.#sql, MIGRATIONS, this.#schema).catch((error) => {
+    this.#migrated ??= migrate(this.#sql, MIGRATIONS, this.#place).catch((error) => {
       this.#migrated = undefined;
       throw error;
     });
     await this.#migrated;
     return [
-      ...await this.#sql.unsafe(inSchema(text, this.#schema), values, { prepare: this.#sql.options.prepare }),
+      ...await this.#sql.unsafe(placed(text, this.#place), values, { prepare: this.#sql.options.prepare }),
     ] as Row[];
   }
 }

@@ -1,12 +1,18 @@
 import type { DatabaseSync, StatementSync } from "node:sqlite";
 import { setImmediate } from "node:timers";
 import { messageOf } from "../../base/errors.ts";
+import { inNamespace } from "../../stores/namespace.ts";
 import type { SqliteDriver, SqlValue } from "./driver.ts";
 import { migrate } from "./schema.ts";
 import { sleep } from "../../base/wait.ts";
 
 const LOCK_WAIT_MS = 5000;
 const LOCK_RETRY_MS = 1;
+
+interface FileOptions {
+  namespace?: string;
+  lockWaitMs?: number;
+}
 
 interface QueuedWrite {
   work(): unknown;
@@ -19,13 +25,15 @@ interface QueuedWrite {
 export class FileDriver implements SqliteDriver {
   readonly maxValueBytes = 48 * 2 ** 20;
   readonly #db: DatabaseSync;
+  readonly #namespace: string | undefined;
   readonly #lockWaitMs: number;
   readonly #statements = new Map<string, StatementSync>();
   #queue: QueuedWrite[] = [];
 
   /** Takes over the connection, and brings its schema up to date. */
-  constructor(db: DatabaseSync, lockWaitMs: number = LOCK_WAIT_MS) {
+  constructor(db: DatabaseSync, { namespace, lockWaitMs = LOCK_WAIT_MS }: FileOptions = {}) {
     this.#db = db;
+    this.#namespace = namespace;
     this.#lockWaitMs = lockWaitMs;
     try {
       this.#prepareFile();
@@ -38,7 +46,7 @@ export class FileDriver implements SqliteDriver {
   query(sql: string, values: SqlValue[]): unknown[] {
     let statement = this.#statements.get(sql);
     if (!statement) {
-      statement = this.#db.prepare(sql);
+      statement = this.#db.prepare(inNamespace(sql, this.#namespace));
       this.#statements.set(sql, statement);
     }
     return statement.all(...values);

@@ -1,4 +1,4 @@
-import type { Claim, StoreError } from "../../stores/store.ts";
+import { AGENT_KEY, type Claim, type StoreError } from "../../stores/store.ts";
 import type {
   ListedRow,
   LogTail,
@@ -140,15 +140,15 @@ export class SqliteTables implements Tables {
   }
 
   async expire(before: number, limit: number): Promise<boolean> {
-    const remove = (table: string, column: string, texts: TextTable): number => {
-      const oldest = `SELECT n FROM ${table} WHERE ${column} <= ? ORDER BY ${column} LIMIT ?`;
+    const remove = (table: string, column: string, texts: TextTable, only = ""): number => {
+      const oldest = `SELECT n FROM ${table} WHERE ${column} <= ? ${only} ORDER BY ${column} LIMIT ?`;
       const rows = this.#query<{ n: number }>(`DELETE FROM ${table} WHERE n IN (${oldest}) RETURNING n`, before, limit);
       for (const { n } of rows) texts.clear(n);
       return rows.length;
     };
     return await this.#driver.write(() => {
       const tasks = remove("callcard_tasks", "finished_at", this.#taskTexts);
-      const contexts = remove("callcard_contexts", "written_at", this.#contextTexts);
+      const contexts = remove("callcard_contexts", "written_at", this.#contextTexts, `AND key <> '${AGENT_KEY}'`);
       return tasks === limit || contexts === limit;
     });
   }

@@ -27,11 +27,11 @@ export async function offerOverHttp(
   const onError = (error: unknown): void => stderr.error(messageOf(error));
   const handler = createMcpHandler(toolkit, { auth, onError, waitMs });
   const retryPeers = peerRetrier(toolkit, onError);
-  const answer = (request: Request): Promise<Response> => {
+  const answer = (request: Request, context: object): Promise<Response> => {
     retryPeers();
-    return handler(request);
+    return handler(request, context);
   };
-  const listener = await listen(startServer, answer, address, [])
+  const listener = await listen(startServer, answer, address)
     .catch((error) => explainListening(error, address, "--http"));
 
   const url = `${listener.url}/mcp`;

@@ -15,21 +15,21 @@ export interface OpenStore {
   description: string;
 }
 
-async function openPostgres(url: string): Promise<OpenStore> {
+async function openPostgres(url: string, namespace: string | undefined): Promise<OpenStore> {
   const { postgresStore } = await import("../../adapters/postgres.ts");
   const { host = "", pathname = "", password = "" } = parseUrl(url) ?? {};
   conceal(password);
   const place = `PostgreSQL at ${host}${pathname}`;
   let store: Store;
   try {
-    store = postgresStore(url);
+    store = postgresStore(url, { namespace });
   } catch (error) {
     // The client's own errors quote the URL.
     throw error instanceof CallcardError ? error : new UsageError("--store is not a valid PostgreSQL URL");
   }
   try {
     // The store connects on first use, and a wrong URL should stop the start, not fail the first caller.
-    await store.due(0, 1);
+    await store.get("start");
     return { store, description: place };
   } catch (error) {
     await store.close();
@@ -38,19 +38,19 @@ async function openPostgres(url: string): Promise<OpenStore> {
   }
 }
 
-/** A store holds one agent: two that shared a file would list and recover each other's tasks. */
+/** A store holds one agent, so each module and name gets its own file. */
 export function defaultFile(source: string, name = ""): string {
   const words = `${relative(".", source)} ${name}`.match(/[\p{L}\p{N}_.]+/gu) ?? [];
   return `${["callcard", ...words].join("-")}.sqlite`;
 }
 
 /** References are expanded, so that a password need not be on the command line. */
-export async function openStore(given: string): Promise<OpenStore> {
+export async function openStore(given: string, namespace?: string): Promise<OpenStore> {
   const where = expand(given, runtimeEnv, "--store").trim();
   if (where === "memory" || where === ":memory:") {
     return { store: memoryStore(), description: "memory, so tasks are lost on exit" };
   }
-  if (/^postgres(ql)?:/i.test(where)) return await openPostgres(where);
+  if (/^postgres(ql)?:/i.test(where)) return await openPostgres(where, namespace);
   // Another way to name a database may hold a password, which must not be shown or become the name of a file.
   if (/^(\w{2,}:|(sqlite|postgres(ql)?)$)|:\/\/|(password|pwd)\s*=/i.test(where)) {
     throw new UsageError("--store must be memory, the path of a SQLite file, or a postgres:// URL");
@@ -63,5 +63,5 @@ export async function openStore(given: string): Promise<OpenStore> {
     );
   }
   const { sqliteStore } = await import("../../adapters/sqlite.ts");
-  return { store: sqliteStore(where), description: `SQLite in ${resolve(where)}` };
+  return { store: sqliteStore(where, { namespace }), description: `SQLite in ${resolve(where)}` };
 }

@@ -1,11 +1,14 @@
 import { unref } from "../../platform/unref.ts";
 import type { Toolkit } from "../../toolkit/toolkit.ts";
 import { adapterContextOf } from "./adapter_context.ts";
-import { Router } from "./router.ts";
+import { type Dispatch, Router } from "./router.ts";
 import type { HandlerOptions, RequestContext } from "../options.ts";
+import { Refusal } from "../refusal.ts";
+import { claimStore } from "../store_name.ts";
 import { TaskService } from "../tasks/service.ts";
-import { warnOfSharedStore } from "../tasks/shared_store.ts";
 import { createServerContext, type ServerContext } from "../context.ts";
+
+const SHARED = `The agent's store belongs to another agent: its operator must give each its own "namespace"`;
 
 /** An agent as a function from a request to its response. */
 export interface Handler {
@@ -42,19 +45,31 @@ export function createHandler(toolkit: Toolkit, options: HandlerOptions = {}): H
 
 export function handlerOf(server: ServerContext): Handler {
   const service = new TaskService(server);
-  const router = new Router(server, (call, scope) => service.call(call, scope), () => service.isStopping);
+  const dispatch: Dispatch = (call, scope) =>
+    inOwnStore(() => service.call(call, scope), () => Promise.reject(new Refusal("STORE_SHARED", SHARED)));
+  const router = new Router(server, dispatch, () => service.isStopping);
   const sweepMs = server.limits.leaseMs / 3;
+  /** Until the store is known to be this agent's, no task is read or written. */
+  let ownsStore = !server.options.store;
   let sweepAt = 0;
   let timer: ReturnType<typeof setTimeout> | undefined;
   let sweeping: Promise<void> | undefined;
   let closed: Promise<void> | undefined;
 
+  /** Only the sweep reports a conflict. Requests do not share a check, since on Workers one may not wait for what another started. */
+  function inOwnStore<T>(work: () => Promise<T>, refuse: (conflict: Error) => Promise<T>): Promise<T> {
+    if (ownsStore) return work();
+    return claimStore(server).then((conflict) => {
+      if (conflict) return refuse(conflict);
+      ownsStore = true;
+      return work();
+    });
+  }
+
   function recover(runtime?: RequestContext): Promise<void> {
     if (closed) return Promise.resolve();
-    // A store that is down fails the sweep too, which reports it.
-    const checking = sweepAt === 0 && server.options.store && warnOfSharedStore(server).catch(() => {});
     sweepAt = Date.now() + sweepMs;
-    sweeping = service.sweep(runtime).catch(server.report).finally(() => checking);
+    sweeping = inOwnStore(() => service.sweep(runtime), (conflict) => Promise.reject(conflict)).catch(server.report);
     // Where work needs `waitUntil`, no timer outlives its request, and later requests do the sweeping. The default store
     // holds only this process's work, so it needs no timer either.
     if (runtime?.waitUntil) runtime.waitUntil(sweeping);

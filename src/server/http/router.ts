@@ -52,6 +52,7 @@ export class Router {
     const headers: HeaderMap = { "content-type": "application/json" };
     const agentUrl = (): string => this.#cards.urlOf(request, adapter?.mountPath);
     try {
+      if (adapter?.isOnLoopback) this.#access.checkHost(request.url);
       const isCard = !isRpc && CARD_PATH.exec(path)?.index === 0;
       if (isCard && /^(GET|HEAD|OPTIONS)$/.test(method)) return await this.#cards.respond(request, adapter?.mountPath);
       if (path === "/health" && /^(GET|HEAD)$/.test(method)) return await this.#health(runtime);
