@@ -75,9 +75,8 @@ function questionIn(task: Task | undefined): AgentQuestion | undefined {
 /** Whether the agent gives the same question another id each time that its task is read, so that ids prove nothing. */
 async function hasUnstableId(client: AgentClient, context: CallContext, task: Task): Promise<boolean> {
   const first = questionIn(task);
-  if (!first?.id || first.id !== task.status.message?.messageId) return false;
   const second = questionIn(await readAsked(client, context, task.id, false));
-  return second?.id !== first.id && JSON.stringify(second?.parts) === JSON.stringify(first.parts);
+  return second?.id !== first?.id && digestOf(second) === digestOf(first);
 }
 
 /** Whether the task has moved on from the question that the answer's sender was shown. */
@@ -95,6 +94,8 @@ async function hasMovedOn(
     return askedAt >= 0 && history.slice(askedAt).some(({ role }) => role === "user");
   }
   const open = questionIn(task);
+  // A question with an id of its own may be asked again in other words, such as what was wrong with an answer.
+  if (shown.id && open?.id && open.id !== task.status.message?.messageId) return open.id !== shown.id;
   const digest = digestOf(open);
   if (shown.digest && digest && shown.digest !== digest) return true;
   return !!shown.id && !!open?.id && open.id !== shown.id && !await hasUnstableId(client, context, task);
