@@ -86,8 +86,8 @@ export interface ToolMetadata {
    * or the question. Absent where it would be `[parts]`.
    */
   pieces?: Part[][];
-  /** What a finished task's status says besides the answer, such as a warning. */
-  note?: string;
+  /** Set if the answer has pieces that may be one text, and were kept apart. The entry's `pieces` key settles them. */
+  unjoined?: true;
   /** The agent's question alone, when the task is waiting for an answer. */
   question?: string;
   /** Identifies this question among the task's questions. Pass it as `ctx.questionId` with the answer. */

@@ -47,19 +47,21 @@ const STYLES = {
   }),
   "status messages": (tokens) => asNotes(tokens.map((text, index) => said(text, `m${index}`))),
   "status messages that share an id": (tokens) => asNotes(tokens.map((text) => said(text, "m"))),
-  "status messages after a note": (tokens) =>
-    asNotes(["Searching...", ...tokens].map((text, index) => said(text, `m${index}`))),
-  "status messages before a note": (tokens) =>
-    asNotes(
-      [...tokens, ...whole(tokens).endsWith(".") ? ["Saving..."] : []].map((text, index) => said(text, `m${index}`)),
-    ),
   "status messages and a final copy": (tokens) =>
     asNotes([...tokens, whole(tokens)].map((text, index) => said(text, `m${index}`))),
   "status messages with the text so far": (tokens) =>
     asNotes(tokens.map((_, index) => said(whole(tokens.slice(0, index + 1)), "m"))),
-  "status messages and a closing word": (tokens) => ({
+  "status messages and a closing copy": (tokens) => ({
     ...STYLES["status messages"](tokens),
-    status: { state: "completed", message: said("Done.", "end") },
+    status: { state: "completed", message: said(whole(tokens), "end") },
+  }),
+  "messages with ids of their own": (tokens) => {
+    const history = tokens.map((text, index) => said(text, `m${index}`));
+    return { updates: history.map((message) => ({ message })), history };
+  },
+  "messages that share an id, and then an artifact": (tokens) => ({
+    updates: [...STYLES["messages that share an id"](tokens).updates, put(made("a", whole(tokens)))],
+    artifacts: [made("a", whole(tokens))],
   }),
   "status messages and then an artifact": (tokens) => ({
     updates: [...tokens.map((text, index) => note(said(text, `m${index}`))), put(made("a", whole(tokens)))],
@@ -73,14 +75,14 @@ const STYLES = {
 };
 
 /** Calls an agent that follows `historyLength`. */
-async function ask({ updates, artifacts, history = [], status = { state: "completed" } }, streams) {
+async function ask({ updates, artifacts, history = [], status = { state: "completed" } }, streams, agent) {
   const end = { statusUpdate: { taskId: "t1", status } };
   const reply = ({ rpc, params: { historyLength } }) => {
     if (rpc === "SendStreamingMessage") return sse([task("submitted"), ...updates, end]);
     if (rpc === "SendMessage") return task("submitted");
     return task("", { status, artifacts, history: historyLength ? [user, ...history].slice(-historyLength) : [] });
   };
-  return (await fakeTool(reply, { card: streams ? STREAMING : undefined })).run();
+  return (await fakeTool(reply, { card: streams ? STREAMING : undefined, agent })).run();
 }
 
 const ANSWERS = [
@@ -88,27 +90,44 @@ const ANSWERS = [
   "It is 4.5 C in Oslo, and 12 C in Rome.\n\n- Take a coat\n- Leave early",
   "Morning trains run every hour, so there is no need to book.",
   "Searching the archive takes an hour, so try again later...",
-  "奥斯陆今天很冷，气温只有四度 (very cold)。",
+  "奥斯陆今天很冷，气温只有四度。谢谢，谢谢。",
+  "今日の東京は晴れです。ははは。",
+  "วันนี้อากาศหนาวมาก ควรใส่เสื้อหนา",
+  "الطقس بارد اليوم في أوسلو، خذ معطفًا.",
+  "Сегодня в Осло холодно 🥶, возьмите пальто.",
+  "$1,299.00 + $1,299.00 = $2,598.00",
+  "1000100101",
 ];
 
-/** An answer cut at random. One cut is fixed within a word, since pieces that each read as whole look like notes. */
-const tokensOf = fc.tuple(fc.constantFrom(...ANSWERS), fc.array(fc.nat(), { minLength: 4, maxLength: 40 })).map(
+const tokensOf = fc.tuple(fc.constantFrom(...ANSWERS), fc.array(fc.nat(), { maxLength: 30 })).map(
   ([answer, numbers]) => {
-    const cuts = [...new Set([0, 2, ...numbers.map((number) => number % answer.length)])].sort((a, b) => a - b);
+    const cuts = [...new Set([0, ...numbers.map((number) => number % answer.length)])].sort((a, b) => a - b);
     return cuts.map((from, index) => answer.slice(from, cuts[index + 1]));
   },
 );
 
+/** The styles in which only a space can show that texts are tokens. Ids or a copy show it in the others. */
+const NEEDS_SIGN = /^(an artifact for each|status messages( that share an id| and a \w+ copy)?$|messages with ids)/;
+
 for (const [name, style] of Object.entries(STYLES)) {
-  Deno.test(`an answer sent as ${name} comes back once, streamed or polled`, async () => {
-    const property = fc.property(tokensOf, async (tokens) => {
+  Deno.test(`an answer that is cut at random and sent as ${name} loses nothing, streamed or polled`, async () => {
+    const property = fc.asyncProperty(tokensOf, async (tokens) => {
+      // Neither can be told from what it looks like: two equal results, and a status that repeats its id with more text.
+      fc.pre(tokens.length > 1 || !name.includes("final copy"));
+      const grows = tokens.some((token, index) => index && token.startsWith(tokens[index - 1]));
+      const hasSign = tokens.slice(1).some((token) => token.startsWith(" "));
+      fc.pre(hasSign || !grows || name !== "status messages that share an id");
       const agent = style(tokens);
+      const exact = whole(tokens) + (agent.suffix ?? "");
       for (const streams of [true, false]) {
-        const { output, text, isError } = await ask(agent, streams);
-        assertEquals([output, text, isError], [whole(tokens) + (agent.suffix ?? ""), whole(tokens), false]);
+        const { output, text, isError, metadata } = await ask(agent, streams);
+        assertEquals([text + (agent.suffix ?? ""), isError], [output, false]);
+        if (hasSign || !NEEDS_SIGN.test(name) || !metadata.unjoined) assertEquals(output, exact);
+        else assert(output.startsWith(tokens.join("\n")), output);
+        if (metadata.unjoined) assertEquals((await ask(agent, streams, { pieces: "join" })).output, exact);
       }
     });
-    await fc.assert(property, { seed: 10, numRuns: 25 });
+    await fc.assert(property, { seed: 10, numRuns: 60 });
   });
 }
 
@@ -125,7 +144,8 @@ Deno.test("separate results stay separate, even if they are equal or share a nam
     [made("a", "No change", "Monday"), made("b", "No change", "Tuesday")],
     [made("a", "Oslo is cold"), made("b", "Oslo"), made("c", "Oslo is cold today")],
     ...[
-      ["alpha", "beta"],
+      ["Android", "iOS"],
+      ["src", "src/cli", "src/cli/add.ts"],
       ["12", "34"],
       ['{"a":1}', '{"b":2}'],
       ["[1]", "[2]"],
@@ -145,30 +165,60 @@ Deno.test("separate results stay separate, even if they are equal or share a nam
   }
 });
 
-Deno.test("an equal pair of artifacts is one answer only if the first may have come in chunks", async () => {
-  const pair = [made("a", "No change"), made("b", "No change")];
-  assertEquals(await outputsOf(asArtifacts(pair)), ["No change\nNo change", "No change"]);
-  assertEquals((await ask({ updates: [put(pair[0]), put(pair[1], { lastChunk: true })] }, true)).output, "No change");
+Deno.test("pieces that no rule explains are marked, and the pieces key settles them", async () => {
+  const copies = ["奥斯陆", "奥斯陆很冷", "奥斯陆很冷。"];
+  for (const style of ["an artifact for each token", "status messages", "messages with ids of their own"]) {
+    const { output, metadata } = await ask(STYLES[style](copies), true);
+    assertEquals([output, metadata.unjoined], [copies.join("\n"), true]);
+    const last = await ask(STYLES[style](copies), true, { pieces: "last" });
+    assertEquals([last.output, last.text, last.metadata.unjoined], [copies[2], copies[2], undefined]);
+  }
+  const named = asArtifacts([made("a", "Oslo", "from"), made("b", "Rome", "to")]);
+  assertEquals((await ask(named, true)).metadata.unjoined, undefined);
 });
 
-Deno.test("artifacts that are marked as whole are not joined for a space between them", async () => {
-  const updates = ["One. ", "  two"].map((text) => put(made(text, text, "result"), { lastChunk: true }));
-  assertEquals((await ask({ updates }, true)).output, "One. \n  two");
+Deno.test("texts that were sent together stay apart, and the chunks that follow go on from the last", async () => {
+  const parts = [{ text: "Seats left: 12" }, { text: "3 are" }];
+  const updates = [put({ artifactId: "a", parts }), put(made("a", " free"), { append: true })];
+  const { output, text } = await ask({ updates }, true);
+  assertEquals([output, text], twice("Seats left: 12\n3 are free"));
+  assertEquals((await direct([{ message: message("", { parts }) }])).output, "Seats left: 12\n3 are");
+  const files = [{ artifactId: "a", parts: [{ text: "1", filename: "a.txt" }, { text: "2", filename: "b.txt" }] }];
+  assertEquals(await outputsOf(asArtifacts(files)), twice("1\n2"));
 });
 
-Deno.test("no token is lost for repeating another, or for being short or like a note", async () => {
-  const cases = [
-    ["ha", "ha", "ha!"],
-    ["- a b\n", "- a b\n", "- a b\n"],
-    ["I said", " no", " no", " no no"],
-    ["12", "+", "30", "=", "42"],
-    ["奥斯陆很冷。", "气温四度。"],
-    ["Running late", "r is fine."],
-    ["no no n", "o more."],
-  ];
-  for (const tokens of cases) {
-    for (const style of ["status messages", "messages that share an id"]) {
-      assertEquals(await outputsOf(STYLES[style](tokens)), twice(whole(tokens)));
+Deno.test("a closing status is kept, and is not glued to the tokens before it", async () => {
+  const status = { state: "completed", message: said("Bob was declined.", "end") };
+  for (const style of Object.values(STYLES).map((style) => style(["Paid", " Ann", " $9."]))) {
+    if (style.status || style.suffix) continue;
+    assertEquals(await outputsOf({ ...style, status }), twice("Paid Ann $9.\nBob was declined."));
+  }
+});
+
+Deno.test("a working status is progress only beside an artifact that has text", async () => {
+  const { updates, history } = STYLES["status messages"](["Booked.", "No room."]);
+  const beside = (part) => {
+    const artifacts = [{ artifactId: "a", parts: [part] }];
+    return outputsOf({ updates: [...updates, put(artifacts[0])], artifacts, history });
+  };
+  assertEquals(await beside({ text: "ok" }), twice("ok"));
+  assertEquals(await beside({ data: 1 }), twice("Booked.\nNo room.\n1"));
+});
+
+Deno.test("what came before a question or a failure is given with it", async () => {
+  const before = STYLES["status messages"](["Paid", " Ann."]);
+  for (const state of ["input-required", "auth-required", "failed", "canceled"]) {
+    for (const output of await outputsOf({ ...before, status: { state, message: said("And Bob?", "end") } })) {
+      assertEquals([output.split("Paid Ann.").length, output.split("And Bob?").length], [2, 2], output);
+    }
+  }
+});
+
+Deno.test("no token is lost for repeating another", async () => {
+  for (const tokens of [["ha", "ha", "ha!"], ["$", "1", "1", ",", "1", "11"], ["I said", " no", " no", " no no"]]) {
+    assertEquals(await outputsOf(STYLES["messages that share an id"](tokens)), twice(whole(tokens)));
+    for (const output of await outputsOf(STYLES["status messages"](tokens))) {
+      assertEquals(output.replaceAll("\n", ""), whole(tokens));
     }
   }
 });
@@ -183,21 +233,11 @@ Deno.test("JSON comes back whole in every style, wherever it was cut", async () 
   }
 });
 
-Deno.test("a message of one letter is a token, unless it is the last", async () => {
-  for (const tokens of [["東", "京", "は", "晴れです"], ["it i", "s sunny in p", "a", "ris today"]]) {
-    for (const style of ["status messages", "status messages and a closing word"]) {
-      assertEquals(await outputsOf(STYLES[style](tokens)), twice(whole(tokens)));
-    }
-  }
-  assertEquals(await outputsOf(STYLES["status messages"](["Let me compare the options.", "B"])), twice("B"));
-});
-
 Deno.test("the last token may come with the completed status", async () => {
   const status = { state: "completed", message: said(" 4 C.", "end") };
   const tokens = ["It", " is"];
   assertEquals(await outputsOf({ ...STYLES["status messages"](tokens), status }), twice("It is 4 C."));
   assertEquals((await ask({ ...STYLES["messages that share an id"](tokens), status }, true)).output, "It is 4 C.");
-  assertEquals(await outputsOf({ ...STYLES["status messages"](["Suche läuft"]), status }), twice(" 4 C."));
 });
 
 Deno.test("a failure's reason is found in the history, a last note or an artifact", async () => {
@@ -206,15 +246,13 @@ Deno.test("a failure's reason is found in the history, a last note or an artifac
   assertEquals(await outputsOf({ updates: [], history: [said("No quota", "m")], status }), failed("No quota"));
   assertEquals(await outputsOf({ ...asNotes([said("Error: no quota", "m")]), status }), failed("Error: no quota"));
   const vague = { ...asArtifacts([made("a", "KeyError: 7")]), status: { ...status, message: said("Failed", "m") } };
-  assertEquals(await outputsOf(vague), failed("Failed\nKeyError: 7"));
+  assertEquals(await outputsOf(vague), failed("Failed\nWhat it had said so far:\nKeyError: 7"));
 });
 
 Deno.test("a question that ends an artifact is shown once, and a link to sign in wherever it lies", async () => {
-  for (const [text, asked] of [["Two match. Which city?", "Which city?"], ["Which city?", "Two match. Which city?"]]) {
-    const status = { state: "input-required", message: said(asked, "q") };
-    const { output } = await ask({ ...asArtifacts([made("a", text)]), status }, true);
-    assertEquals(output.split("\n").slice(0, -1), ["Two match. Which city?"]);
-  }
+  const status = { state: "input-required", message: said("Which city?", "q") };
+  const { output } = await ask({ ...asArtifacts([made("a", "Two match. Which city?")]), status }, true);
+  assertEquals(output.split("\n").slice(0, -1), ["Two match. Which city?"]);
   const link = "https://login.example/a";
   for (const [artifacts, metadata] of [[[made("a", link)]], [[], { auth_url: link }]]) {
     const status = { state: "auth-required", message: message("Sign in", { metadata }) };
@@ -226,42 +264,6 @@ Deno.test("a final copy may differ from its tokens in the white space at its edg
   const texts = ["It", " is", " 4 C.", "It is 4 C.\n"];
   assertEquals(await outputsOf(STYLES["status messages"](texts)), twice("It is 4 C."));
   assertEquals(await outputsOf(STYLES["an artifact for each token"](texts)), twice("It is 4 C."));
-});
-
-Deno.test("notes in other languages and forms are not added to data or a file", async () => {
-  const cases = [["正在搜索", "正在生成图表"], ["Suche läuft", "fertig"], ["10", "20"], ["Un… ", "Deux… "], [
-    "🔍 Suche..",
-  ]];
-  for (const texts of cases) {
-    for (const [part, output] of [[file, `[File: ${file.url}]`], [{ data: { n: 1 } }, '{"n":1}']]) {
-      const { updates, history } = STYLES["status messages"](texts);
-      const artifacts = [{ artifactId: "a", parts: [part] }];
-      assertEquals(await outputsOf({ updates: [...updates, put(artifacts[0])], artifacts, history }), twice(output));
-    }
-  }
-});
-
-Deno.test("notes on progress are not joined to the answer", async () => {
-  const cases = [
-    ["Searching...", "Reading results", "It is 4 C."],
-    ["step one", "step two", "finished"],
-    ["Working on it", "echo: hi"],
-    ["10%", "50%", "Done"],
-  ];
-  for (const texts of cases) {
-    for (const idOf of [(index) => `m${index}`, () => "m"]) {
-      const agent = asNotes(texts.map((text, index) => said(text, idOf(index))));
-      assertEquals(await outputsOf(agent), twice(texts.at(-1)));
-    }
-  }
-  for (const [part, output] of [[file, `[File: ${file.url}]`], [{ data: { n: 1 } }, '{"n":1}']]) {
-    const artifacts = [{ artifactId: "a", parts: [part] }];
-    const history = [said("Drawing the chart", "m")];
-    assertEquals(
-      await outputsOf({ updates: [note(history[0]), put(artifacts[0])], artifacts, history }),
-      twice(output),
-    );
-  }
 });
 
 Deno.test("thoughts and tool traffic stay in the parts, whether they came in artifacts or statuses", async () => {
@@ -287,16 +289,15 @@ Deno.test("a direct reply in tokens is joined and streamed, and is an error if i
   assert((await direct(tokens.slice(0, 3), "open", { timeout: 50 })).isError);
 });
 
-Deno.test("no message of a direct reply is dropped, and nor is a line that comes by itself", async () => {
-  const messages = ["One moment...", "First.", "Second."].map((text) => ({ message: said(text, text) }));
-  const { output, text } = await direct(messages);
-  assertEquals([output, text], twice("First.\nSecond."));
-  const lines = ["Line one\n", "Line two\n"];
-  assertEquals(await outputsOf(asNotes(lines.map((text) => said(text, text)))), twice(whole(lines)));
+Deno.test("no message of a direct reply is dropped", async () => {
+  const texts = ["One moment...", "First.", "Second."];
+  const { output, text } = await direct(texts.map((text) => ({ message: said(text, text) })));
+  assertEquals([output, text], twice(texts.join("\n")));
 });
 
-Deno.test("a direct reply is given though its stream stays open", async () => {
-  assertEquals((await direct([{ message: message("Hello there") }], "open", { timeout: 400 })).output, "Hello there");
+Deno.test("a direct reply whose stream stays open is not finished, and its text comes with the timeout", async () => {
+  const { output, metadata } = await direct([{ message: message("Your account is") }], "open", { timeout: 100 });
+  assertEquals([metadata.code, output.split("\n").at(-1)], ["TIMEOUT", "Your account is"]);
 });
 
 Deno.test("tokens that polls saw only some of are not passed off as the answer", async () => {
@@ -310,7 +311,7 @@ Deno.test("the size limit counts the answer that is in messages, and not its ear
   const run = async (texts, ...last) => {
     const items = [
       task("working"),
-      ...texts.map((text, index) => note(said(text, `m${index}`))),
+      ...texts.map((text) => note(said(text, "m"))),
       ...last,
       task("completed"),
     ];

@@ -5,11 +5,11 @@ const outputOf = async (...replies) => (await (await fakeTool(replies)).run()).o
 const withParts = (parts, fields) => task("completed", { artifacts: [{ artifactId: "a", parts }], ...fields });
 const user = message("hi", { role: "ROLE_USER" });
 
-Deno.test("the output is the artifacts' text, else the status message, else the agent's last message", async () => {
+Deno.test("the output is the artifacts and the closing status, and the agent's messages where no artifact has text", async () => {
   const said = { status: status("completed", "Status"), history: [user, message("Last")] };
   const artifacts = [{ artifactId: "a", parts: [{ text: "On" }, { text: "e" }] }, artifact("Two", "b")];
-  assertEquals(await outputOf(task("completed", { ...said, artifacts })), "One\nTwo");
-  assertEquals(await outputOf(task("completed", { ...said, artifacts: [artifact("")] })), "Status");
+  assertEquals(await outputOf(task("completed", { ...said, artifacts })), "One\nTwo\nStatus");
+  assertEquals(await outputOf(task("completed", { ...said, artifacts: [artifact("")] })), "Last\nStatus");
   assertEquals(await outputOf(task("completed", { history: said.history })), "Last");
   assertEquals(await outputOf(task("", { status: status("working", "Said") }), task("completed")), "Said");
 });

@@ -131,7 +131,7 @@ Deno.test("auth-required gives the link, and waitFor waits through it until the 
   assertMatch(await wait([first], { timeout: 200 }), /timed out.*id\.example\/1\n.*waitFor: t1/);
 });
 
-Deno.test("the reason for a failure is given wherever it lies, and a note on progress is none", async () => {
+Deno.test("the reason for a failure is given wherever it lies", async () => {
   const failures = [
     task("failed", { artifacts: [artifact("No order 7")] }),
     saying("failed", [{ text: "Failed" }], {
@@ -148,7 +148,7 @@ Deno.test("the reason for a failure is given wherever it lies, and a note on pro
     );
   }
   const noted = await resultOf(task("", { status: status("working", "Step 1") }), task("failed"));
-  assertEquals(noted.output, "A2A task t1 failed");
+  assertEquals(noted.output, "A2A task t1 failed: Step 1");
 });
 
 Deno.test("a timeout says that the stream broke, if nothing has changed since", async () => {
@@ -156,7 +156,7 @@ Deno.test("a timeout says that the stream broke, if nothing has changed since", 
     const replies = [sse([task("working"), chunk("a")], "break"), task("working"), ...later];
     return (await (await fakeTool(replies, { card: STREAMING })).run(undefined, { timeout: 300 })).output;
   };
-  assertMatch(await outputAfter(), /stream broke and nothing has changed since.*waitFor: t1$/);
+  assertMatch(await outputAfter(), /stream broke and nothing has changed since.*waitFor: t1\n.*so far:\na$/);
   assertMatch(await outputAfter(task("working", { artifacts: [artifact("ab")] })), /keeps running/);
 });
 
@@ -179,5 +179,5 @@ Deno.test("a draft beside a question, and a note beside an answer, are given apa
   const artifacts = [artifact("Draft")];
   assertEquals((await resultOf(asking([{ text: "Send?" }], { artifacts }))).metadata.pieces, [[{ text: "Draft" }]]);
   const { output, metadata } = await resultOf(saying("completed", [{ text: "Prices may be old" }], { artifacts }));
-  assertEquals([output, metadata.note, metadata.pieces], ["Draft", "Prices may be old", undefined]);
+  assertEquals([output, metadata.pieces.length], ["Draft\nPrices may be old", 2]);
 });

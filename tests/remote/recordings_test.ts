@@ -87,8 +87,9 @@ Deno.test("each recorded question takes its answer, though toolnexus opens a new
   const asked = recordings.filter(({ name }) => name.endsWith("input-required-follow-up"));
   assertEquals(asked.length, 4);
   for (const { exchanges, ...recording } of asked) {
-    // toolnexus's recording reads the old task last, where we read it before answering.
-    const ordered = recording.peer === "toolnexus" ? [0, 1, 4, 2, 3].map((index) => exchanges[index]) : exchanges;
+    // toolnexus's recording reads the old task last, where we read it before answering. Its question is read twice,
+    // the second time for the history.
+    const ordered = recording.peer === "toolnexus" ? [0, 1, 1, 4, 2, 3].map((index) => exchanges[index]) : exchanges;
     const [tool] = await agentTools({ card: CARD_URL, pollEvery: 1 }, replay({ ...recording, exchanges: ordered }));
     const conversation = {};
     const { metadata: { taskId } } = await tool.execute({ task: "ask" }, { conversation });

@@ -10,6 +10,7 @@ import {
   fakeTool,
   frame,
   message,
+  rpcError,
   sse,
   STREAMING,
   task,
@@ -69,13 +70,31 @@ Deno.test("a stream that ends by itself is read to its end, so that its connecti
 Deno.test("streams of unusual shape give their answer", async () => {
   const shapes = [
     sse([chunk("ok"), end]),
-    sse([start, { message: message("ok") }]),
+    sse([start, { message: message("ok") }, end]),
     sse([": hello\n\n", "event: ping\ndata: ping\n\n", { news: 1 }, done(), "data: [DONE]\n\n"]),
     Response.json({ result: done() }),
   ];
   for (const shape of shapes) {
     const { output, text, methods } = await streamed([shape]);
     assertEquals([output, text, methods.length], ["ok", "ok", 1]);
+  }
+});
+
+Deno.test("a task whose stream ends with a message is read, since the message may not be its last", async () => {
+  const { output } = await streamed([sse([start, { message: message("One moment") }]), done()]);
+  assertEquals(output, "One moment\nok");
+});
+
+Deno.test("a frame may start with a record separator", async () => {
+  assertEquals((await streamed([sse([frame(done()).replace("{", "\x1e{")])])).output, "ok");
+});
+
+Deno.test("a frame that cannot be read is made up for by reading the task, or else is an error", async () => {
+  for (const unread of ["data: not JSON\n\n", { news: "b" }]) {
+    const stream = () => sse([start, chunk("a"), unread, chunk("c"), end]);
+    assertEquals((await streamed([stream(), done("abc")])).output, "abc");
+    assert((await streamed([stream(), rpcError(-32001)])).isError);
+    assert((await streamed([sse([{ message: message("a") }, unread])])).isError);
   }
 });
 

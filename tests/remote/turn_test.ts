@@ -106,7 +106,7 @@ Deno.test("a late copy of an answered question is not taken for a new one", asyn
   const old = asking("City?", "1");
   const { run, calls } = await fakeTool([old, old, asking(undefined, "1"), old, asking("City?", "2")]);
   const { metadata } = await run({ task: "Oslo", replyTo: "t1" });
-  assertEquals([metadata.question, calls.length], ["City?", 5]);
+  assertEquals([metadata.question, calls.length], ["City?", 6]);
   assertEquals([calls[1].params.message.taskId, calls[1].params.message.contextId], ["t1", "c1"]);
 });
 

@@ -1,14 +1,15 @@
 // Decides what a finished turn has to show. The rules are in docs/protocol.md.
-import { joinText, type Part } from "../../protocol/message.ts";
-import { isWaiting } from "../../protocol/task.ts";
+import { runs } from "../../protocol/catch_up.ts";
+import { joinText, type Message, type Part } from "../../protocol/message.ts";
+import { isTerminal, isWaiting } from "../../protocol/task.ts";
 import { artifactPieces } from "./artifacts.ts";
 import { isAnswerPart, isInnerPart } from "./conventions.ts";
-import { lastWords, spokenParts, turnHistory } from "./messages.ts";
+import { allSaid, messagePieces, spokenParts, turnHistory } from "./messages.ts";
+import { isSameText, joined, type Piece, pieceOf, textsOf } from "./pieces.ts";
 import { type AgentQuestion, questionOf } from "./question.ts";
 import { reasonOf } from "./reason.ts";
-import type { TurnRecord } from "./record.ts";
+import type { Said, TurnRecord } from "./record.ts";
 import { render } from "./render.ts";
-import { clearlyReadsOn, hasSeveralWords, readsAsClosing } from "./tokens.ts";
 
 /** What a turn came to. */
 export interface Answer {
@@ -20,12 +21,12 @@ export interface Answer {
   question?: AgentQuestion;
   /** Why the task failed, was rejected or was canceled. */
   reason?: Part[];
-  /** What a completed task's status says, where that is no part of the answer. */
-  note?: Part[];
-  /** Whether the task's history could change this answer. */
+  /** Whether there is no artifact with text, so that the task's history could add to this answer. */
   needsHistory: boolean;
-  /** Whether the text was put together from several messages. */
+  /** Whether a text was put together from several messages. */
   isJoined: boolean;
+  /** Whether it has pieces that may be one text, and that no rule explains. */
+  isUnjoined: boolean;
 }
 
 /** The thoughts and tool traffic that came in messages, and that the artifacts do not repeat. */
@@ -41,69 +42,76 @@ function innerParts(record: TurnRecord, known: Part[]): Part[] {
   );
 }
 
-type WordsBeside = Pick<Answer, "parts" | "needsHistory" | "isJoined">;
-
-/** What a completed status says. It may be only the last token of the answer, or a word such as "Done" after them. */
-function statedWords(record: TurnRecord, stated: Part[]): WordsBeside {
-  const text = render(stated);
-  const words = lastWords(record);
-  const tokens = words?.isJoined && !words.isNote ? words : undefined;
-  const isClosing = readsAsClosing(text);
-  const needsHistory = isClosing || clearlyReadsOn(tokens?.text ?? "", text);
-  if (!needsHistory || !tokens) return { parts: stated, needsHistory, isJoined: false };
-  const whole = isClosing ? tokens : lastWords(record, record.task?.status.message) ?? tokens;
-  return { parts: whole.parts, needsHistory, isJoined: true };
+function hasText(pieces: Piece[]): boolean {
+  return pieces.some(({ text }) => text.trim());
 }
 
-/** The words that a completed task adds to its artifacts. */
-function wordsBeside(record: TurnRecord, pieces: Part[][]): WordsBeside {
-  const none = { parts: [], needsHistory: false, isJoined: false };
-  if (pieces.some((parts) => joinText(parts).trim())) return none;
-  const stated = spokenParts(record.task?.status.message);
-  if (render(stated)) return statedWords(record, stated);
-
-  const words = lastWords(record);
-  const others = pieces.flat().filter((part) => part.text === undefined);
-  const hasFile = others.some((part) => part.data === undefined);
-  // Data is an answer by itself. A file often comes with words, which some agents keep only in the history.
-  const isAnswer = words && (!others.length || (!words.isNote && (words.isJoined || hasFile)));
-  const wasReplied = record.said.some(({ isNote }) => !isNote) && !!words;
-  const needsHistory = !wasReplied && (!others.length || hasFile || !!words?.isJoined);
-  if (!isAnswer) return { ...none, needsHistory };
-  const known = new Set(others.map((part) => JSON.stringify(part)));
-  const parts = words.parts.filter((part) => part.text !== undefined || !known.has(JSON.stringify(part)));
-  return { parts, needsHistory, isJoined: words.isJoined };
+/** Leaves out of messages what the artifacts have too. */
+function withoutRepeats(messages: Piece[], artifacts: Piece[]): Piece[] {
+  if (!messages.length || !artifacts.length) return messages;
+  const texts = textsOf(artifacts);
+  const knownTexts = new Set([...texts, texts.join("\n")].map((text) => text.trim()));
+  const others = artifacts.flatMap(({ parts }) => parts.filter((part) => part.text === undefined));
+  const knownParts = new Set(others.map((part) => JSON.stringify(part)));
+  return messages.map((piece) => {
+    const isKnown = knownTexts.has(piece.text.trim());
+    const parts = piece.parts.filter((part) =>
+      part.text === undefined ? !knownParts.has(JSON.stringify(part)) : !isKnown
+    );
+    return parts.length === piece.parts.length ? piece : pieceOf(piece.id, parts);
+  });
 }
 
-/** The answer, question or reason of a turn that is over. */
+/** The artifacts among the messages, in order. A `working` status beside an artifact with text is only progress. */
+export function contentOf(record: TurnRecord, artifacts: Piece[], said: Said[], closing?: Message): Piece[] {
+  if (!hasText(artifacts)) {
+    const words = withoutRepeats(messagePieces(record, said, closing), artifacts);
+    return [...words, ...hasText(words) ? artifacts.filter(({ parts }) => render(parts).trim()) : artifacts];
+  }
+  const events = said.filter(({ isStatus }) => !isStatus);
+  // Messages that share an id stay together, though an artifact came between them.
+  const earlyIds = new Set(events.filter(({ isLate }) => !isLate).map(({ message }) => message.messageId));
+  const early = messagePieces(record, events.filter(({ message }) => earlyIds.has(message.messageId)));
+  const late = messagePieces(record, events.filter(({ message }) => !earlyIds.has(message.messageId)), closing);
+  const whole = textsOf(artifacts).join("");
+  const areTokens = artifacts.some(({ isUnjoined }) => isUnjoined) && late.some(({ text }) => isSameText(text, whole));
+  const made = areTokens ? [{ ...joined(artifacts), isUnjoined: false }] : artifacts;
+  return [...withoutRepeats(early, made), ...made, ...withoutRepeats(late, [...early, ...made])];
+}
+
+/** The answer, question or reason of a turn that is over, or what a turn that was cut short has said. */
 export function answerOf(record: TurnRecord): Answer {
-  const state = record.task?.status.state ?? "completed";
+  const { state = "completed", message } = record.task?.status ?? {};
   const artifacts = artifactPieces(record);
-  const pieces = artifacts.map((parts) => parts.filter(isAnswerPart));
-  const kept = artifacts.flat();
-  const parts = [...innerParts(record, kept), ...kept];
+  const closing = state === "completed" && message !== record.gathered ? message : undefined;
+  let content = contentOf(record, artifacts, allSaid(record), closing);
+  const shown = ({ parts }: Piece): Part[] => parts.filter(isAnswerPart);
+  const question = isWaiting(state) ? questionOf(record, content.map(shown)) : undefined;
+  const reason = isTerminal(state) && state !== "completed" ? reasonOf(record) : undefined;
+  const asked = state === "input-required" ? question?.parts.filter(isAnswerPart) ?? [] : [];
+  const inner = innerParts(record, content.flatMap(({ parts }) => parts));
 
-  if (isWaiting(state)) {
-    const question = questionOf(record, pieces);
-    const asked = render(question.displayParts).trim();
-    const inWords = joinText(question.parts.filter(isAnswerPart)).trim();
-    const isQuestion = (piece: Part[]): boolean => {
-      const text = render(piece).trim();
-      return text === asked || text === inWords || (hasSeveralWords(text) && asked.endsWith(text));
-    };
-    const others = pieces.filter((piece) => !isQuestion(piece));
-    const repeated = new Set(pieces.filter(isQuestion).flat());
-    const all = [...parts.filter((part) => !repeated.has(part)), ...question.parts.filter(isAnswerPart)];
-    const needsHistory = !record.task?.status.message && !question.writeReply;
-    return { pieces: others, parts: state === "auth-required" ? parts : all, question, needsHistory, isJoined: false };
+  const stated = question ? [question.displayParts, spokenParts(message)] : [reason ?? []];
+  const repeats = new Set([...stated.map(render), ...stated.map(joinText)].map((text) => text.trim()).filter(Boolean));
+  if (repeats.size) {
+    content = content.map((piece) =>
+      repeats.has(render(shown(piece)).trim()) ? pieceOf(piece.id, piece.parts.filter(isInnerPart)) : piece
+    );
   }
-  if (state !== "completed") {
-    return { pieces, parts, ...reasonOf(record, pieces), isJoined: false };
-  }
-  const words = wordsBeside(record, pieces);
-  const visible = words.parts.length ? pieces.filter((piece) => render(piece).trim()) : pieces;
-  const hasResult = render(spokenParts(record.task?.status.message)) || pieces.some((piece) => render(piece).trim());
-  const rest = hasResult ? parts : parts.filter(isInnerPart);
-  const note = words.parts.length ? undefined : spokenParts(record.task?.status.message);
-  return { ...words, note, pieces: [words.parts, ...visible], parts: [...words.parts, ...rest] };
+  return {
+    pieces: content.map(shown).filter((parts) => parts.length),
+    parts: [...inner, ...content.flatMap(({ parts }) => parts), ...asked],
+    question,
+    reason,
+    needsHistory: !hasText(artifacts),
+    isJoined: content.some(({ isJoined, kind }) => isJoined && kind === "status"),
+    isUnjoined: content.filter(({ isUnjoined, text }) => isUnjoined && text).length > 1,
+  };
+}
+
+/** The text of some pieces, without their data and files. */
+export function textOfPieces(pieces: Part[][]): string {
+  const isText = (part: Part): boolean => part.text !== undefined;
+  const lines = pieces.flatMap((parts) => runs(parts.filter(isAnswerPart)).filter(isText));
+  return lines.map(({ text }) => text).filter(Boolean).join("\n");
 }

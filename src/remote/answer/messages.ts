@@ -1,35 +1,24 @@
 import type { Message, Part } from "../../protocol/message.ts";
-import { answerText } from "./artifacts.ts";
-import { isAnswerPart, isInnerMessage } from "./conventions.ts";
-import type { TurnRecord } from "./record.ts";
+import { isAnswerPart, isDraft, isInnerMessage } from "./conventions.ts";
 import {
-  areCutJson,
-  clearlyReadsOn,
-  countSeams,
-  endsSentence,
+  answerText,
   endsWithCopy,
-  isCumulative,
-  joinTokens,
-  meetAtSpace,
-  readsAsNote,
-  readsOn,
-  standsAlone,
-} from "./tokens.ts";
-
-/** What an agent said last, in one message or spread over several. */
-export interface Words {
-  parts: Part[];
-  text: string;
-  /** Whether the parts were put together from several messages. */
-  isJoined: boolean;
-  /** Whether it is one message that came with a `working` status, or reads like notes on progress. */
-  isNote: boolean;
-}
+  isSameText,
+  joined,
+  keptApart,
+  type Piece,
+  pieceOf,
+  runsOf,
+  settle,
+  textsOf,
+  wereCut,
+} from "./pieces.ts";
+import type { Said, TurnRecord } from "./record.ts";
 
 /** The parts of a message that may be the answer. */
 export function spokenParts(message: Message | undefined): Part[] {
   if (message?.role !== "agent" || isInnerMessage(message)) return [];
-  return message.parts.filter(isAnswerPart);
+  return keptApart(message.parts.filter(isAnswerPart));
 }
 
 /** The history since the caller's latest message. Anything before it belongs to an earlier turn. */
@@ -38,120 +27,74 @@ export function turnHistory({ task, history = [] }: TurnRecord): Message[] {
   return latest.filter(({ taskId }) => !taskId || taskId === task?.id);
 }
 
-function joinMessages(group: Words[], texts = group.map(({ text }) => text).filter(Boolean)): Words {
-  if (group.length === 1) return group[0];
-  const text = joinTokens(texts);
-  const others = group.flatMap(({ parts }) => parts.filter((part) => part.text === undefined));
-  // A message that repeats the text so far repeats its files and data too.
-  const distinct = new Map(others.map((part) => [JSON.stringify(part), part]));
-  return { parts: [...text ? [{ text }] : [], ...distinct.values()], text, isJoined: true, isNote: readsAsNote(text) };
+/** The messages that were heard, or the history where it has more. Polls see only some, and a history may be cut. */
+export function allSaid(record: TurnRecord): Said[] {
+  const textOf = (said: Said[]): string => said.map(({ message }) => answerText(message.parts)).join("");
+  const events = new Set(record.said.filter(({ isStatus }) => !isStatus).map(({ message }) => message.messageId));
+  const stored = turnHistory(record).map((message) => ({ message, isStatus: !events.has(message.messageId) }));
+  const storedText = textOf(stored);
+  const isHeard = record.said.length && textOf(record.said).includes(storedText);
+  if (isHeard || !stored.length) return record.said;
+  return [...stored, ...record.said.filter((said) => !storedText.includes(textOf([said])))];
 }
 
-/** Whether texts show that they were cut from one. A single letter may be the answer, but is never a note before it. */
-function cannotBeNotes(texts: string[]): boolean {
-  return areCutJson(texts) || texts.slice(0, -1).some((text) => /^\p{L}$/u.test(text));
+/** The statuses that share an id, or else the message events that do. */
+function underOneId(group: Piece[]): Piece[] {
+  const texts = textsOf(group);
+  const last = texts[texts.length - 1];
+  if (endsWithCopy(texts)) return [joined(group, last)];
+  if (group[0].kind === "event") return [joined(group)];
+  if (texts.every((text, index) => !index || text.startsWith(texts[index - 1]))) return [joined(group, last)];
+  // Some agents give every status the same id, so it does not join them.
+  if (wereCut(texts)) return group;
+  const grows = (before: Piece, next: Piece): boolean => next.text !== before.text && next.text.startsWith(before.text);
+  return runsOf(group, grows).map((run) => joined(run, run[run.length - 1].text));
 }
 
-/** Whether the texts of messages with different ids are tokens, and not notes that each replace the one before. */
-function areTokens(texts: string[]): boolean {
-  if (texts.length < 2) return false;
-  if (cannotBeNotes(texts)) return true;
-  if (countSeams(texts, meetAtSpace) || endsWithCopy(texts) || isCumulative(texts)) return true;
-  // No space follows the end of a line, or of a Chinese or Japanese sentence.
-  if (countSeams(texts, (before) => /[\n。！？]/.test(before.slice(-1)))) return true;
-  const averageLength = texts.join("").length / texts.length;
-  if (!countSeams(texts, readsOn)) return averageLength <= 3;
-  // Some agents write every note in lower case.
-  return !texts.every((text) => /^\p{Ll}/u.test(text)) || averageLength <= 4 || endsSentence(texts[texts.length - 1]);
+/** Puts a last message that repeats its tokens in their place. Other words may have come before them. */
+function withCopyAlone(pieces: Piece[]): Piece[] {
+  const copy = pieces.at(-1)?.text.trim() ?? "";
+  let start = pieces.length - 1;
+  for (let length = 0; start > 0 && length < copy.length;) length += pieces[--start].text.length;
+  const run = pieces.slice(endsWithCopy(textsOf(pieces)) ? 0 : start);
+  const texts = textsOf(run);
+  const tokens = texts.slice(0, -1);
+  const isCopy = endsWithCopy(texts) && (run.length === pieces.length || (wereCut(tokens) && !/^ /.test(tokens[0])));
+  if (!isCopy) return pieces;
+  return [...pieces.slice(0, -run.length), { ...joined(run, tokens.join("")), kind: undefined }];
 }
 
-/** Whether texts that were joined, so that none is lost, are more likely to be notes. */
-function mayBeNotes(texts: string[]): boolean {
-  if (cannotBeNotes(texts)) return false;
-  if (texts.every(readsAsNote)) return true;
-  return !countSeams(texts, clearlyReadsOn) && !endsSentence(texts[texts.length - 1]) && !isCumulative(texts);
+function piecesOf(said: Said[]): Piece[] {
+  const isFinal = ({ message }: Said): boolean => spokenParts(message).some((part) => part.text && !isDraft(part));
+  const lastFinal = said.findLastIndex(isFinal);
+  return said.flatMap(({ message, isStatus }, index) => {
+    const parts = spokenParts(message).filter((part) => part.text !== "" && !(index < lastFinal && isDraft(part)));
+    return parts.length ? pieceOf(message.messageId, parts, isStatus ? "status" : "event") : [];
+  });
 }
 
-/** Whether a text is a note that the next does not go on from. `last` is the last text of all. */
-function isSeparateNote(text: string, next: string, last: string): boolean {
-  // "Reading" may be the first token of an answer, and so may "Reading gla".
-  const mayBeToken = readsOn(text, next) && (!text.includes(" ") || endsSentence(last));
-  const goesOn = next.startsWith(text) || clearlyReadsOn(text, next) || /^[\n.]/.test(next);
-  return readsAsNote(text) && !mayBeToken && !goesOn;
-}
-
-/** Leaves out the notes that come before the first token, and one that follows the last sentence. */
-function withoutNotes(all: Words[]): Words[] {
-  const start = all.findIndex(({ text }, index) =>
-    !all[index + 1] || !isSeparateNote(text, all[index + 1].text, all[all.length - 1].text)
+/** Adds the closing status. It stands alone unless it repeats, outgrows or goes on from what came before. */
+function withClosing(pieces: Piece[], closing: Piece, { pieces: setting }: TurnRecord): Piece[] {
+  const last = pieces.at(-1);
+  // A history may have it already.
+  const earlier = last?.id === closing.id && last.text === closing.text ? pieces.slice(0, -1) : pieces;
+  const before = earlier.at(-1);
+  const goesOn = before && (
+    (!!closing.id && before.id === closing.id) || closing.text.startsWith(" ") ||
+    (setting === "last" && closing.text.startsWith(before.text)) ||
+    (!wereCut(textsOf(earlier)) && wereCut(textsOf([...earlier, closing])))
   );
-  const rest = all.slice(start);
-  const texts = rest.map(({ text }) => text).filter(Boolean);
-  const [before = "", last = ""] = texts.slice(-2);
-  const endsWithNote = /[.!?。！？]$/.test(before) && /^[\p{Lu}\p{Lo}\p{So}]/u.test(last) && readsAsNote(last) &&
-    !last.startsWith(before) && !endsWithCopy(texts) && areTokens(texts.slice(0, -1));
-  return endsWithNote ? rest.filter(({ text }) => text !== last) : rest;
+  return [...earlier, { ...closing, kind: goesOn ? before.kind : undefined }];
 }
 
-/** Whether all but the last of messages that share an id are notes. One word without dots is taken as a token. */
-function startsWithNotes(group: Words[]): boolean {
-  const texts = group.map(({ text }) => text);
-  return texts.slice(0, -1).every((text) => /\s|\.\.|…/.test(text) && readsAsNote(text)) && !areTokens(texts);
-}
-
-/** The messages that have something to say, with those that share an id as one. */
-function groupMessages(messages: Message[], notes: Set<string>, replies: Set<string>): Words[] {
-  const groups: { id: string; group: Words[] }[] = [];
-  for (const message of messages) {
-    const parts = spokenParts(message);
-    if (parts.every((part) => part.text === "")) continue;
-    const { messageId: id } = message;
-    const text = answerText(parts);
-    const words = { parts, text, isJoined: false, isNote: notes.has(id + text) || readsAsNote(text) };
-    const last = groups.at(-1);
-    // A note that is sent again says nothing new.
-    const isRepeat = !replies.has(id) && text === last?.group.at(-1)?.text && (standsAlone(text) || readsAsNote(text));
-    if (isRepeat && parts.length === 1) continue;
-    if (id && last?.id === id) last.group.push(words);
-    else groups.push({ id, group: [words] });
-  }
-  // Some agents give every status message the same id, so only message events are joined for their id alone.
-  return groups.flatMap(({ id, group }) => replies.has(id) && !startsWithNotes(group) ? [joinMessages(group)] : group);
-}
-
-/** The last of the messages, or all that belong to it. Without a task, no message replaces another. */
-function wordsOf(messages: Words[], hasTask: boolean): Words | undefined {
-  const all = withoutNotes(messages);
-  const texts = all.map(({ text }) => text).filter(Boolean);
-  if (areTokens(texts)) {
-    const joined = joinMessages(all, texts);
-    return { ...joined, isNote: joined.isNote || mayBeNotes(texts) };
-  }
-  // Text that was streamed in tokens is no note, so a later message adds to it.
-  const streamed = all.findIndex(({ isJoined, isNote }) => !isNote && (isJoined || !hasTask));
-  if (streamed < 0) return all.at(-1);
-  const kept = all.slice(streamed).filter(({ isNote }) => !isNote);
-  return joinMessages(kept, [[...new Set(kept.map(({ text }) => text).filter(Boolean))].join("\n")]);
-}
-
-/** A history may or may not have the message of the last status. */
-function endingWith(messages: Message[], final: Message): Message[] {
-  return JSON.stringify(messages.at(-1)) === JSON.stringify(final) ? messages : [...messages, final];
-}
-
-/** What the agent said last in this turn, by its messages, its `working` statuses and its history, and then `final`. */
-export function lastWords(record: TurnRecord, final?: Message): Words | undefined {
-  const notes = new Set<string>();
-  const replies = new Set<string>();
-  for (const { message, isNote } of record.said) {
-    if (isNote) notes.add(message.messageId + answerText(message.parts));
-    else replies.add(message.messageId);
-  }
-  const [heard, stored] = [record.said.map(({ message }) => message), turnHistory(record)]
-    .map((messages) => final && messages.length ? endingWith(messages, final) : messages)
-    .map((messages) => wordsOf(groupMessages(messages, notes, replies), !!record.task));
-  if (!heard?.isJoined || !stored) return stored ?? heard;
-  if (heard.text === stored.text) return { ...stored, isJoined: true };
-  // The history may have been cut short, or lack the last tokens.
-  return heard.text.includes(stored.text) ? heard : stored;
+/** What some messages say, and then the `closing` status. */
+export function messagePieces(record: TurnRecord, said: Said[], closing?: Message): Piece[] {
+  const [final] = piecesOf(closing ? [{ message: closing, isStatus: true }] : []);
+  const all = final ? withClosing(piecesOf(said), final, record) : piecesOf(said);
+  const shareId = (before: Piece, next: Piece): boolean =>
+    !!next.id && before.id === next.id && before.kind === next.kind && record.pieces !== "last";
+  const pieces = settle(withCopyAlone(runsOf(all, shareId).flatMap(underOneId)), record.pieces);
+  const [before, last] = pieces.slice(-2);
+  const isRepeat = final && last?.text && isSameText(before.text, last.text);
+  return isRepeat ? [...pieces.slice(0, -2), joined([before, last], last.text)] : pieces;
 }

@@ -2,10 +2,9 @@ import { textOf } from "../../base/json.ts";
 import type { Message, Part } from "../../protocol/message.ts";
 import type { SpecialQuestion } from "./convention.ts";
 import { CONVENTIONS } from "./conventions.ts";
-import { lastWords, spokenParts, turnHistory } from "./messages.ts";
+import { spokenParts, turnHistory } from "./messages.ts";
 import type { TurnRecord } from "./record.ts";
 import { render } from "./render.ts";
-import { readsAsNote } from "./tokens.ts";
 import { readTypedQuestion } from "./typed_question.ts";
 
 /** What a waiting task asks. */
@@ -36,8 +35,8 @@ function linkElsewhere({ task, statusMetadata }: TurnRecord, artifacts: Part[][]
   return [...named, render(artifacts.at(-1))].find((text) => LINK.test(text));
 }
 
-/** Finds the question in the status message, else in the agent's last words, else in its last artifact. */
-export function questionOf(record: TurnRecord, artifacts: Part[][]): AgentQuestion {
+/** Finds the question in the status message, else in the last of the turn's `pieces`. */
+export function questionOf(record: TurnRecord, pieces: Part[][]): AgentQuestion {
   const message = record.task?.status.message;
   const stated = message?.role === "agent" ? message.parts : [];
   const messages = [...turnHistory(record), ...record.said.map(({ message }) => message)];
@@ -48,16 +47,11 @@ export function questionOf(record: TurnRecord, artifacts: Part[][]): AgentQuesti
   const messageId = message?.messageId || undefined;
   const special = readSpecialQuestion({ messageId, parts: stated, metadata: message?.metadata }, earlier);
 
-  let spoken = spokenParts(message);
-  if (!hasWords && !special) {
-    const words = lastWords(record);
-    const artifact = artifacts.findLast((parts) => render(parts));
-    spoken = words && !(artifact && readsAsNote(words.text)) ? words.parts : artifact ?? [];
-  }
+  const spoken = hasWords || special ? spokenParts(message) : pieces.findLast((parts) => render(parts)) ?? [];
   const displayParts = spoken.filter((part) => !special?.parts.includes(part));
   if (special?.text) displayParts.push({ text: (displayParts.at(-1)?.text ? "\n" : "") + special.text });
   if (record.task?.status.state === "auth-required" && !LINK.test(render(displayParts))) {
-    const link = linkElsewhere(record, artifacts);
+    const link = linkElsewhere(record, pieces);
     if (link) displayParts.push({ text: `${displayParts.at(-1)?.text ? "\n" : ""}${link}` });
   }
   const hasData = !!special || spoken.some((part) => part.data !== undefined);

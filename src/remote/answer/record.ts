@@ -1,21 +1,32 @@
 import type { JsonObject } from "../../base/json.ts";
+import type { Agent } from "../../config/agent.ts";
 import type { Message } from "../../protocol/message.ts";
-import type { Task } from "../../protocol/task.ts";
+import type { Artifact, Task } from "../../protocol/task.ts";
+
+/** A message event, or the message of a `working` status. */
+export interface Said {
+  message: Message;
+  isStatus: boolean;
+  /** Whether an artifact came before it. */
+  isLate?: boolean;
+}
 
 /** A turn's events, folded. It holds everything that decides the answer. */
 export interface TurnRecord {
   /** The task after its last update. Absent for a direct reply. */
   task?: Task;
-  /** The agent's messages, in the order of arrival: message events, and the messages of `working` statuses. */
-  said: { message: Message; isNote: boolean }[];
+  /** Its artifacts, with a line break between texts that a stream sent together. */
+  artifacts?: Artifact[];
+  /** The agent's messages, in the order of arrival. */
+  said: Said[];
+  /** A closing message that was made here out of `said`, and so says nothing new. */
+  gathered?: Message;
+  /** The entry's `pieces` key. */
+  pieces?: Agent["pieces"];
   /** The task's history, if a snapshot of the settled task showed it. */
   history?: Message[];
-  /** The ids of the artifacts that came in a stream's updates, and not only in a snapshot. */
-  streamed: Set<string>;
   /** The ids of the artifacts that were appended to. */
   appended: Set<string>;
-  /** The ids of the artifacts that were marked as whole with `lastChunk`. */
-  closed: Set<string>;
   /** The metadata of the last status update. */
   statusMetadata?: JsonObject;
   /** The text of an error frame that ended the stream. */
@@ -24,5 +35,5 @@ export interface TurnRecord {
 
 /** The record of a turn that has had no event. */
 export function emptyRecord(): TurnRecord {
-  return { said: [], streamed: new Set(), appended: new Set(), closed: new Set() };
+  return { said: [], appended: new Set() };
 }

@@ -1,12 +1,13 @@
+import type { Agent } from "../../config/agent.ts";
 import { catchUp, catchUpToLatest } from "../../protocol/catch_up.ts";
 import { type TaskEvent, taskIdOf, type TaskUpdate } from "../../protocol/event.ts";
 import { type Fold, foldFrom } from "../../protocol/fold.ts";
 import { RERUN } from "../../protocol/markers.ts";
 import type { Message } from "../../protocol/message.ts";
 import { type Artifact, isSettled, isTerminal, isWaiting, type Task, type TaskStatus } from "../../protocol/task.ts";
-import { answerText } from "../answer/artifacts.ts";
-import { isInnerPart } from "../answer/conventions.ts";
-import { lastWords, spokenParts } from "../answer/messages.ts";
+import { hasFailed, isInnerPart } from "../answer/conventions.ts";
+import { messagePieces } from "../answer/messages.ts";
+import { keptApart } from "../answer/pieces.ts";
 import { emptyRecord, type TurnRecord } from "../answer/record.ts";
 import { overLimit } from "../errors.ts";
 import type { RemoteLimits } from "../options.ts";
@@ -27,6 +28,12 @@ function outgrows(message: Message, before: Message): boolean {
   return text.length >= LONG_TEXT && !others.length && !!message.parts[0]?.text?.startsWith(text);
 }
 
+/** A task that its framework marks as failed is so, though it says `completed`. Its message is then half an answer. */
+function withTrueState(task: Task): Task {
+  if (task.status.state !== "completed" || !hasFailed(task)) return task;
+  return { ...task, status: { ...task.status, state: "failed" } };
+}
+
 function sizeOf({ parts }: Message): number {
   return parts.reduce((size, part) => size + (part.text?.length || JSON.stringify(part).length), 1);
 }
@@ -34,9 +41,11 @@ function sizeOf({ parts }: Message): number {
 /** What one turn has learnt, from any mix of stream events and snapshots. */
 export class TaskTracker {
   /** What decides the turn's answer. */
-  readonly record: TurnRecord = emptyRecord();
+  readonly record: TurnRecord;
   readonly #limits: Required<RemoteLimits>;
   #fold?: Fold;
+  /** The artifacts as they are shown. Snapshots are compared with `#fold`, which has them as they were sent. */
+  #shown?: Fold;
   /** The task as it stood before this turn answered its question. */
   #answered?: Task;
   /** A request to sign in that the caller already knows of, and that does not end the turn. */
@@ -48,7 +57,8 @@ export class TaskTracker {
   #size = 0;
   #saidSize = 0;
 
-  constructor(limits: Required<RemoteLimits>) {
+  constructor(limits: Required<RemoteLimits>, pieces?: Agent["pieces"]) {
+    this.record = { ...emptyRecord(), pieces };
     this.#limits = limits;
   }
 
@@ -87,9 +97,8 @@ export class TaskTracker {
     }
     const followsMessage = this.#endsWithMessage;
     this.#endsWithMessage = false;
-    if (event.type === "task") return this.#applySnapshot(event.task);
-    if (event.type === "artifact") this.record.streamed.add(event.artifact.artifactId);
-    if (this.#fold) return [this.#update(this.#fold, followsMessage ? this.#withReply(event) : event)];
+    if (event.type === "task") return this.#applySnapshot(withTrueState(event.task));
+    if (this.#fold) return [this.#update(this.#fold, followsMessage ? this.#withReply(event) : event, true)];
 
     // The stream began with an update, so its task has to be made up.
     const { taskId: id, contextId } = event;
@@ -113,31 +122,24 @@ export class TaskTracker {
     if (this.task?.status.state === "auth-required") this.#knownSignIn = this.task.status;
   }
 
-  /** The text of a direct reply that has so far come as one message with something in it. */
-  loneReply(): string | undefined {
-    const { said } = this.record;
-    if (this.task || said.length !== 1) return undefined;
-    const parts = spokenParts(said[0].message);
-    return parts.some((part) => part.text !== "") ? answerText(parts) : undefined;
-  }
-
   /** Keeps a message, since it may turn out to be a token of the answer. */
-  #keep(message: Message, isNote: boolean): void {
+  #keep(message: Message, isStatus: boolean): void {
     const before = this.record.said.at(-1)?.message;
-    if (before && outgrows(message, before)) {
+    const replaces = this.record.pieces === "last" || (isStatus && message.messageId === before?.messageId);
+    if (before && replaces && outgrows(message, before)) {
       this.record.said.pop();
       this.#saidSize -= sizeOf(before);
     }
     const size = sizeOf(message);
     this.#saidSize += size;
     if (this.#saidSize > this.#limits.responseBytes) {
-      if (!isNote) throw overLimit("the answer's size", this.#limits, "responseBytes");
+      if (!isStatus) throw overLimit("the answer's size", this.#limits, "responseBytes");
       // A long task may send any number of notes.
       this.record.said = [];
       this.#saidSize = size;
       this.#lostMessages = true;
     }
-    this.record.said.push({ message, isNote });
+    this.record.said.push({ message, isStatus, isLate: !!this.task?.artifacts });
   }
 
   #noteStatus({ state, message }: TaskStatus): void {
@@ -153,18 +155,14 @@ export class TaskTracker {
     if (id === this.task?.id && history && isSettled(status.state)) this.record.history = history;
   }
 
-  /** The agent's messages so far, as one. */
-  joinedMessage(): Message | undefined {
-    const last = this.record.said.at(-1)?.message;
-    const words = lastWords(this.record);
-    return last && words?.isJoined ? { ...last, parts: words.parts } : last;
-  }
-
   /** Puts an answer that came only in message events, as Agno's does, into the status that completes its task. */
   #withReply(update: TaskUpdate): TaskUpdate {
     if (update.type !== "status" || update.status.state !== "completed") return update;
     if (update.status.message || this.task?.artifacts) return update;
-    return { ...update, status: { ...update.status, message: this.joinedMessage() } };
+    const events = this.record.said.filter(({ isStatus }) => !isStatus);
+    const parts = keptApart(messagePieces(this.record, events).flatMap(({ parts }) => parts));
+    this.record.gathered = { ...this.record.said[this.record.said.length - 1].message, parts };
+    return { ...update, status: { ...update.status, message: this.record.gathered } };
   }
 
   /** Whether an event names a task other than the one that the turn's first event named. */
@@ -196,18 +194,22 @@ export class TaskTracker {
   #start(task: Task): TaskEvent {
     for (const artifact of task.artifacts ?? []) this.#measure(artifact);
     this.#fold = foldFrom(task, isInnerPart);
+    this.#shown = foldFrom(task, isInnerPart);
     this.record.task = this.#fold.task;
+    this.record.artifacts = this.#shown.task.artifacts;
     this.#noteStatus(task.status);
     this.noteHistory(task);
     return { type: "task", task };
   }
 
-  #update(fold: Fold, update: TaskUpdate): TaskUpdate {
+  #update(fold: Fold, update: TaskUpdate, isStreamed = false): TaskUpdate {
     if (update.type === "artifact") {
-      const { artifactId } = update.artifact;
+      const { artifactId, parts } = update.artifact;
       if (update.append && this.#sizes.has(artifactId)) this.record.appended.add(artifactId);
-      if (update.lastChunk) this.record.closed.add(artifactId);
       this.#measure(update.artifact, update.append);
+      const apart = keptApart(parts, !isStreamed);
+      this.#shown?.apply(apart === parts ? update : { ...update, artifact: { ...update.artifact, parts: apart } });
+      this.record.artifacts = this.#shown?.task.artifacts;
     } else {
       this.#noteStatus(update.status);
       this.record.statusMetadata = update.metadata;

@@ -1,5 +1,6 @@
 // The one way to send a message and follow its task. The tools and `connect` both use it.
 import { messageOf } from "../../base/errors.ts";
+import { isObject } from "../../base/json.ts";
 import { sleep } from "../../base/wait.ts";
 import { eventOf } from "../../protocol/dialects/calling/response.ts";
 import { Interruption, ProtocolError } from "../../protocol/errors.ts";
@@ -8,7 +9,6 @@ import type { Message } from "../../protocol/message.ts";
 import type { Call, SendParams } from "../../protocol/operations.ts";
 import { isWaiting, type Task } from "../../protocol/task.ts";
 import { type Answer, answerOf } from "../answer/answer.ts";
-import { hasSeveralWords } from "../answer/tokens.ts";
 import { codeOf, overLimit, Transient } from "../errors.ts";
 import { badResponse } from "../transport/agent_response.ts";
 import { isRetryable } from "../transport/retry.ts";
@@ -19,9 +19,6 @@ import { TaskTracker } from "./task_tracker.ts";
 
 /** A stream usually ends with its last event, and its connection can then be used again. One that stays open is cut. */
 const LINGER_MS = 50;
-/** How long a stream that stays open after one message is given to show that the message was only a first token. */
-const AFTER_WORDS_MS = 1000;
-const AFTER_TOKEN_MS = 3000;
 const FIRST_POLL_MS = 25;
 const SLOWEST_POLL_MS = 1000;
 /** With back-off, about 20 s: a task is worth waiting out a restart for. */
@@ -62,12 +59,14 @@ export class FollowedTurn {
   #polls = 0;
   #hasSent = false;
   #isStalled = false;
+  /** Whether an event could not be read, and no whole task has come since. */
+  #hasGap = false;
   /** Whether a direct reply, which may come as many messages, is known to be whole. */
   #isReplyWhole = false;
 
   constructor(client: AgentClient, context: CallContext, options: FollowOptions = {}) {
     this.context = context;
-    this.tracker = new TaskTracker(client.config.limits);
+    this.tracker = new TaskTracker(client.config.limits, client.config.agent.pieces);
     this.#client = client;
     this.#options = options;
   }
@@ -102,7 +101,7 @@ export class FollowedTurn {
     try {
       await this.context.deadline.run(work);
     } catch (error) {
-      if (!this.#isOver) throw error;
+      if (!this.#isOver || this.#hasGap) throw error;
     }
   }
 
@@ -154,19 +153,23 @@ export class FollowedTurn {
   async answer(): Promise<Answer> {
     const { task, record } = this.tracker;
     let answer = answerOf(record);
-    if (task && answer.needsHistory && !hasCallerMessage(record.history)) {
-      const wasPolled = this.#polls > 0;
+    const wasPolled = this.#polls > 0;
+    // Without polls no message was missed, but some agents keep their words only in the history.
+    const hasNoWords = !task?.status.message && !answer.question?.writeReply && !answer.reason?.length &&
+      !answer.pieces.flat().some((part) => part.text || part.data !== undefined);
+    if (task && answer.needsHistory && (wasPolled || hasNoWords) && !hasCallerMessage(record.history)) {
       try {
         await this.#readHistory(task, wasPolled ? Infinity : HISTORY_AFTER_STREAM_MS);
       } catch (error) {
         // Polls see only some of an answer's tokens, so without the history it would have gaps.
         const isRefusal = error instanceof ProtocolError && !isRetryable(error);
-        const mayBeWrong = answer.isJoined || (!isRefusal && !task.artifacts && !answer.question && !answer.reason);
+        const isComplete = !!(task.status.message || answer.question || answer.reason);
+        const mayBeWrong = !isComplete && (answer.isJoined || (!isRefusal && !task.artifacts));
         if (wasPolled && mayBeWrong) throw error;
       }
       answer = answerOf(record);
     }
-    if (this.tracker.lostMessages && answer.needsHistory && answer.isJoined) {
+    if (this.tracker.lostMessages && answer.needsHistory) {
       throw overLimit("the answer's size", this.#client.config.limits, "responseBytes");
     }
     return answer;
@@ -184,11 +187,6 @@ export class FollowedTurn {
     if (!this.task && !tracker.endsWithMessage) {
       throw badResponse(this.#client.displayUrl, "neither a task nor a message");
     }
-    // In 0.3 a message ends a stream, whatever state it leaves the task in.
-    if (this.task && tracker.endsWithMessage && !this.#isOver) {
-      const status = { state: "completed", message: tracker.joinedMessage() } as const;
-      await this.#apply({ type: "status", taskId: this.task.id, status });
-    }
     this.#isStalled = call.op !== "send" && !this.#isOver;
     await this.#pollUntilOver();
   }
@@ -199,23 +197,12 @@ export class FollowedTurn {
     const { deadline } = context;
     let events = 0;
     let isClosing = false;
-    let quietTimer: ReturnType<typeof setTimeout> | undefined;
 
     const closeIfOver = (): void => {
       // A task that is already waiting is followed into its next turn, for as long as the agent keeps the stream open.
       const wasWaiting = call.op === "subscribe" && events === 1 && isWaiting(this.task?.status.state ?? "unknown");
       isClosing = this.#isOver && !wasWaiting;
-      if (isClosing) {
-        if (call.op !== "send") deadline.shorten(LINGER_MS);
-        return;
-      }
-      const reply = tracker.loneReply();
-      if (reply === undefined) return;
-      const quietMs = hasSeveralWords(reply) ? AFTER_WORDS_MS : AFTER_TOKEN_MS;
-      quietTimer = setTimeout(() => {
-        this.#isReplyWhole = true;
-        closeIfOver();
-      }, Math.min(quietMs, (deadline.endsAt - Date.now()) / 2));
+      if (isClosing && call.op !== "send") deadline.shorten(LINGER_MS);
     };
 
     try {
@@ -223,21 +210,21 @@ export class FollowedTurn {
         const event = eventOf(wire, result);
         // Agno follows its last status with the whole task, whose history has the reason for a failure.
         if (isClosing && event?.type === "task") tracker.noteHistory(event.task);
+        // Early Mastra streams a bare `{ state }` before its task.
+        this.#hasGap ||= !event && !isClosing && !(isObject(result) && result.state);
         if (isClosing || !event) return;
         if (call.op === "subscribe" && !this.task) {
           checkTaskId(context, call.params.id, taskIdOf(event) || call.params.id);
         }
         events++;
-        clearTimeout(quietTimer);
         const paused = this.#apply(event);
         deadline.check();
         return paused ? paused.then(closeIfOver) : closeIfOver();
       });
     } catch (error) {
       if (!isClosing) throw error;
-    } finally {
-      clearTimeout(quietTimer);
     }
+    if (this.#hasGap && events) throw badResponse(this.#client.displayUrl, "an event of no known kind in its stream");
   }
 
   /** After a response has failed, reads the task so that polling can go on. Throws `error` where it cannot. */
@@ -281,6 +268,7 @@ export class FollowedTurn {
 
   /** Gives an event to the tracker, and whatever is new in it to the listener. Returns the listener's last promise. */
   #apply(event: TaskEvent): void | Promise<void> {
+    if (event.type === "task") this.#hasGap = false;
     let paused: void | Promise<void> = undefined;
     for (const change of this.tracker.apply(event)) {
       if (change.type === "message" && this.task) {

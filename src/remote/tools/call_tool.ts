@@ -6,9 +6,10 @@ import type { AgentSkill } from "../../protocol/card.ts";
 import { ProtocolError } from "../../protocol/errors.ts";
 import type { TaskEvent } from "../../protocol/event.ts";
 import { writeRepeat } from "../../protocol/extensions/repeats.ts";
-import { joinText, type Message, type Part } from "../../protocol/message.ts";
+import type { Message, Part } from "../../protocol/message.ts";
 import { isWaiting } from "../../protocol/task.ts";
 import type { ToolContext, ToolMetadata, ToolResult } from "../../tool/tool.ts";
+import { textOfPieces } from "../answer/answer.ts";
 import type { AgentClient } from "../client/agent_client.ts";
 import { afterAbort, type CallContext, nextStep, startCall } from "../client/call_context.ts";
 import {
@@ -276,7 +277,7 @@ export class AgentToolCall {
     return new FollowedTurn(this.#client, context, {
       historyLength: 0,
       onEvent: (event) => this.#onEvent(event),
-      onTaskMessage: (message) => this.#emitter?.message(message, true),
+      onTaskMessage: (message) => this.#emitter?.report({ type: "message", message }, this.#turn.tracker.record),
     });
   }
 
@@ -285,7 +286,7 @@ export class AgentToolCall {
       this.#saveIds(event.task.contextId, event.task.id);
       this.#applyDefaultTimeout();
     } else if (event.type === "message") this.#saveIds(event.message.contextId);
-    this.#emitter?.report(event, this.#ids.taskId ?? "");
+    this.#emitter?.report(event, this.#turn.tracker.record);
   }
 
   /** Saves the ids as soon as the agent gives them, so that they outlast a timeout or an abort. */
@@ -307,7 +308,7 @@ export class AgentToolCall {
     if (task) recordQuestion(this.#client, this.#context, task.id, saved);
     const result = answerResult(config, task, answer, this.#typing?.output);
     const isCompleted = !answer.question && !answer.reason;
-    this.#emitter?.finish(isCompleted ? answer.pieces.map(joinText).filter(Boolean).join("\n") : undefined);
+    this.#emitter?.finish(isCompleted ? textOfPieces(answer.pieces) : undefined);
     return this.#refusal ? refusedReplyResult(config, this.#refusal, result) : result;
   }
 

@@ -1,35 +1,32 @@
-// Guesses at the answer's text while its turn is still running. `answerOf` decides it at the end.
-import { joinText, type Message } from "../../protocol/message.ts";
-import type { Artifact } from "../../protocol/task.ts";
-import { answerText, mayBeToken } from "../answer/artifacts.ts";
+// Shows the answer's text while its turn is still running, by the rules that decide it at the end.
+import type { TaskEvent } from "../../protocol/event.ts";
+import { contentOf, textOfPieces } from "../answer/answer.ts";
+import { artifactPieces } from "../answer/artifacts.ts";
 import { isDraft } from "../answer/conventions.ts";
 import { spokenParts } from "../answer/messages.ts";
-import { hasSeveralWords, isCumulative, mayStartSentence, meetAtSpace } from "../answer/tokens.ts";
+import type { TurnRecord } from "../answer/record.ts";
 
-/** The latest text that was shown from an artifact. */
-interface ArtifactText {
-  artifactId: string;
-  name?: string;
-  text: string;
-  /** Whether it is a whole artifact of plain text, so that the next artifact may go on from it. */
-  mayBeToken: boolean;
-  /** Whether it went on from the artifact before. */
-  isToken: boolean;
+/** How many pieces may be looked over for each event. A longer answer is shown in steps, to keep the time linear. */
+const PIECES_PER_EVENT = 100;
+
+/** The id and text of an event that only adds a text to an artifact or a message. */
+function chunkOf(event: TaskEvent): { id: string; text: string } | undefined {
+  const isAppended = event.type === "artifact" && event.append && !isDraft(event.artifact);
+  const [id, [part, ...others]] = isAppended
+    ? [event.artifact.artifactId, event.artifact.parts]
+    : event.type === "message"
+    ? [event.message.messageId, spokenParts(event.message)]
+    : ["", []];
+  return id && part?.text !== undefined && !part.metadata && !others.length ? { id, text: part.text } : undefined;
 }
 
-/** Shows each piece of text once, as it arrives. A wrong guess is corrected by replacing all that was shown. */
+/** Shows each piece of text once, as it arrives. If a later event changes what was shown, all of it is replaced. */
 export class LiveText {
   readonly #onText: (text: string, replace?: true) => void;
   #shown = "";
-  /** The text of each artifact, by id. */
-  #artifactTexts = new Map<string, string>();
-  #latest?: ArtifactText;
-  /** The text of the latest artifact, or of the latest run of tokens. */
-  #paragraph = "";
-  /** An artifact that is held back for as long as it only repeats `#paragraph`. */
-  #copy?: { artifactId: string; text: string };
-  /** The message that is coming in tokens. */
-  #message?: { messageId: string; text: string; isShown: boolean };
+  /** The id of the piece that the shown text ends with, and its length. */
+  #open?: { id: string; length: number };
+  #allowance = 0;
 
   constructor(onText: (text: string, replace?: true) => void) {
     this.#onText = onText;
@@ -37,89 +34,37 @@ export class LiveText {
 
   /** Makes the shown text equal `text`, by adding to it if that is enough. */
   correctTo(text: string): void {
-    if (text.startsWith(this.#shown)) return this.#show(text.slice(this.#shown.length));
+    const before = this.#shown;
     this.#shown = text;
-    this.#onText(text, true);
+    if (text.startsWith(before)) this.#onText(text.slice(before.length));
+    else this.#onText(text, true);
   }
 
-  addArtifact(artifact: Artifact, append?: boolean): void {
-    if (isDraft(artifact)) return;
-    const before = this.#artifactTexts.get(artifact.artifactId) ?? "";
-    const text = answerText(artifact.parts.filter((part) => !isDraft(part)));
-    this.#artifactTexts.set(artifact.artifactId, append ? before + text : text);
-    const replacesMessage = text && this.#message?.isShown;
-    const replacesItself = !append && !text.startsWith(before);
-    if (replacesMessage || replacesItself) return this.#showArtifactsAfresh();
-    // Many agents follow their chunks with the whole artifact, or send all of it each time that it grows.
-    const added = append ? text : text.slice(before.length);
-    if (added) this.#addArtifactText(artifact, added);
-  }
-
-  /** Shows messages that share an id as they come, unless an artifact or another message has been shown. */
-  addMessage(message: Message, isInTask: boolean): void {
-    const { messageId } = message;
-    const text = joinText(spokenParts(message));
-    const before = this.#message;
-    if (!text || this.#latest) return;
-    if (before?.messageId === messageId) {
-      const isWholeSoFar = text.length >= before.text.length && isCumulative([before.text, text]);
-      const added = isWholeSoFar ? text.slice(before.text.length) : text;
-      this.#show(before.isShown ? added : before.text + added);
-      this.#message = { messageId, text: before.text + added, isShown: true };
-    } else if (!before?.isShown) {
-      const mayBeNote = isInTask && hasSeveralWords(text);
-      this.#message = { messageId, text, isShown: !mayBeNote };
-      if (!mayBeNote) this.#show(text);
+  /** Shows what an event adds. The `record` has taken it in. */
+  add(event: TaskEvent, record: TurnRecord): void {
+    const chunk = chunkOf(event);
+    const open = this.#open;
+    // A message as long as all that came before it may be a copy.
+    if (chunk && chunk.id === open?.id && (event.type === "artifact" || chunk.text.length < open.length)) {
+      open.length += chunk.text.length;
+      this.#shown += chunk.text;
+      return this.#onText(chunk.text);
     }
+    this.#open = undefined;
+    this.#allowance += PIECES_PER_EVENT;
+    const cost = record.said.length + (record.artifacts?.length ?? 0) + this.#shown.length / 1000;
+    if (this.#allowance >= cost) this.catchUp(record);
   }
 
-  #show(text: string): void {
-    this.#shown += text;
-    this.#onText(text);
-  }
-
-  #showArtifactsAfresh(): void {
-    const artifacts = [...this.#artifactTexts].filter(([, text]) => text);
-    const [artifactId, text = ""] = artifacts.at(-1) ?? [];
-    this.#latest = artifactId === undefined ? undefined : { artifactId, text, mayBeToken: false, isToken: false };
-    this.#paragraph = text;
-    this.#copy = undefined;
-    this.#message = undefined;
-    this.correctTo(artifacts.map(([, text]) => text).join("\n"));
-  }
-
-  /** Shows an artifact's new text, on a new line unless it goes on from the text before. */
-  #addArtifactText(artifact: Artifact, text: string): void {
-    const { artifactId, name } = artifact;
-    if (this.#copy?.artifactId !== artifactId) this.#endCopy();
-    const isChunk = this.#latest?.artifactId === artifactId;
-    const isToken = !isChunk && this.#isNextToken(artifact, text);
-    if (!this.#latest || isChunk || isToken) {
-      this.#paragraph += text;
-      this.#show(text);
-    } else {
-      const held = this.#copy?.text ?? "";
-      const mayBeCopy = this.#paragraph.startsWith(text, held.length);
-      this.#copy = mayBeCopy ? { artifactId, text: held + text } : undefined;
-      if (mayBeCopy) return;
-      this.#paragraph = held + text;
-      this.#show(`\n${this.#paragraph}`);
-    }
-    this.#latest = { artifactId, name, text, isToken, mayBeToken: !isChunk && mayBeToken(artifact) };
-  }
-
-  /** Shows the artifact that was held back, if it was not a copy after all. */
-  #endCopy(): void {
-    if (this.#copy && this.#copy.text !== this.#paragraph) this.#show(`\n${this.#copy.text}`);
-    this.#copy = undefined;
-  }
-
-  /** Whether another artifact holds the token that follows the latest text. */
-  #isNextToken(artifact: Artifact, text: string): boolean {
-    const latest = this.#latest;
-    if (!latest?.mayBeToken || latest.name !== artifact.name || !mayBeToken(artifact)) return false;
-    const isCopy = text.length === this.#paragraph.length && text === this.#paragraph && hasSeveralWords(text);
-    if (isCopy) return false;
-    return latest.isToken || (artifact.name ? mayStartSentence(latest.text, text) : meetAtSpace(latest.text, text));
+  /** Shows all but drafts and statuses, which may yet turn out to be progress. */
+  catchUp(record: TurnRecord): void {
+    this.#allowance = 0;
+    const events = record.said.filter(({ isStatus }) => !isStatus);
+    const pieces = contentOf(record, artifactPieces(record, false), events).filter(({ parts }) => parts.length);
+    const last = pieces.at(-1);
+    const mayBeCopy = last?.text && pieces.some((piece) => piece !== last && piece.text.startsWith(last.text));
+    this.correctTo(textOfPieces((mayBeCopy ? pieces.slice(0, -1) : pieces).map(({ parts }) => parts)));
+    const isOpen = last?.text && last.parts.at(-1)?.text && !mayBeCopy && record.pieces !== "last";
+    this.#open = isOpen ? { id: last.id, length: last.text.trim().length } : undefined;
   }
 }

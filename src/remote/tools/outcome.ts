@@ -12,7 +12,6 @@ import { type Answer, answerOf } from "../answer/answer.ts";
 import { isAnswerPart, isInnerPart } from "../answer/conventions.ts";
 import type { AgentQuestion } from "../answer/question.ts";
 import { render } from "../answer/render.ts";
-import { hasSeveralWords } from "../answer/tokens.ts";
 import type { FollowedTurn } from "../client/turn.ts";
 import { codeOf } from "../errors.ts";
 import type { AgentConfig } from "../transport/agent_config.ts";
@@ -85,6 +84,10 @@ function dataOf(attachments: Part[], output?: UsableMode): Pick<ToolMetadata, "d
   return { data: !mayBeObject && isObject(data) && "value" in data ? data.value : data };
 }
 
+function saidSoFar(lines: string[]): string {
+  return lines.length ? `\nWhat it had said so far:\n${lines.join("\n")}` : "";
+}
+
 /** The result of a turn that is over. There is no `task` for a direct reply, and `typed` is a typed skill's output. */
 export function answerResult(
   config: AgentConfig,
@@ -99,7 +102,7 @@ export function answerResult(
   const { question, reason } = answer;
   const parts = redact(answer.parts);
   const pieces = answer.pieces.map(redact);
-  const shown = shownParts(parts, pieces, state === "completed");
+  const shown: ToolMetadata = shownParts(parts, pieces, state === "completed");
   const saidParts = redact(question?.displayParts ?? reason ?? []);
   const said = render(saidParts);
   const asked = question && {
@@ -108,15 +111,19 @@ export function answerResult(
     ...questionFacts(question, config.inAnswers),
   };
 
+  const lines = pieces.map(render).filter(Boolean);
+  if (answer.isUnjoined) shown.unjoined = true;
+
   if (isError) {
     const signIn = question && (question.parts[0]?.metadata?.[RELAYED] ? needsMessage : needsSignIn)(id);
-    const output = `A2A task ${id} ${state}${said && `: ${said}`}${signIn?.advice ?? ""}`;
+    // Where nothing is marked as the reason, it is most likely among what was said.
+    const why = said || lines.join("\n");
+    const output = `A2A task ${id} ${state}${why && `: ${why}`}${signIn?.advice ?? ""}${said && saidSoFar(lines)}`;
     return { output, isError, metadata: { ...shown, ...asked, ...signIn } };
   }
-  const lines = pieces.map(render).filter(Boolean);
   if (question && asked) {
     const reply = (question.isForPerson ? needsPerson : needsInput)(id, howToAnswer(question, asked));
-    const isShown = hasSeveralWords(said) && lines.at(-1)?.trimEnd().endsWith(said.trim());
+    const isShown = lines.at(-1)?.trimEnd().endsWith(said.trim());
     const output = [...lines, !isShown && said, reply.advice].filter(Boolean).join("\n");
     return { output, isError, metadata: { ...shown, ...asked, ...reply } };
   }
@@ -124,10 +131,7 @@ export function answerResult(
   const attachments = pieces.flat().filter((part) => part.text === undefined);
   const metadata: ToolMetadata = { state, ...shown, ...dataOf(attachments, typed) };
   if (attachments.length) metadata.attachments = attachments;
-  const output = lines.join("\n") || nothing;
-  const note = joinText(redact(answer.note ?? [])).trim();
-  if (note && !output.includes(note)) metadata.note = note;
-  return { output, isError, metadata };
+  return { output: lines.join("\n") || nothing, isError, metadata };
 }
 
 /** The result of an answer that was not sent. `asking` is the result that shows the task's open question. */
@@ -157,8 +161,7 @@ function timeoutResult(config: AgentConfig, turn: FollowedTurn, id: string, defa
   return result;
 }
 
-/** The result of a turn that could not be followed to its end. `defaultMs` is set if that limit was in force. */
-export function failureResult(
+function bareFailure(
   config: AgentConfig,
   turn: FollowedTurn,
   error: unknown,
@@ -171,6 +174,21 @@ export function failureResult(
   }
   if (code === "TIMEOUT" && turn.hasSent) return errorResult(code, `${message}; the agent may have the request`);
   return errorResult(code, message, turn.task && isRetryable(error) ? keepsRunning(turn.task.id) : undefined);
+}
+
+/** The result of a turn that could not be followed to its end. `defaultMs` is set if that limit was in force. */
+export function failureResult(
+  config: AgentConfig,
+  turn: FollowedTurn,
+  error: unknown,
+  taskId?: string,
+  defaultMs?: number,
+): TurnResult {
+  const result = bareFailure(config, turn, error, taskId, defaultMs);
+  if (result.metadata.code === "LIMIT_EXCEEDED") return result;
+  const pieces = answerOf(turn.tracker.record).pieces.map((parts) => redactParts(config.inErrors, parts));
+  if (pieces.length) result.metadata.pieces = pieces;
+  return { ...result, output: result.output + saidSoFar(pieces.map(render).filter(Boolean)) };
 }
 
 /** Says what became of a task that was asked to cancel. */

@@ -1,9 +1,10 @@
 import type { Redactor } from "../../http/redactor.ts";
 import type { TaskEvent } from "../../protocol/event.ts";
-import { joinText, type Message } from "../../protocol/message.ts";
+import { joinText } from "../../protocol/message.ts";
 import { isSettled, type TaskStatus } from "../../protocol/task.ts";
 import type { ToolEvent } from "../../tool/tool.ts";
 import { isInnerMessage, isInnerPart } from "../answer/conventions.ts";
+import type { TurnRecord } from "../answer/record.ts";
 import { LiveText } from "./live_text.ts";
 
 /** Turns a task's events into a tool's, with credentials redacted. */
@@ -19,20 +20,16 @@ export class ToolEventEmitter {
     this.#redactor = redactor;
   }
 
-  report(event: TaskEvent, taskId: string): void {
-    if (event.type === "artifact") this.#text.addArtifact(event.artifact, event.append);
-    else if (event.type === "status") this.#emitStatus(taskId, event.status);
-    else if (event.type === "message") this.message(event.message, false);
-    else {
-      for (const artifact of event.task.artifacts ?? []) this.#text.addArtifact(artifact);
-      this.#emitStatus(taskId, event.task.status);
+  /** Reports an event that `record` has taken in. A message is text, or a status if it is a thought. */
+  report(event: TaskEvent, record: TurnRecord): void {
+    const taskId = record.task?.id ?? "";
+    if (event.type === "message" && isInnerMessage(event.message)) {
+      return this.#emitStatus(event.message.taskId ?? taskId, { state: "working", message: event.message });
     }
-  }
-
-  /** Reports a message as text, or as a status if it is a thought. */
-  message(message: Message, isInTask: boolean): void {
-    if (isInnerMessage(message)) this.#emitStatus(message.taskId ?? "", { state: "working", message });
-    else this.#text.addMessage(message, isInTask);
+    if (event.type !== "status") this.#text.add(event, record);
+    else if (isSettled(event.status.state) && event.status.state !== "completed") this.#text.catchUp(record);
+    if (event.type === "status") this.#emitStatus(taskId, event.status);
+    if (event.type === "task") this.#emitStatus(taskId, event.task.status);
   }
 
   /** Reports what was held back, and whatever it takes for the text so far to equal `answer`. */

@@ -11,7 +11,10 @@ import { overLimit, RemoteError, responseDetails, reworded } from "../errors.ts"
 import { type Destination, networkError, readBody } from "./network.ts";
 import type { AgentConfig } from "./agent_config.ts";
 import { checkNotSameZone, isHtml, quoteError, statusError } from "./status_error.ts";
-import { agentStreamSplitter } from "./stream_formats.ts";
+import { agentStreamSplitter, RECORD_SEPARATOR } from "./stream_formats.ts";
+
+/** The frames that only keep a stream open or end it. To skip any other would lose content. */
+const NO_CONTENT = /^(ping|pong|keep-?alive|heartbeat|\[DONE\])$/i;
 
 /** Called with a response's result, or with each result of a stream. Reading waits for a promise that it returns. */
 export type OnResult = (result: unknown, wire: Wire) => void | Promise<void>;
@@ -71,14 +74,15 @@ async function readStream(
   try {
     for await (const frames of readEvents(body, config.limits.responseBytes, tooLarge, signal, agentStreamSplitter)) {
       for (const { event, data } of frames) {
-        const json = tryParse(data);
+        // VoltAgent starts each frame with a record separator, as in a JSON text sequence (RFC 7464).
+        const json = tryParse(data.startsWith(RECORD_SEPARATOR) ? data.slice(1) : data);
         const failed = event === "error";
         const error = readError(json, failed) ?? (failed && { text: data });
         if (error) throw agentError(config, error);
-        // A frame such as "ping" or "[DONE]" means nothing, but to skip a damaged event would lose content.
-        if (json === undefined && data.startsWith("{")) throw badResponse(displayUrl, "a damaged event in its stream");
         if (!isA2aStream && isHtml(data)) throw notA2a(reply, "an HTML page");
-        if (json === undefined) continue;
+        if (json === undefined && (!data.trim() || NO_CONTENT.test(data.trim()))) continue;
+        if (event && NO_CONTENT.test(event) && !readEvent(resultOf(wire, json))) continue;
+        if (json === undefined) throw badResponse(displayUrl, "a damaged event in its stream");
         if (!isA2aStream) checkIsRpc(reply, json);
         isA2aStream = true;
         const paused = onResult(resultOf(wire, json), wire);

@@ -1,7 +1,7 @@
 // Agents mislabel their streams, so the first character tells the format, and the content type does not.
 import { type EventSink, type Splitter, sseSplitter } from "../../http/sse.ts";
 
-const RECORD_SEPARATOR = "\x1e";
+export const RECORD_SEPARATOR = "\x1e";
 
 /** Splits JSON objects, whatever lies between them: line breaks, commas, or Mastra's record separators. */
 function jsonSplitter({ maxLength, onEvent, onOverflow }: EventSink): Splitter {
