@@ -187,6 +187,11 @@ Deno.test("texts that were sent together stay apart, and the chunks that follow 
   assertEquals(await outputsOf(asArtifacts(files)), twice("1\n2"));
 });
 
+Deno.test("messages that share an id are one text, whatever comes between them", async () => {
+  const updates = [{ message: said("$1,", "m") }, note(said("Adding", "n")), { message: said("299", "m") }];
+  assertEquals((await ask({ updates }, true)).output, "$1,299\nAdding");
+});
+
 Deno.test("a closing status is kept, and is not glued to the tokens before it", async () => {
   const status = { state: "completed", message: said("Bob was declined.", "end") };
   for (const style of Object.values(STYLES).map((style) => style(["Paid", " Ann", " $9."]))) {

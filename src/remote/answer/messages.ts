@@ -1,7 +1,6 @@
 import type { Message, Part } from "../../protocol/message.ts";
 import { isAnswerPart, isDraft, isInnerMessage } from "./conventions.ts";
 import {
-  answerText,
   endsWithCopy,
   isSameText,
   joined,
@@ -14,6 +13,7 @@ import {
   wereCut,
 } from "./pieces.ts";
 import type { Said, TurnRecord } from "./record.ts";
+import { render } from "./render.ts";
 
 /** The parts of a message that may be the answer. */
 export function spokenParts(message: Message | undefined): Part[] {
@@ -29,7 +29,7 @@ export function turnHistory({ task, history = [] }: TurnRecord): Message[] {
 
 /** The messages that were heard, or the history where it has more. Polls see only some, and a history may be cut. */
 export function allSaid(record: TurnRecord): Said[] {
-  const textOf = (said: Said[]): string => said.map(({ message }) => answerText(message.parts)).join("");
+  const textOf = (said: Said[]): string => said.map(({ message }) => render(spokenParts(message))).join("");
   const events = new Set(record.said.filter(({ isStatus }) => !isStatus).map(({ message }) => message.messageId));
   const stored = turnHistory(record).map((message) => ({ message, isStatus: !events.has(message.messageId) }));
   const storedText = textOf(stored);
@@ -73,6 +73,16 @@ function piecesOf(said: Said[]): Piece[] {
   });
 }
 
+/** Moves each message event up to the first with its id, past whatever came between them. */
+function withEventsTogether(pieces: Piece[]): Piece[] {
+  const groups = new Map<unknown, Piece[]>();
+  for (const piece of pieces) {
+    const key = piece.kind === "event" && piece.id ? piece.id : piece;
+    if (!groups.get(key)?.push(piece)) groups.set(key, [piece]);
+  }
+  return [...groups.values()].flat();
+}
+
 /** Adds the closing status. It stands alone unless it repeats, outgrows or goes on from what came before. */
 function withClosing(pieces: Piece[], closing: Piece, { pieces: setting }: TurnRecord): Piece[] {
   const last = pieces.at(-1);
@@ -90,7 +100,8 @@ function withClosing(pieces: Piece[], closing: Piece, { pieces: setting }: TurnR
 /** What some messages say, and then the `closing` status. */
 export function messagePieces(record: TurnRecord, said: Said[], closing?: Message): Piece[] {
   const [final] = piecesOf(closing ? [{ message: closing, isStatus: true }] : []);
-  const all = final ? withClosing(piecesOf(said), final, record) : piecesOf(said);
+  const earlier = withEventsTogether(piecesOf(said));
+  const all = final ? withClosing(earlier, final, record) : earlier;
   const shareId = (before: Piece, next: Piece): boolean =>
     !!next.id && before.id === next.id && before.kind === next.kind && record.pieces !== "last";
   const pieces = settle(withCopyAlone(runsOf(all, shareId).flatMap(underOneId)), record.pieces);
