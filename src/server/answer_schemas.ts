@@ -10,7 +10,7 @@ import type { SkillSchema } from "../toolkit/skill.ts";
 /** A task that is canceled or never answered does not say so here. */
 const MAX_TASKS = 2000;
 
-interface Kept {
+interface KeptSchemas {
   /** By question: a turn may make several and return one. */
   schemas: Map<string, StandardSchema>;
   /** Whether their JSON forms would do as well. */
@@ -18,7 +18,7 @@ interface Kept {
 }
 
 /** By task, oldest first. It is the process's and not a handler's, since a Worker may make a handler for each request. */
-const kept = new Map<string, Kept>();
+const kept = new Map<string, KeptSchemas>();
 
 function keyOf({ id, schema }: InputRequest): string {
   return JSON.stringify([id, schema]);
