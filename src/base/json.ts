@@ -31,19 +31,24 @@ export function numberOf(written: string): number | string {
   return digits && String(Number(digits)) !== digits ? digits : Number(written);
 }
 
+/** A JSON text with quotes around the numbers that `numberOf` keeps as digits, for a parser that is not ours. */
+export function quoteLongNumbers(text: string): string {
+  if (!SIXTEEN_DIGITS.test(text)) return text;
+  let inString = false;
+  return text.replace(TOKEN, (token) => {
+    if (token === '"') inString = !inString;
+    const number = !inString && SIXTEEN_DIGITS.test(token) && numberOf(token);
+    return typeof number === "string" ? `"${number}"` : token;
+  });
+}
+
 /**
  * `JSON.parse` for text from outside. A whole number that JavaScript would change, such as a 64-bit id, is a string of
  * its digits. Node 20 does not show a reviver the source text, so such numbers are quoted and the text is read again.
  */
 export function parseJson(text: string): unknown {
   const value = JSON.parse(text);
-  if (!SIXTEEN_DIGITS.test(text)) return value;
-  let inString = false;
-  const quoted = text.replace(TOKEN, (token) => {
-    if (token === '"') inString = !inString;
-    const number = !inString && SIXTEEN_DIGITS.test(token) && numberOf(token);
-    return typeof number === "string" ? `"${number}"` : token;
-  });
+  const quoted = quoteLongNumbers(text);
   return quoted === text ? value : JSON.parse(quoted);
 }
 

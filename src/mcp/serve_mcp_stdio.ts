@@ -1,6 +1,6 @@
 import { serveStdio, StdioServerTransport } from "@modelcontextprotocol/server/stdio";
 import { settlesWithin } from "../base/notifier.ts";
-import { divertConsole } from "../platform/mcp_stdio.ts";
+import { divertConsole, exactLines } from "../platform/mcp_stdio.ts";
 import type { Toolkit } from "../toolkit/toolkit.ts";
 import { bridge, type BridgeOptions } from "./serving/bridge.ts";
 import type { BridgeClient } from "./serving/bridge_call.ts";
@@ -12,6 +12,8 @@ import { RunningCalls } from "./serving/running_calls.ts";
 
 /** The official client ends the whole connection at a message of 10 MiB. */
 const MAX_RESULT_BYTES = 10_000_000;
+/** The SDK's own limit. */
+const MAX_REQUEST_BYTES = 10 * 2 ** 20;
 /** How long the greeting waits for a toolkit that is loading. Clients give up on a server that is slow to start. */
 const INSTRUCTIONS_WAIT_MS = 3000;
 
@@ -84,7 +86,8 @@ export async function serveOnStdio(options: BridgeOptions, { signal, onError, on
   const calls = new RunningCalls();
   const client = stdioClient(calls);
   const restoreConsole = divertConsole();
-  const transport = new StdioServerTransport();
+  const input = exactLines(MAX_REQUEST_BYTES);
+  const transport = new StdioServerTransport(input);
   const serving = serveStdio(async () => bridge(options, client, await instructionsIfLoaded(options)), {
     transport,
     onerror: onError,
@@ -98,6 +101,7 @@ export async function serveOnStdio(options: BridgeOptions, { signal, onError, on
       resolve();
     };
   });
+  input.destroy();
   signal?.removeEventListener("abort", stop);
   onEnd?.();
   await calls.stop();

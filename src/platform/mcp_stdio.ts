@@ -2,7 +2,9 @@
 import type * as childProcess from "node:child_process";
 import type { Console } from "node:console";
 import type process from "node:process";
+import type { Readable } from "node:stream";
 import { CallcardError } from "../base/errors.ts";
+import { quoteLongNumbers } from "../base/json.ts";
 import { runtimeEnv } from "./env.ts";
 
 /** What programs need in order to run at all. None of these holds a credential. */
@@ -96,6 +98,24 @@ export function signalTree(child: Child, signal: "SIGTERM" | "SIGKILL"): void {
     // The group is gone already, or Deno may run only named programs, which allows signalling only the child itself.
     child.kill(signal);
   }
+}
+
+/** The lines of JSON in a stream, in a form that the SDK's `JSON.parse` cannot round. Destroy it to stop reading. */
+export function exactLines(maxLineBytes: number, source: Readable = nodeProcess().stdin): Readable {
+  const { Transform } = nodeProcess().getBuiltinModule("node:stream");
+  let unfinished = "";
+  const lines = new Transform({
+    transform(chunk, _encoding, done) {
+      // Latin-1 keeps every byte, even of a character that the chunk cuts in two.
+      const pieces: string[] = chunk.toString("latin1").split("\n");
+      pieces[0] = unfinished + pieces[0];
+      unfinished = pieces.pop()!;
+      for (const line of pieces) this.push(`${quoteLongNumbers(line)}\n`, "latin1");
+      done(unfinished.length > maxLineBytes ? new Error(`A message is larger than ${maxLineBytes} bytes`) : null);
+    },
+  });
+  source.on("error", (error) => lines.destroy(error));
+  return source.pipe(lines);
 }
 
 /** Sends everything that is written to the console to standard error, until the returned function is called. */
