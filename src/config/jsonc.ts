@@ -1,6 +1,6 @@
 import { type ParseErrorCode, printParseErrorCode, visit } from "jsonc-parser";
 import { ConfigError } from "../base/errors.ts";
-import { isObject, type JsonObject } from "../base/json.ts";
+import { isObject, type JsonObject, numberOf } from "../base/json.ts";
 
 /** Where a key is in a text. Both numbers start at 1. */
 export interface TextPosition {
@@ -113,7 +113,8 @@ export function parseDocument(source: string, name: string): Document {
     onArrayBegin: (_offset, _length, line, column) => begin([], line, column),
     onObjectEnd: () => void open.pop(),
     onArrayEnd: () => void open.pop(),
-    onLiteralValue: add,
+    onLiteralValue: (value, offset, length) =>
+      add(typeof value === "number" ? numberOf(text.slice(offset, offset + length)) : value),
     onObjectProperty(property) {
       key = property;
       const holder = open[open.length - 1] as JsonObject;

@@ -73,7 +73,7 @@ Deno.test("Bad input is explained and nothing is sent", async () => {
     [["-"], 2, "Standard input is empty"],
     [["-", "--data", "-"], 2, "not both"],
     [["--data", "{'a': 1}"], 2, "line 1, column 2: JSON takes only straight double quotes"],
-    [["--data", '{"id": 9007199254740993}'], 2, "too large to send exactly"],
+    [["--data", '{"id": 1e999}'], 2, "too large to send exactly"],
     [["--data", "empty"], 1, "it is empty"],
     [["--file", "none.txt"], 1, '"none.txt": it does not exist'],
     [["--file", "big"], 1, "larger than 32 MiB"],

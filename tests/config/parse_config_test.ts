@@ -223,3 +223,8 @@ Deno.test("a path whose backslashes became control characters is reported, and a
   }
   assertMatch(messages({ agents: { a: { card, tokenCommand: ["c:\tools\token.exe"] } } })[0], /backslash/);
 });
+
+Deno.test("a long id that is written as a number keeps its digits", () => {
+  const { mcpServers } = parseConfig('{ "mcpServers": { "a": { "command": "a", "args": [9007199254740993] } } }');
+  assertEquals(mcpServers.a.args, ["9007199254740993"]);
+});

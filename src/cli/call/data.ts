@@ -6,14 +6,12 @@ import { clip } from "../../base/quote.ts";
 import { UsageError } from "../arguments.ts";
 import { readStandardInput, readText } from "./input.ts";
 
-/** Refuses a number that JavaScript would round, such as the id 9007199254740993. */
+/** Refuses a number that JavaScript would send as null, such as 1e999. */
 function checkNumbers(text: string, name: string): void {
   visit(text, {
     onLiteralValue(value, offset, length, line) {
       const written = text.slice(offset, offset + length);
-      if (typeof value !== "number") return;
-      const isInteger = !/[.e]/i.test(written);
-      if (isInteger ? Number.isSafeInteger(value) : Number.isFinite(value)) return;
+      if (typeof value !== "number" || Number.isFinite(value)) return;
       const why = `${clip(written, 40)} is too large to send exactly; put it in quotes`;
       throw new ConfigError("DATA_INVALID", `Cannot read ${name} at line ${line + 1}: ${why}`);
     },

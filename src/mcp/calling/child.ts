@@ -6,6 +6,7 @@ import { type Child, isFolder, isWindows, type Program, signalTree, startChild }
 import { expandHome } from "../../platform/home.ts";
 import type { ConnectAttempt, McpTransport } from "./attempt.ts";
 import { MAX_MESSAGE_BYTES, McpError, tooLarge } from "./errors.ts";
+import { exactLines } from "./exact_numbers.ts";
 import type { Secrets } from "../../http/secrets.ts";
 
 /** How long a child gets to end after its input is closed, and again after SIGTERM. */
@@ -107,11 +108,12 @@ class ChildTransport implements McpTransport {
       this.#stderr = (this.#stderr + text).slice(-KEPT_CHARS);
     });
     const buffer = new ReadBuffer({ maxBufferSize: MAX_MESSAGE_BYTES });
+    const linesOf = exactLines();
     child.stdout.on("data", (chunk) => {
       if (this.failure) return;
       if (this.#stdout !== undefined) this.#stdout = (this.#stdout + chunk).slice(-KEPT_CHARS);
       try {
-        buffer.append(chunk);
+        buffer.append(linesOf(chunk));
       } catch {
         this.failure = tooLarge();
         void this.close();

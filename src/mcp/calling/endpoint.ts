@@ -11,6 +11,7 @@ import type { Secrets } from "../../http/secrets.ts";
 import { isEventStream } from "../../http/sse.ts";
 import { httpUrl, withoutUserInfo } from "../../http/url.ts";
 import { MAX_MESSAGE_BYTES, McpError, tooLarge } from "./errors.ts";
+import { exactResponse } from "./exact_numbers.ts";
 
 const NOT_SECURE = "a secure connection could not be made; check its certificate";
 const UNREACHABLE: Partial<Record<NetworkFailure, string>> = {
@@ -66,10 +67,12 @@ export class McpEndpoint {
         const url = String(requested) === transportUrl.href ? current : new URL(requested);
         if (url.origin !== current.origin) throw redirected(url);
         const response = await this.#send(url, init);
-        return boundedResponse(response, {
+        const isStream = isEventStream(response.headers);
+        const bounded = boundedResponse(response, {
           signal: init.signal ?? undefined,
-          limit: { maxBytes: MAX_MESSAGE_BYTES, perEvent: isEventStream(response.headers), tooLarge: reportTooLarge },
+          limit: { maxBytes: MAX_MESSAGE_BYTES, perEvent: isStream, tooLarge: reportTooLarge },
         });
+        return exactResponse(bounded, isStream);
       } catch (error) {
         onFailure(error);
         throw error;
