@@ -28,9 +28,11 @@ for (const [name, start] of Object.entries(agents)) {
     assertEquals({ code, stdout }, { code: 0, stdout: "It is sunny in Oslo.\n" }, stdout + stderr);
   });
 
-  Deno.test(`${name}: "check URL" says that the agent works`, async () => {
+  Deno.test(`${name}: "check URL" finds nothing that stops a call`, async () => {
     await using agent = await start();
     const { code, stdout, stderr } = await callcard("check", agent.url, "--json");
-    assertEquals([code, JSON.parse(stdout).entries[0].verdict], [0, "works"], stdout + stderr);
+    // VoltAgent's card names no protocol version, so only a call can show that it works.
+    const verdict = name === "VoltAgent" ? "unproven" : "works";
+    assertEquals([code, JSON.parse(stdout).entries[0].verdict], [0, verdict], stdout + stderr);
   });
 }

@@ -3,4 +3,6 @@ Deno.env.set("MASTRA_TELEMETRY_DISABLED", "1");
 Deno.env.set("MASTRA_OFFLINE", "true");
 Deno.env.set("AWS_EC2_METADATA_DISABLED", "true");
 Deno.env.set("METADATA_SERVER_DETECTION", "none");
+// Otherwise VoltAgent fetches a list of models as it loads.
+Deno.env.set("NODE_ENV", "production");
 Deno.env.set("DO_NOT_TRACK", "1");
