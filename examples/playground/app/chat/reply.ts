@@ -91,9 +91,8 @@ export class Reply {
     this.add(...questionParts.filter(({ data }) => data === undefined).map(showPart));
   }
 
-  #showCompletion({ ms = 0, note }: ToolMetadata): void {
+  #showCompletion({ ms = 0 }: ToolMetadata): void {
     this.setState(`Completed in ${ms < 1000 ? `${ms} ms` : `${(ms / 1000).toFixed(1)} s`}`, "good");
-    if (note) this.add(make("p", "note warn", note));
     if (!this.#body.hasChildNodes()) this.add(make("p", "note", "The agent had nothing more to say."));
   }
 
