@@ -1,4 +1,5 @@
 import { assert, assertEquals, assertStringIncludes } from "@std/assert";
+import { declareRepeats } from "../../src/protocol/extensions/repeats.ts";
 import { agentWith, answerOf, byName, frames, gate, message, saidBy, scripted, skill, stateOf } from "./kit.ts";
 
 Deno.test("a blocking send gives the completed task, and a get gives the same", async () => {
@@ -189,7 +190,7 @@ Deno.test("a malformed JSON-RPC request gets its own code, and its id where it h
 Deno.test("a required extension must be asked for, and the skill and the response show which are active", async () => {
   const extensions = [{ uri: "urn:must", required: true }, { uri: "urn:may" }];
   await using agent = await agentWith([skill((task) => task.extensions.join())], { a2a: { extensions } });
-  assertEquals((await agent.card()).capabilities.extensions, extensions);
+  assertEquals((await agent.card()).capabilities.extensions, [...extensions, declareRepeats()]);
   const { error } = await agent.rpc("SendMessage", { message: message("hi") });
   assertEquals(error.code, -32008);
   assertStringIncludes(error.message, "A2A-Extensions: urn:must");

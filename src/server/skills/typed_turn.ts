@@ -8,8 +8,7 @@ import { withLibraryFormats } from "../../tool/json_form.ts";
 import { lenientSchema } from "../../tool/lenient_schema.ts";
 import { propertiesOf } from "../../tool/schema_parts.ts";
 import { keptSchema } from "../answer_schemas.ts";
-import { type DataType, inputPart, invalidSkill } from "../skill_types.ts";
-import { runCodeSkill } from "./code_skill.ts";
+import { type DataType, inputPart } from "../skill_types.ts";
 import { copyOf } from "./copy.ts";
 import {
   askAgain,
@@ -20,11 +19,9 @@ import {
   isOwnQuestion,
   lastExchange,
   relayRefOf,
-  requestIn,
   schemaFeedback,
   TEXT_SCHEMA,
 } from "./questions.ts";
-import { SkillCall } from "./skill_call.ts";
 import type { Ending, Turn } from "./turn.ts";
 
 /** The caller's answer to a relayed question. */
@@ -75,44 +72,17 @@ function parsed(value: unknown, schema: unknown, strips: boolean): unknown {
   return { ...others, ...Object.fromEntries(filled.filter(([, member]) => member !== undefined)) };
 }
 
-/** Runs the turn that asked the question once more, unseen by the caller, so that the skill makes its schema again. */
-async function replay({ server, turn, skill }: SkillCall, question: Message): Promise<void> {
-  if (!skill?.retry || !("run" in skill)) return;
-  let end = turn.history.indexOf(question);
-  while (requestIn(turn.history[end - 2])?.id === requestIn(question)?.id) end -= 2;
-  const ignore = (): void => {};
-  const past: Partial<Turn> = {
-    history: turn.history.slice(0, end),
-    isRerun: true,
-    progress: ignore,
-    writeArtifact: ignore,
-    closeArtifact: ignore,
-    countBytes: ignore,
-    expectEnding: ignore,
-  };
-  const get = (_turn: Turn, key: keyof Turn): unknown => {
-    const member = past[key] ?? turn[key];
-    return typeof member === "function" ? member.bind(turn) : member;
-  };
-  const call = new SkillCall(server, new Proxy(turn, { get }));
-  const checked = await checkTurn(call);
-  if ("again" in checked) return;
-  call.checked = checked;
-  await runCodeSkill(skill, call);
-}
+/** Has the skill make the schema of this question again, if it can. */
+type Remake = (question: Message) => Promise<void>;
 
 /** Checks an answer by the skill's own schema, or where this process lacks that, by a JSON form that says as much. */
-async function checkOwnAnswer(call: SkillCall, exchange: AskedQuestion): Promise<CheckedAnswer> {
+async function checkOwnAnswer(taskId: string, exchange: AskedQuestion, remake: Remake): Promise<CheckedAnswer> {
   const { request, question } = exchange;
-  const { taskId, skillName } = call.turn;
   const form = question.parts.find(readInputRequest)?.metadata?.[JSON_FORM];
-  if (form === "partial" && !keptSchema(taskId, request)) await replay(call, question);
+  if (form === "partial" && !keptSchema(taskId, request)) await remake(question);
   const own = keptSchema(taskId, request);
   if (own) return await checkAnswer(exchange, (value) => checkerOf(own)(copyOf(value)));
   if (form === "partial") {
-    const problem = "its question has a refinement or a transform, which this process cannot make again; set " +
-      '"retry: true" if its turns are safe to run twice, or ask with a plain schema and check the rest in "run"';
-    call.server.report(invalidSkill(String(skillName), problem), taskId);
     return askAgain(question, [{ text: "\nThe agent cannot check an answer at present, so that one was not used." }]);
   }
   const schema = { type: "object", ...request.schema as JsonObject };
@@ -127,9 +97,10 @@ function relayChecker(schema: unknown): ArgumentChecker {
 
 /** What the skill may rely on in this turn, or the ending that asks for it. */
 export async function checkTurn(
-  call: SkillCall,
+  { history, taskId }: Turn,
+  inputType: DataType | undefined,
+  remake: Remake,
 ): Promise<CheckedTurn | { again: Ending }> {
-  const { turn: { history }, types: { input: inputType } } = call;
   const checked: CheckedTurn = {};
   if (inputType) {
     const input = await checkInput(history, inputType);
@@ -140,7 +111,7 @@ export async function checkTurn(
   // Input that no longer passes its check is asked for again, and an approval of the old input is none of the new.
   const own = lastExchange(history, (id) => isOwnQuestion(id) || id === INPUT_ID);
   if (own && own.request.id !== INPUT_ID) {
-    const answer = await checkOwnAnswer(call, own);
+    const answer = await checkOwnAnswer(taskId, own, remake);
     if ("again" in answer) return answer;
     checked.answer = answer.value as JsonObject;
   }
