@@ -40,7 +40,8 @@ export class NotUtf8 extends Error {
 
 const WHOLE_DECODER = /* @__PURE__ */ new TextDecoder("utf-8", { fatal: true });
 
-function decode(decoder: TextDecoder, bytes?: Uint8Array | ArrayBuffer, stream = false): string {
+/** Throws `NotUtf8` where a fatal decoder throws. */
+export function decode(decoder: TextDecoder, bytes?: Uint8Array | ArrayBuffer, stream = false): string {
   try {
     return decoder.decode(bytes, { stream });
   } catch {

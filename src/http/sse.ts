@@ -1,5 +1,5 @@
 import { createParser, type EventSourceMessage } from "eventsource-parser";
-import { readerOf } from "./body.ts";
+import { decode, readerOf } from "./body.ts";
 
 /** Cuts a stream's text into events. */
 export interface Splitter {
@@ -43,7 +43,7 @@ export async function* readEvents(
   createSplitter: (sink: EventSink) => Splitter = sseSplitter,
 ): AsyncGenerator<EventSourceMessage[], void> {
   const reader = readerOf(body, signal);
-  const decoder = new TextDecoder();
+  const decoder = new TextDecoder("utf-8", { fatal: true });
   let events: EventSourceMessage[] = [];
   let overflowed = false;
   const splitter = createSplitter({
@@ -60,7 +60,7 @@ export async function* readEvents(
     for (let ended = false; !ended;) {
       const chunk = await reader.read();
       ended = !chunk;
-      if (chunk) splitter.feed(decoder.decode(chunk, { stream: true }));
+      if (chunk) splitter.feed(decode(decoder, chunk, true));
       else splitter.end?.();
       if (overflowed) throw tooLarge();
       if (events.length) yield events;

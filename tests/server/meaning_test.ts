@@ -123,3 +123,14 @@ Deno.test("a file, a request or a card that is not UTF-8 is refused with the rea
   const fetch = () => Promise.resolve(new Response(card));
   await assertRejects(() => agentTools({ card: ORIGIN }, { fetch }), Error, "not UTF-8");
 });
+
+Deno.test("a stream that is not UTF-8 is an error, not an answer with its letters replaced", async () => {
+  await using agent = await agentWith([skill(() => "Troms~")]);
+  const fetch = async (url, init) => {
+    const response = await agent.handler(new Request(url, init));
+    return new Response((await response.bytes()).map((byte) => byte === 0x7e ? 0xf8 : byte), response);
+  };
+  const [tool] = await agentTools({ card: ORIGIN }, { fetch });
+  const { isError, output } = await tool.execute({ task: "Where?" });
+  assertEquals([isError, output.includes("not UTF-8")], [true, true], output);
+});
