@@ -4,7 +4,7 @@ import { createClient, defineTool, memoryStore, StoreError } from "../../mod.ts"
 import { fakeClock } from "../clock.ts";
 import { fakeModel } from "../llm/fake_model.ts";
 import { calling, calls, lastSaid, restartable, settled, until } from "./delegation_kit.ts";
-import { aborted, agentWith, answerOf, gate, saidBy, skill, stateOf } from "./kit.ts";
+import { aborted, agentWith, answerOf, gate, message, saidBy, skill, stateOf } from "./kit.ts";
 
 function counter() {
   let runs = 0;
@@ -233,3 +233,23 @@ Deno.test("a relayed answer that is lost on its way is sent again, and the calle
   const done = await desk.send("yes", { taskId: (await desk.send("go")).id });
   assertEquals([stateOf(done), answers, copies], ["COMPLETED", ["yes"], 2]);
 });
+
+for (const method of ["create", "update"]) {
+  Deno.test(`a repeat runs the turn that ${method} stored although it failed, and only once`, async () => {
+    const inner = memoryStore();
+    let [runs, isLost] = [0, false];
+    async function lossy(...args) {
+      const result = await inner[method](...args);
+      if (!isLost) return result;
+      isLost = false;
+      throw new StoreError("STORE_UNAVAILABLE", "Down");
+    }
+    const payer = skill((task) => task.text === "go" ? task.ask("Sure?") : `Paid ${++runs}`);
+    await using agent = await agentWith([payer], { store: { ...inner, [method]: lossy } });
+    const params = { message: message("pay", method === "update" ? { taskId: (await agent.send("go")).id } : {}) };
+    isLost = true;
+    assertStringIncludes(await (await agent.post("SendMessage", params)).text(), "Down");
+    const repeats = await Promise.all([agent.ok("SendMessage", params), agent.ok("SendMessage", params)]);
+    assertEquals(repeats.map(({ task }) => answerOf(task)), ["Paid 1", "Paid 1"]);
+  });
+}

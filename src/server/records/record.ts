@@ -16,6 +16,8 @@ import { CANCEL_PAUSE_MS, isGivenUp, isUnfinished, type RemoteTaskNotes } from "
 export interface Lease {
   /** The record's version when the turn began. Only one writer can make a version, so it identifies the runner. */
   since: number;
+  /** Random. It shows the instance that accepted the turn whether a write whose answer was lost took effect. */
+  mark?: number;
   /** When the runner counts as dead. */
   until: number;
   /** How many writes the runner has made. It shows whether one whose answer was lost took effect. */

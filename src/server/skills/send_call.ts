@@ -118,16 +118,21 @@ async function sendToAgent(call: SkillCall, attempt: CallTry): Promise<ToolResul
     if (firstSentAt === undefined && result.metadata?.unsent) stored.isUnsent = true;
     return result;
   }
-  const isUnanswered = (result: ToolResult): boolean => !stored.taskId && !hasEnded(result) && !call.turn.isOver;
+  /** Waits for the task. If it still asks the question that the caller has answered, that answer may have been lost. */
+  async function follow(taskId: string): Promise<ToolResult> {
+    const current = await reattach(call, tool, taskId, given);
+    const questionId = stored.reply?.questionId;
+    if (!questionId || current.metadata?.questionId !== questionId) return current;
+    const result = await send();
+    return hasEnded(result) ? result : current;
+  }
   try {
-    if (stored.taskId) return await reattach(call, tool, stored.taskId, given);
-    let result = await send();
-    // Only this call has the caller's answer, so one that may have been lost on its way gets a second try.
-    if (stored.reply && isUnanswered(result)) result = await send();
+    if (stored.taskId) return await follow(stored.taskId);
+    const result = await send();
     // An answer is refused when the task has moved on: after an earlier copy of it, or by itself after a sign-in.
     const answeredId = (stored.reply || isResent) && textOf(sent.replyTo);
-    if (!answeredId || !isUnanswered(result)) return result;
-    const current = await reattach(call, tool, answeredId, given);
+    if (!answeredId || stored.taskId || hasEnded(result) || call.turn.isOver) return result;
+    const current = await follow(answeredId);
     return hasEnded(current) || stored.taskId ? current : result;
   } finally {
     stored.change = changeBetween(stored.conversation, conversation);

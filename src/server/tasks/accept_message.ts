@@ -7,6 +7,7 @@ import { readInputAnswer, readInputRequest } from "../../protocol/extensions/str
 import type { Message } from "../../protocol/message.ts";
 import type { SendParams } from "../../protocol/operations.ts";
 import { isTerminal, isWaiting } from "../../protocol/task.ts";
+import { isOutage } from "../../stores/failures.ts";
 import type { Claim, TaskRecord } from "../../stores/store.ts";
 import type { TraceHeaders } from "../../tool/telemetry.ts";
 import type { Caller } from "../../tool/tool.ts";
@@ -27,6 +28,7 @@ import {
 } from "../records/record.ts";
 import { stepUpdate } from "../records/steps.ts";
 
+const MAX_UNSTARTED = 1000;
 const MAX_PLAIN_KEY = 512;
 /** A lease is written again with each batch, so a request's details that are longer than this are stored as a step. */
 const MAX_LEASE_DETAILS = 1024;
@@ -56,6 +58,8 @@ export class MessageAcceptor {
   readonly #webhooks: Webhooks;
   readonly #newId: () => string;
   readonly #startedAt = Date.now();
+  /** The marks of the latest turns whose write failed. The store may have them all the same, with nobody to run them. */
+  readonly #unstarted = new Set<number | undefined>();
 
   /** `newId` makes the ids of tasks and conversations. */
   constructor(server: ServerContext, webhooks: Webhooks, newId: () => string) {
@@ -91,21 +95,22 @@ export class MessageAcceptor {
       claim = { key, until: Date.now() + REPEAT_WINDOW_MS };
     }
     const record = this.#beginTurn(blank, params, scope).next;
-    const firstId = await store.create(record, claim, { willPoll });
+    const firstId = await store.create(record, claim, { willPoll }).catch((error) => this.#fail(record, error));
     if (firstId === undefined) return { record, written: true };
     const first = await store.get(firstId);
     if (!first) throw taskNotFound(firstId);
-    return { record: first, written: false };
+    return this.#repeated(first);
   }
 
-  answerTask(
+  async answerTask(
     record: TaskRecord,
     params: SendParams,
     scope: Scope,
   ): Promise<AcceptedMessage> {
     const { message } = params;
     const lengthOnArrival = record.task.history?.length;
-    return updateWithRetry(this.#server.store, record, (current) => {
+    let change: RecordChange | undefined;
+    const accepted = await updateWithRetry(this.#server.store, record, (current) => {
       const { id, contextId, status: { state }, history = [] } = current.task;
       if ((message.contextId ?? contextId) !== contextId) {
         throw new ProtocolError("INVALID_PARAMS", `Invalid params: task "${id}" belongs to another "contextId"`);
@@ -129,8 +134,22 @@ export class MessageAcceptor {
           `The task's messages would pass ${taskBytes} bytes (limits.taskBytes)`,
         );
       }
-      return this.#beginTurn(current, params, scope);
-    });
+      return change = this.#beginTurn(current, params, scope);
+    }).catch((error) => this.#fail(change?.next, error));
+    return accepted.written ? accepted : this.#repeated(accepted.record);
+  }
+
+  #fail(turn: TaskRecord | undefined, error: unknown): never {
+    if (turn && isOutage(error)) this.#unstarted.add(notesOf(turn).lease!.mark);
+    if (this.#unstarted.size > MAX_UNSTARTED) this.#unstarted.delete(this.#unstarted.values().next().value);
+    throw error;
+  }
+
+  /** A repeat runs the turn that its first copy stored and never started, unless that may be taken over by now. */
+  #repeated(record: TaskRecord): AcceptedMessage {
+    const { lease } = notesOf(record);
+    const isUntouched = !!lease && !lease.isRerun && lease.until > Date.now() + this.#server.limits.leaseMs / 3;
+    return { record, written: isUntouched && this.#unstarted.delete(lease.mark) };
   }
 
   /** Whether a message that was sent at this time, and arrived, would still have its claim here. */
@@ -152,6 +171,7 @@ export class MessageAcceptor {
     const now = Date.now();
     const lease: Lease = {
       since: record.version + 1,
+      mark: Math.random(),
       acceptedAt: now,
       until: now + this.#server.limits.leaseMs,
       writes: 0,
