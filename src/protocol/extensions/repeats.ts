@@ -1,5 +1,5 @@
 // Callcard's own optional extension. An agent that lists it runs a message once, however often it arrives, provided that
-// its `messageId` cannot be guessed. A copy says in the request's `metadata` how long ago the first was sent, and the
+// its `messageId` cannot be guessed. A copy says in the request's `metadata` when the first was sent, and the
 // agent refuses it if it could have forgotten by now.
 import { isObject, type JsonObject } from "../../base/json.ts";
 
@@ -22,13 +22,12 @@ export function isUnguessable(messageId: string): boolean {
 
 /** The request metadata for a copy of a message first sent at `sentAt`, or `undefined` if a copy might run twice. */
 export function writeRepeat(extensions: readonly { uri: string }[], sentAt: number): JsonObject | undefined {
-  const ageMs = Math.max(0, Date.now() - sentAt);
-  const isRecognised = extensions.some(({ uri }) => uri === REPEATS_URI) && ageMs < RESEND_WINDOW_MS;
-  return isRecognised ? { [REPEATS_URI]: { ageMs } } : undefined;
+  const isRecognised = extensions.some(({ uri }) => uri === REPEATS_URI) && Date.now() - sentAt < RESEND_WINDOW_MS;
+  return isRecognised ? { [REPEATS_URI]: { sentAt } } : undefined;
 }
 
-/** When a request's message was first sent, by this clock, if the request says that it is a copy. */
+/** When a request's message was first sent, in epoch milliseconds, if the request says that it is a copy. */
 export function readRepeat(metadata: JsonObject | undefined): number | undefined {
   const repeat = metadata?.[REPEATS_URI];
-  return isObject(repeat) && typeof repeat.ageMs === "number" ? Date.now() - repeat.ageMs : undefined;
+  return isObject(repeat) && typeof repeat.sentAt === "number" ? repeat.sentAt : undefined;
 }
