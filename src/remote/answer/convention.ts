@@ -10,7 +10,7 @@ export interface ReplySource {
 }
 
 /** The content of a message that answers a question. */
-export type Reply = Pick<Message, "parts" | "metadata" | "extensions">;
+export type ReplyContent = Pick<Message, "parts" | "metadata" | "extensions">;
 
 /** A question in a framework's or an extension's own form. */
 export interface SpecialQuestion {
@@ -29,7 +29,7 @@ export interface SpecialQuestion {
   /** How to answer, in place of the usual advice. It follows "call this tool again with replyTo: <id> and". */
   advice?: string;
   /** Turns the caller's answer into what the agent needs. Throws if the answer cannot be sent. */
-  writeReply?(parts: Part[], source: ReplySource): Reply;
+  writeReply?(parts: Part[], source: ReplySource): ReplyContent;
 }
 
 /** What one framework means by things that the spec leaves open. */

@@ -4,7 +4,7 @@ import { isWaiting, type Task } from "../../protocol/task.ts";
 import { withSuffix } from "../../tool/names.ts";
 import type { ToolContext } from "../../tool/tool.ts";
 import { answerOf } from "../answer/answer.ts";
-import type { Reply, SpecialQuestion } from "../answer/convention.ts";
+import type { ReplyContent, SpecialQuestion } from "../answer/convention.ts";
 import { type AgentQuestion, readSpecialQuestion } from "../answer/question.ts";
 import { emptyRecord } from "../answer/record.ts";
 import { render } from "../answer/render.ts";
@@ -105,7 +105,7 @@ async function hasMovedOn(
 export interface ReplyPlan {
   /** The task as it stands, if it could be read. */
   task?: Task;
-  reply?: Reply;
+  reply?: ReplyContent;
   /** Why nothing may be sent. */
   refusal?: RemoteError;
 }

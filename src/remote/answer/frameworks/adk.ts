@@ -2,7 +2,7 @@
 import { isObject, type JsonObject, textOf } from "../../../base/json.ts";
 import { joinText, type Part } from "../../../protocol/message.ts";
 import { allowCall, howToDecide, readDecision } from "./approval.ts";
-import type { Convention, Reply, SpecialQuestion } from "../convention.ts";
+import type { Convention, ReplyContent, SpecialQuestion } from "../convention.ts";
 
 const CONFIRMATION = "adk_request_confirmation";
 const CONFIRMED = '{"confirmed":true}';
@@ -45,7 +45,7 @@ function responseTo(call: JsonObject, text: string, data: unknown): JsonObject {
 }
 
 /** Given text, ADK asks again or completes the task without running the tool. */
-function writeReply(prefix: string, calls: JsonObject[], parts: Part[]): Reply {
+function writeReply(prefix: string, calls: JsonObject[], parts: Part[]): ReplyContent {
   const data = parts.find((part) => part.data !== undefined)?.data;
   const named = calls.filter((call) => isObject(data) && data.id === call.id && isObject(data.response));
   const responses = (named.length ? named : calls).map((call) => ({

@@ -1,9 +1,9 @@
 // Strands lists its interrupts in a data part, and resumes only on a data part with nothing beside it.
 import { isObject } from "../../../base/json.ts";
 import type { Part } from "../../../protocol/message.ts";
-import type { Convention, Reply } from "../convention.ts";
+import type { Convention, ReplyContent } from "../convention.ts";
 
-function writeReply(parts: Part[]): Reply {
+function writeReply(parts: Part[]): ReplyContent {
   const responses = parts.filter(({ data }) => isObject(data) && data.interruptResponse);
   return { parts: responses.length ? responses : parts };
 }
