@@ -161,6 +161,18 @@ Deno.test("A file gets every character of the answer, and a reader that has left
   assertEquals(await call.done, { code: 0, stdout: "", stderr: "" });
 });
 
+Deno.test('An answer in pieces that nothing joins comes with a hint, until "pieces" is set', async () => {
+  const pieces = ["你", "好"].map((text) => artifact([{ text }]));
+  for (const [index, piece] of pieces.entries()) piece.artifactUpdate.artifact.artifactId = `a${index}`;
+  await using agent = rawAgent(() => [task(), ...pieces, status("COMPLETED")]);
+  await using folder = await folderWith();
+  const apart = await folder.run(["call", agent.url, "go"]);
+  assertPrints(apart, "你\n好\n");
+  assertHas(apart.stderr, '"pieces": "join"');
+  await folder.write("mcp.json", { agents: { raw: { card: agent.url, pieces: "join" } } });
+  assertEquals(await folder.run(["call", "Raw_do", "go", "-q"]), { code: 0, stdout: "你好\n", stderr: "" });
+});
+
 Deno.test("Text fills an MCP tool's one string argument, and no other server is started", async () => {
   const tool = (name, ...required) =>
     defineTool({

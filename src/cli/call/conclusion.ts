@@ -13,6 +13,10 @@ import { isAsking } from "./converse.ts";
 import { base64Of, type OutFolder } from "./out_folder.ts";
 import type { ChosenTool } from "./choose_tool.ts";
 
+const PIECES_HINT =
+  'The answer came as separate texts, and all are shown. If they are parts of one text, set "pieces": ' +
+  `"join" in the agent's entry; if each replaces the one before, set "pieces": "last"`;
+
 export interface CallSetup extends Pick<ChosenTool, "tool" | "address" | "skillTools"> {
   args: CommandLine;
   /** Absent with `--json`. */
@@ -67,7 +71,7 @@ function nextSteps(result: ToolResult, call: CallSetup): Step[] {
 
 /** Prints how the call ended, and returns the exit code. */
 export function conclude(result: ToolResult, call: CallSetup): number {
-  const { output, isError, metadata: { state, code, taskId } = {} } = result;
+  const { output, isError, metadata: { state, code, taskId, unjoined } = {} } = result;
   const parts = answerParts(result);
   const { answer, out, tool, skillTools } = call;
 
@@ -85,6 +89,7 @@ export function conclude(result: ToolResult, call: CallSetup): number {
     if (steps.length === 0 && !out && parts.some((part) => base64Of(part) !== undefined)) {
       stderr.line("To save the files, add --out DIR", "dim");
     }
+    if (unjoined) stderr.line(PIECES_HINT, "dim");
     if (state === "rejected" && skillTools.length > 0) {
       stderr.line(`To choose a skill, name its tool before the text: one of ${listed(skillTools)}`, "dim");
     }
