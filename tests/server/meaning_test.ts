@@ -134,3 +134,11 @@ Deno.test("a stream that is not UTF-8 is an error, not an answer with its letter
   const { isError, output } = await tool.execute({ task: "Where?" });
   assertEquals([isError, output.includes("not UTF-8")], [true, true], output);
 });
+
+Deno.test("a 64-bit bound on a card stays a number, while a default keeps its digits", async () => {
+  const input = { type: "object", properties: { id: { maximum: 111, default: 111 } } };
+  await using agent = await agentWith([skill(() => "", { input })]);
+  const card = JSON.stringify(await agent.card()).replaceAll(":111", ":9223372036854775807");
+  const [tool] = await agentTools({ card: ORIGIN }, { fetch: () => Promise.resolve(new Response(card)) });
+  assertStringIncludes(JSON.stringify(tool.inputSchema), `"maximum":${2 ** 63},"default":"9223372036854775807"`);
+});

@@ -1,5 +1,5 @@
 import { messageOf } from "../../base/errors.ts";
-import { tryParse } from "../../base/json.ts";
+import { quoteLongNumbers, tryParse } from "../../base/json.ts";
 import type { AgentCard } from "../../protocol/card.ts";
 import { readCard } from "../../protocol/dialects/calling/read_card.ts";
 import { CARD_HEADERS } from "../../protocol/dialects/calling/request.ts";
@@ -37,12 +37,20 @@ async function fetchCard(http: Http, address: Destination, deadline: Deadline): 
   checkNotSameZone(displayUrl, response.status, body);
   if ([404, 405, 410].includes(response.status)) return undefined;
   if (!response.ok) throw statusError(http.config, displayUrl, response, body);
-  const json = tryParse(body);
+  const json = parseCard(body);
   const card = readCard(json);
   if (card) return { card, url };
   let what = "JSON of another kind";
   if (json === undefined) what = isHtml(body) ? "an HTML page" : "not valid JSON in UTF-8";
   throw new RemoteError("CARD_INVALID", `${displayUrl} is ${what}, not an agent card; set "card" to the card's URL`);
+}
+
+/** A bound in a skill's schema must stay a number, and is often the largest 64-bit one, which no call will miss. */
+function parseCard(body: string): unknown {
+  const json = tryParse(body);
+  const quoted = quoteLongNumbers(body);
+  if (json === undefined || quoted === body) return json;
+  return JSON.parse(quoted.replace(/("(?:exclusiveM|m)(?:in|ax)[a-zA-Z]+"\s*:\s*)"(-?\d{16}\d*)"/g, "$1$2"));
 }
 
 /** Whether the error's message ends in the command to log in, which is meant to be copied. */
