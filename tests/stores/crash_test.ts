@@ -1,8 +1,7 @@
+// One real kill on each store. `tests/simulation/` tries every moment, but cannot show what a database keeps.
 import { assert, assertEquals, assertStringIncludes } from "@std/assert";
 import { durableTest, eventually } from "./databases.ts";
 import { absorb, clientOf, outcomeOf, RpcError, stateOf, textOf } from "./wire.ts";
-
-const KILLS = 20;
 
 /** Starts the agent in a process of its own. Leaving the scope is `kill -9`. */
 async function spawnAgent(options) {
@@ -40,28 +39,48 @@ async function keepSending(agent, way, told) {
   }
 }
 
-durableTest(`${KILLS} kills under load lose no task and no result, and leave none running`, async (database) => {
-  const { location } = database;
+/** A webhook that refuses notifications until `open` is called. */
+function closedWebhook() {
+  const delivered = [];
+  let isOpen = false;
+  const server = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, async (request) => {
+    const accepts = isOpen;
+    const event = await request.json().catch(() => undefined);
+    if (accepts && event) delivered.push(event);
+    return new Response(null, { status: accepts ? 204 : 503 });
+  });
+  return {
+    url: `http://127.0.0.1:${server.addr.port}`,
+    open: () => isOpen = true,
+    told: () => delivered.map((event) => Object.values(absorb({}, event))[0]),
+    [Symbol.asyncDispose]: () => server.shutdown(),
+  };
+}
+
+durableTest("a kill under load loses no task, result, conversation or notification", async (database) => {
+  await using webhook = closedWebhook();
+  const { url } = webhook;
+  const options = { location: database.location, push: { allowOrigins: [url] } };
   const told = new Map();
-  for (let kill = 0; kill < KILLS; kill++) {
-    let load;
-    {
-      await using agent = await spawnAgent({ location });
-      const enough = told.size + 30 + kill * 7 % 40;
-      load = ["send", "stream", "start", "send", "stream", "send", "stream"].map((way) =>
-        keepSending(agent, way, told)
-      );
-      await eventually(() => told.size >= enough);
-    }
-    assertEquals((await Promise.all(load)).filter(Boolean), []);
+  let once, again, waiting, contextId, load;
+  {
+    await using agent = await spawnAgent({ ...options, hang: true });
+    [once, again] = await Promise.all([agent.start("once", "go"), agent.start("again", "go")]);
+    for (const { id } of [once, again]) await eventually(async () => textOf(await agent.get(id)) === "begun ");
+    waiting = await agent.send("greet", "knock");
+    ({ contextId } = await agent.send("remember", "one"));
+    await agent.send("echo", "news", { configuration: { taskPushNotificationConfig: { url } } });
+    load = ["send", "stream", "start", "send", "stream"].map((way) => keepSending(agent, way, told));
+    await eventually(() => told.size >= 50);
   }
+  assertEquals((await Promise.all(load)).filter(Boolean), []);
+  webhook.open();
 
-  // Nobody asks the last server about these tasks until it has found them by itself.
-  await using agent = await spawnAgent({ location });
+  // Nobody asks the next server about these tasks until it has found them by itself.
+  await using agent = await spawnAgent(options);
   const running = () => database.sql("SELECT id FROM callcard_tasks WHERE state IN ('submitted', 'working')");
-  await eventually(async () => !(await running()).length);
+  await eventually(async () => !(await running()).length && webhook.told().includes("completed"));
 
-  const counts = { completed: 0, failed: 0, cutMidStream: 0 };
   for (const [id, seen] of told) {
     const task = await agent.get(id);
     const [state, text] = outcomeOf(task);
@@ -69,64 +88,15 @@ durableTest(`${KILLS} kills under load lose no task and no result, and leave non
     if (seen.state !== "working") assertEquals(state, seen.state);
     if (state === "completed") assertEquals(text, seen.sent);
     else assertStringIncludes(task.status.message.parts[0].text, "interrupted");
-    counts[state]++;
-    if (state === "failed" && seen.text) counts.cutMidStream++;
   }
-  assert(counts.completed && counts.failed && counts.cutMidStream, `The kills hit too little: ${Deno.inspect(counts)}`);
-});
+  assertEquals(outcomeOf(await agent.get(again.id)), ["completed", "begun and ended"]);
+  const failed = await agent.get(once.id);
+  assertEquals(outcomeOf(failed), ["failed", "begun "]);
+  assertStringIncludes(failed.status.message.parts[0].text, "interrupted");
 
-durableTest(
-  "after a kill a task fails as interrupted, or with retry runs again from the start",
-  async ({ location }) => {
-    let once, again;
-    {
-      await using agent = await spawnAgent({ location, hang: true });
-      [once, again] = await Promise.all([agent.start("once", "go"), agent.start("again", "go")]);
-      for (const { id } of [once, again]) await eventually(async () => textOf(await agent.get(id)) === "begun ");
-    }
-    await using agent = await spawnAgent({ location });
-    const ended = ({ id }) =>
-      eventually(() => agent.get(id).then((task) => /completed|failed/.test(stateOf(task)) && task));
-    assertEquals(outcomeOf(await ended(again)), ["completed", "begun and ended"]);
-    const failed = await ended(once);
-    assertEquals(outcomeOf(failed), ["failed", "begun "]);
-    assertStringIncludes(failed.status.message.parts[0].text, "interrupted");
-  },
-);
-
-durableTest("a waiting task and a conversation survive a kill", async ({ location }) => {
-  let waiting, contextId;
-  {
-    await using agent = await spawnAgent({ location, limits: {} });
-    waiting = await agent.send("greet", "knock");
-    ({ contextId } = await agent.send("remember", "one"));
-  }
-  await using agent = await spawnAgent({ location, limits: {} });
   assertEquals(stateOf(waiting), "input-required");
   assertEquals(await agent.get(waiting.id), waiting);
   assertEquals(outcomeOf(await agent.send("greet", "Ann", { taskId: waiting.id })), ["completed", "Hello, Ann"]);
   assertEquals(textOf(await agent.send("remember", "two", { contextId })), "one,two");
-});
-
-durableTest("notifications that were undelivered at a kill arrive afterwards, in order", async ({ location }) => {
-  const delivered = [];
-  let up = false;
-  await using webhook = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, async (request) => {
-    const accepts = up;
-    const event = await request.json().catch(() => undefined);
-    if (accepts && event) delivered.push(event);
-    return new Response(null, { status: accepts ? 204 : 503 });
-  });
-  const url = `http://127.0.0.1:${webhook.addr.port}`;
-  const options = { location, push: { allowOrigins: [url] } };
-  {
-    await using agent = await spawnAgent(options);
-    const task = await agent.send("echo", "news", { configuration: { taskPushNotificationConfig: { url } } });
-    assertEquals(stateOf(task), "completed");
-  }
-  up = true;
-  await using _agent = await spawnAgent(options);
-  const told = () => delivered.map((event) => Object.values(absorb({}, event))[0]);
-  await eventually(() => told().includes("completed"));
-  assertEquals([...new Set(told())], ["working", "news", "completed"]);
+  assertEquals([...new Set(webhook.told())], ["working", "news", "completed"]);
 });
