@@ -5,6 +5,8 @@ import { callerAt, message, stateOf, textOf } from "../../cloudflare/caller.ts";
 import { until } from "../../cloudflare/workerd.ts";
 import { fixture } from "./checks.ts";
 
+const isOver = (task) => !["submitted", "working"].includes(stateOf(task));
+
 /** `heard` is that of the shop's bank. */
 export async function checkShop(url, name, heard) {
   const { asked, relayed, quick, slow } = JSON.parse(fixture(`4d2293e/${name}.json`));
@@ -12,7 +14,7 @@ export async function checkShop(url, name, heard) {
   for (const task of [asked, relayed]) assertEquals(await ann.get(task.id), task);
   assertEquals([(await ann.list({})).tasks.length, (await ann.as("bob").list({})).tasks], [4, []]);
 
-  const ended = ({ id }) => until(() => ann.get(id).then((task) => stateOf(task) !== "working" && task), "it ends");
+  const ended = ({ id }) => until(() => ann.get(id).then((task) => isOver(task) && task), "it ends");
   assertEquals(textOf(await ended(quick)), "receipt 3,paid quick,shipped");
   assertEquals(textOf(await ended(slow)), "receipt 5,paid slow,shipped");
   assertEquals(textOf(await ann.send(message("confirm", "yes", { taskId: asked.id }))), "receipt 1,yes");
