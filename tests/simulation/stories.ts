@@ -102,14 +102,17 @@ export const STORIES = {
   },
 
   plain: {
-    title: "a task without retry runs once at most, and fails only if its process is cut off",
+    title: "a task without retry runs once at most, and once begun fails only if its process is cut off",
     users: ["ann"],
     tasks: { shop: 1, bank: 0 },
     async play(world, user) {
       const result = await call(world, user, "shop_plain", { task: "One book" });
       assert(world.ledger.count(user, "print") <= 1, "Twice: a skill without retry ran again");
-      const wasCutOff = world.schedule.struck.some((name) => /crash|stall/.test(name));
-      if (wasCutOff && result.isError) assertMatch(result.output, /failed: .*interrupted/);
+      const { struck } = world.schedule;
+      const wasCutOff = struck.some((name) => /crash|stall/.test(name));
+      // If the write that accepts a message fails but took effect, only a repeat to the same instance starts its task.
+      const neverBegan = struck.includes("write-unanswered") && !world.ledger.count(user, "print");
+      if ((wasCutOff || neverBegan) && result.isError) assertMatch(result.output, /failed: .*interrupted/);
       else checkAnswer(result, `Printed ${world.ledger.receipt(user, "print")}`);
     },
   },
