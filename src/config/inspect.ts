@@ -7,7 +7,7 @@ import type { Document, TextPosition } from "./jsonc.ts";
 import type { McpServerConfig } from "./mcp_server.ts";
 import { checkAgent, checkServer, type Dropped, type OnMistake, whyNoAgent, whyNoServer } from "./mistakes.ts";
 import { readAgent } from "./parse_agents_config.ts";
-import { looksLikeServer, NEVER_SERVERS, readServer, serverBlocks } from "./parse_mcp_config.ts";
+import { looksLikeServer, NEVER_SERVERS, readServer, serverBlocks, turnedOff } from "./parse_mcp_config.ts";
 import { readBoolean } from "./values.ts";
 
 /** A mistake in a config. It has no `place` if the config was given as an object. */
@@ -83,7 +83,7 @@ function inspectEntry(document: Document, source: ConfigEntry["source"], block: 
   } else if (NEVER_SERVERS.includes(id)) {
     drop({ reason: "that name is kept for a top-level block; move it there, or rename the server" });
   } else {
-    entry.server = readServer(value);
+    entry.server = readServer(value, turnedOff(document.root, id));
     checkServer(value, entry.server, report, entry.server ? undefined : drop(whyNoServer(value)));
   }
   return entry;

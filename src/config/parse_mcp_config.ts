@@ -2,6 +2,7 @@ import { isObject, type JsonObject } from "../base/json.ts";
 import { byCodePoint, offSwitch, unclearRestriction } from "./entries.ts";
 import type { McpServerConfig } from "./mcp_server.ts";
 import {
+  readBoolean,
   readFields,
   readHeaders,
   readMilliseconds,
@@ -61,14 +62,23 @@ export function fatalKey(entry: JsonObject): typeof FATAL_KEYS[number] | undefin
   return FATAL_KEYS.find((key) => entry[key] != null && !SERVER_READERS[key](entry[key]));
 }
 
-export function readServer(entry: JsonObject): McpServerConfig | undefined {
+/** The patterns that opencode's top-level `"tools": { "db_*": false }` turns off, if they may match a server's tools. */
+export function turnedOff({ tools }: JsonObject, server: string): string[] {
+  return Object.entries(isObject(tools) ? tools : {}).flatMap(([pattern, isOn]) => {
+    const mayMatch = pattern.startsWith(`${server}_`) ||
+      (pattern.includes("*") && server.startsWith(pattern.split("*")[0]));
+    return mayMatch && readBoolean(isOn) === false ? [pattern] : [];
+  });
+}
+
+export function readServer(entry: JsonObject, alsoExcluded: string[]): McpServerConfig | undefined {
   if (fatalKey(entry) || unclearRestriction(entry, SERVER_READERS)) return undefined;
   const fields = readFields(entry, SERVER_READERS);
   const { timeout, prefix, headers, cwd } = fields;
   // Copilot writes `"tools": ["*"]` for all of them. Of two lists, a tool has to be in both.
   const [allowed, alsoAllowed] = [fields.includeTools, fields.tools].filter((list) => list && !list.includes("*"));
   const includeTools = allowed?.filter((name) => alsoAllowed?.includes(name) ?? true);
-  const excludeTools = [...fields.excludeTools ?? [], ...fields.disabledTools ?? []];
+  const excludeTools = [...fields.excludeTools ?? [], ...fields.disabledTools ?? [], ...alsoExcluded];
   const shared = {
     ...(timeout && { timeout }),
     ...(prefix && { prefix }),
@@ -115,7 +125,8 @@ export function parseMcpConfig(config: unknown): Record<string, McpServerConfig>
   return Object.fromEntries(
     [...entries.keys()].sort(byCodePoint).flatMap((name) => {
       const entry: unknown = entries.get(name);
-      const server = isObject(entry) && !NEVER_SERVERS.includes(name) && !offSwitch(entry) && readServer(entry);
+      const server = isObject(entry) && !NEVER_SERVERS.includes(name) && !offSwitch(entry) &&
+        readServer(entry, turnedOff(config, name));
       return server ? [[name, server]] : [];
     }),
   );

@@ -24,9 +24,14 @@ function database() {
   return server;
 }
 
-function toolkitWith(entry) {
+function toolkitWith(entry, tools?) {
   const db = { url: "https://db.example/mcp", headers: { "x-api-key": "sesame-1234" }, ...entry };
-  return createToolkit({ mcpConfig: { mcpServers: { db } }, mcp, fetch: fetchOf(modern(database)), onProblem() {} });
+  return createToolkit({
+    mcpConfig: { mcpServers: { db }, tools },
+    mcp,
+    fetch: fetchOf(modern(database)),
+    onProblem() {},
+  });
 }
 
 Deno.test("an entry's lists choose its tools, in each client's spelling and by either name", async () => {
@@ -43,6 +48,18 @@ Deno.test("an entry's lists choose its tools, in each client's spelling and by e
   ];
   for (const [entry, names] of cases) {
     await using toolkit = await toolkitWith(entry);
+    assertEquals([toolkit.tools().map(({ name }) => name), toolkit.status()[0].problems], [names, []]);
+  }
+});
+
+Deno.test("opencode's top-level patterns turn off a server's tools, and those for other tools do not", async () => {
+  const cases = [
+    [{ "db*": false }, []],
+    [{ "db_dr*": false, db_count: false, db_read: true }, ["db_read"]],
+    [{ "*_c*t": false, read: false, "dr*": false }, ["db_read", "db_drop_table"]],
+  ];
+  for (const [tools, names] of cases) {
+    await using toolkit = await toolkitWith({}, tools);
     assertEquals([toolkit.tools().map(({ name }) => name), toolkit.status()[0].problems], [names, []]);
   }
 });

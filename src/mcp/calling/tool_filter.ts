@@ -2,6 +2,20 @@ import { quote } from "../../base/quote.ts";
 import { closest } from "../../config/closest.ts";
 import type { McpServerConfig } from "../../config/mcp_server.ts";
 
+/** Whether a name fits a pattern, in which `*` stands for any text. */
+function matches(pattern: string, name: string): boolean {
+  const [head, ...pieces] = pattern.split("*");
+  const tail = pieces.pop();
+  if (tail === undefined) return name === head;
+  let at = head.length;
+  for (const piece of pieces) {
+    at = name.indexOf(piece, at);
+    if (at < 0) return false;
+    at += piece.length;
+  }
+  return name.startsWith(head) && name.slice(at).endsWith(tail);
+}
+
 /**
  * Applies an entry's `includeTools` and `excludeTools`, which may name a tool as the server does (`ownNames`) or as the
  * toolkit does (`names`). Gives the positions of the tools to keep, and a problem for each name that matches no tool.
@@ -13,12 +27,14 @@ export function filterTools(
 ): { kept: number[]; problems: string[] } {
   const { includeTools, excludeTools = [] } = server;
   const isIn = (list: string[], index: number): boolean =>
-    [ownNames[index], names[index], "*"].some((name) => list.includes(name));
+    list.some((pattern) => matches(pattern, ownNames[index]) || matches(pattern, names[index]));
   const kept = [...names.keys()].filter((index) =>
     (!includeTools || isIn(includeTools, index)) && !isIn(excludeTools, index)
   );
   const problems = (["includeTools", "excludeTools"] as const).flatMap((key) => {
-    const unknown = server[key]?.filter((name) => name !== "*" && !ownNames.includes(name) && !names.includes(name)) ??
+    const unknown = server[key]?.filter((name) =>
+      !name.includes("*") && !ownNames.includes(name) && !names.includes(name)
+    ) ??
       [];
     return unknown.map((name) => {
       const meant = closest(name, ownNames);
