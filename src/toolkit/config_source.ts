@@ -1,4 +1,4 @@
-import { readText } from "../http/body.ts";
+import { NotUtf8, readText } from "../http/body.ts";
 import type { Env } from "../config/env.ts";
 import { inspectDocument, type Inspection, inspectObject } from "../config/inspect.ts";
 import { parseDocument } from "../config/jsonc.ts";
@@ -56,6 +56,7 @@ async function download(url: string, name: string, { fetch = globalFetch, signal
   } catch (error) {
     signal?.throwIfAborted();
     if (error instanceof CallcardError) throw error;
+    if (error instanceof NotUtf8) throw failure("it is not UTF-8; save it as UTF-8");
     // The runtime's own message quotes the whole URL.
     if (classifyNetworkError(error) === "denied") throw failure("Deno may not reach it; run it with --allow-net");
     throw failure("the request failed; check the URL, that the server is up and, in a browser, that it allows CORS");
