@@ -69,14 +69,16 @@ function assertQuestion({ output, isError, metadata }, expected) {
 const adk = {
   start: startAdkAgent,
   failure: "model exploded",
+  saidFirst: "The quick ",
   cityResult: '{"result":"Oslo"}',
   confirmation: 'Allow book({"city":"Oslo"})?',
   refusal: '{"error":"This tool call is rejected."}',
 };
-const strands = { start: startStrandsAgent, failure: "Agent execution error: model exploded" };
+const strands = { start: startStrandsAgent, failure: "Agent execution error: model exploded", saidFirst: "The quick " };
 const mastra = {
   start: startMastraAgent,
   failure: "Handler failed: model exploded",
+  saidFirst: "The ",
   cityResult: '{"city":"Oslo"}',
   confirmation: 'Additional input is required to continue this task.\nAllow book({"city":"Oslo"})?',
   refusal: '"Tool call was not approved by the user"',
@@ -89,7 +91,7 @@ const peers = [
   // Strands stores a failure under a new task id, so the task that is polled stays "working".
   { ...strands, name: "Strands, polled", fetch: changingCard(withoutStreaming), failure: undefined },
   { ...mastra, name: "Mastra, streamed", streams: true },
-  { ...mastra, name: "Mastra, polled", fetch: changingCard(withoutStreaming) },
+  { ...mastra, name: "Mastra, polled", fetch: changingCard(withoutStreaming), saidFirst: undefined },
   { ...mastra, name: "Mastra in A2A 0.3", streams: true, fetch: withoutVersion },
 ];
 
@@ -116,10 +118,11 @@ for (const peer of peers) {
   });
 
   if (peer.failure) {
-    test("a failure gives its reason, and not the text that came before it", async (say) => {
+    test("a failure gives its reason, and then the text that came before it", async (say) => {
       const { output, isError, metadata } = await say("fail midway");
+      const soFar = peer.saidFirst ? `\nWhat it had said so far:\n${peer.saidFirst}` : "";
       assertEquals({ output, isError }, {
-        output: `A2A task ${metadata.taskId} failed: ${peer.failure}`,
+        output: `A2A task ${metadata.taskId} failed: ${peer.failure}${soFar}`,
         isError: true,
       });
     });
@@ -168,7 +171,7 @@ Deno.test("ADK over HTTP+JSON sends no metadata on parts, so its thoughts look l
   const say = await converse(agent, changingCard(onlyHttpJson));
   assertAnswer(await say("hello"), "You said: hello");
   assertAnswer(await say("recall"), "First you said: hello");
-  assertAnswer(await say("stream"), "A pangram will do.The quick brown fox.");
+  assertAnswer(await say("stream"), "A pangram will do.\nThe quick brown fox.");
 });
 
 Deno.test("ADK's question takes data as its answer", async () => {

@@ -17,9 +17,9 @@ export function isInnerPart(part: Part): boolean {
   return !!part.metadata && CONVENTIONS.some((convention) => convention.isInnerPart?.(part));
 }
 
-/** Whether a whole message is a thought. */
+/** Whether a whole message is a thought, or a framework's own note. */
 export function isInnerMessage(message: Message): boolean {
-  return !!message.metadata && CONVENTIONS.some((convention) => convention.isInnerMessage?.(message));
+  return CONVENTIONS.some((convention) => convention.isInnerMessage?.(message));
 }
 
 /** Whether one of a result's `metadata.parts` belongs to its answer. */

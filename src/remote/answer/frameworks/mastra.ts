@@ -39,6 +39,7 @@ function readQuestion(parts: Part[]): SpecialQuestion | undefined {
 }
 
 export const mastra: Convention = {
+  isInnerMessage: ({ parts }) => parts.length === 1 && parts[0].text === OPENING_NOTE,
   readQuestion,
   refusesData: (reason, said) => reason === DATA_REFUSAL && said.every((text) => text === OPENING_NOTE),
 };
