@@ -5,10 +5,10 @@
  * @module
  */
 
-export type { ErrorCode } from "./src/base/error_codes.ts";
-export { CallcardError, ConfigError, type ErrorDetails } from "./src/base/errors.ts";
+export type { ErrorCode } from "./src/lib/error_codes.ts";
+export { CallcardError, ConfigError, type ErrorDetails } from "./src/lib/errors.ts";
 export type { Fetch } from "./src/http/fetch.ts";
-export type { JsonObject } from "./src/base/json.ts";
+export type { JsonObject } from "./src/lib/json.ts";
 
 export { type Agent, agent, type AgentLogin, type AgentOAuth } from "./src/config/agent.ts";
 export type { Env } from "./src/config/env.ts";
@@ -41,13 +41,13 @@ export type {
   ToolResult,
 } from "./src/tool/tool.ts";
 
-export { agentTools } from "./src/remote/tools/agent_tools.ts";
-export { connect } from "./src/remote/client/connect.ts";
-export type { Connection, MessageInput, RequestOptions, SendOptions } from "./src/remote/client/connection.ts";
-export { RemoteError } from "./src/remote/errors.ts";
-export type { CredentialHeaders, Credentials, CredentialsRequest } from "./src/remote/credentials.ts";
+export { agentTools } from "./src/client/tools/agent_tools.ts";
+export { connect } from "./src/client/calls/connect.ts";
+export type { Connection, MessageInput, RequestOptions, SendOptions } from "./src/client/calls/connection.ts";
+export { RemoteError } from "./src/client/errors.ts";
+export type { CredentialHeaders, Credentials, CredentialsRequest } from "./src/client/credentials.ts";
 export type { AuthProvider } from "./src/server/protected_resource.ts";
-export type { RemoteLimits, RemoteOptions } from "./src/remote/options.ts";
+export type { RemoteLimits, RemoteOptions } from "./src/client/options.ts";
 
 export { createToolkit } from "./src/toolkit/create_toolkit.ts";
 export type { McpConnection, McpConnectOptions, McpConnector } from "./src/toolkit/mcp_connector.ts";
@@ -80,11 +80,11 @@ export type {
   ToolChatMessage,
   Usage,
   UserChatMessage,
-} from "./src/llm/chat.ts";
-export type { Client, RunEvent, RunOptions, RunResult, RunToolkit } from "./src/llm/client.ts";
-export { createClient } from "./src/llm/create_client.ts";
-export { ModelError } from "./src/llm/errors.ts";
-export type { ClientOptions } from "./src/llm/options.ts";
+} from "./src/model/chat.ts";
+export type { Client, RunEvent, RunOptions, RunResult, RunToolkit } from "./src/model/client.ts";
+export { createClient } from "./src/model/create_client.ts";
+export { ModelError } from "./src/model/errors.ts";
+export type { ClientOptions } from "./src/model/options.ts";
 
 export { memoryStore, type MemoryStoreOptions } from "./src/stores/memory.ts";
 export { StoreError } from "./src/stores/store.ts";

@@ -1,4 +1,4 @@
-import { CallcardError } from "../base/errors.ts";
+import { CallcardError } from "../lib/errors.ts";
 import { AdapterContext } from "../server/http/adapter_context.ts";
 import type { Toolkit } from "../toolkit/toolkit.ts";
 import type { Respond, RuntimeServer } from "./listener.ts";

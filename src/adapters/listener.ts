@@ -1,6 +1,6 @@
 // What listening on a port involves on every runtime.
-import { CallcardError, ConfigError, messageOf } from "../base/errors.ts";
-import { settlesWithin } from "../base/notifier.ts";
+import { CallcardError, ConfigError, messageOf } from "../lib/errors.ts";
+import { settlesWithin } from "../lib/notifier.ts";
 import { isLoopback, isWildcard } from "../http/host.ts";
 
 /** How long connections get to finish, once there is no more work behind them. */

@@ -5,7 +5,7 @@
  */
 import { writeFileSync } from "node:fs";
 import process from "node:process";
-import { ConfigError, messageOf } from "../base/errors.ts";
+import { ConfigError, messageOf } from "../lib/errors.ts";
 import { DurableStore, type DurableStoreOptions, retentionOf } from "../stores/durable.ts";
 import { checkedNamespace } from "../stores/namespace.ts";
 import { sqliteFailure } from "./sqlite/driver.ts";

@@ -1,5 +1,5 @@
-import { ConfigError } from "../base/errors.ts";
-import { isObject } from "../base/json.ts";
+import { ConfigError } from "../lib/errors.ts";
+import { isObject } from "../lib/json.ts";
 import type { Auth } from "../server/access.ts";
 import { withToken } from "../tool/caller.ts";
 

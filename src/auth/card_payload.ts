@@ -1,6 +1,6 @@
 // The text that a card's signature is made over. The spec and the official SDK do not agree on it.
 import canonicalize from "canonicalize";
-import { isObject, type JsonObject } from "../base/json.ts";
+import { isObject, type JsonObject } from "../lib/json.ts";
 import { CARD_FIELDS, type Field, type Fields } from "./card_fields.ts";
 
 /**

@@ -1,6 +1,6 @@
 import { calculateJwkThumbprint, FlattenedSign } from "jose";
-import { messageOf } from "../base/errors.ts";
-import type { JsonObject } from "../base/json.ts";
+import { messageOf } from "../lib/errors.ts";
+import type { JsonObject } from "../lib/json.ts";
 import type { CardSignature } from "../server/profile.ts";
 import { COVERS, sdkPayloads, wholePayload } from "./card_payload.ts";
 import { type Jwk, jwkOf, keyError } from "./keys.ts";

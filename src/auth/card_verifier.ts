@@ -1,7 +1,7 @@
 import { base64url, decodeProtectedHeader, errors, flattenedVerify, type JWK } from "jose";
-import { messageOf } from "../base/errors.ts";
-import { isObject, type JsonObject, listOf } from "../base/json.ts";
-import { clip, quote } from "../base/quote.ts";
+import { messageOf } from "../lib/errors.ts";
+import { isObject, type JsonObject, listOf } from "../lib/json.ts";
+import { clip, quote } from "../lib/quote.ts";
 import type { CardSignature } from "../server/profile.ts";
 import { COVERS, sdkPayloads, wholePayload } from "./card_payload.ts";
 import { AuthError } from "./errors.ts";

@@ -1,4 +1,4 @@
-import { CallcardError } from "../base/errors.ts";
+import { CallcardError } from "../lib/errors.ts";
 
 /** A card that was refused, or a token that could not be checked or traded. */
 export class AuthError extends CallcardError {

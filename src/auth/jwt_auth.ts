@@ -8,12 +8,12 @@ import {
   type JWTVerifyGetKey,
   type JWTVerifyOptions,
 } from "jose";
-import { ConfigError, messageOf } from "../base/errors.ts";
+import { ConfigError, messageOf } from "../lib/errors.ts";
 import { type Fetch, globalFetch } from "../http/fetch.ts";
 import { boundedResponse } from "../http/bounded_body.ts";
 import { httpUrl, withoutQuery } from "../http/url.ts";
 import { isPrivate } from "../http/host.ts";
-import { textOf } from "../base/json.ts";
+import { textOf } from "../lib/json.ts";
 import type { Auth } from "../server/access.ts";
 import type { AuthProvider } from "../server/protected_resource.ts";
 import { withToken } from "../tool/caller.ts";

@@ -1,6 +1,6 @@
 import type { JWK } from "jose";
-import { ConfigError } from "../base/errors.ts";
-import { isObject, type JsonObject } from "../base/json.ts";
+import { ConfigError } from "../lib/errors.ts";
+import { isObject, type JsonObject } from "../lib/json.ts";
 
 /** A JSON Web Key (RFC 7517), as `crypto.subtle.exportKey("jwk", key)` gives it. */
 export type Jwk = JsonObject | { kty?: string };

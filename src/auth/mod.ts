@@ -9,10 +9,10 @@ export type { Auth } from "../server/access.ts";
 export type { AuthProvider } from "../server/protected_resource.ts";
 export type { CardSignature } from "../server/profile.ts";
 export type { Caller } from "../toolkit/skill.ts";
-export { CallcardError } from "../base/errors.ts";
-export type { Credentials } from "../remote/credentials.ts";
+export { CallcardError } from "../lib/errors.ts";
+export type { Credentials } from "../client/credentials.ts";
 export type { Fetch } from "../http/fetch.ts";
-export type { JsonObject } from "../base/json.ts";
+export type { JsonObject } from "../lib/json.ts";
 
 export { bearerAuth } from "./bearer_auth.ts";
 export { cardSigner } from "./card_signer.ts";

@@ -1,8 +1,8 @@
 // How `oauth4webapi` is to make its requests, and what its errors mean. Token exchange and the login share this.
 import * as oauth from "oauth4webapi";
-import { messageOf } from "../base/errors.ts";
-import { isObject, textOf, tryParse } from "../base/json.ts";
-import { quote } from "../base/quote.ts";
+import { messageOf } from "../lib/errors.ts";
+import { isObject, textOf, tryParse } from "../lib/json.ts";
+import { quote } from "../lib/quote.ts";
 import { readText } from "../http/body.ts";
 import type { Fetch } from "../http/fetch.ts";
 import { isPrivate } from "../http/host.ts";

@@ -1,13 +1,13 @@
 import { decodeJwt } from "jose";
 import * as oauth from "oauth4webapi";
-import { ConfigError } from "../base/errors.ts";
-import { isObject, textOf } from "../base/json.ts";
-import { quote } from "../base/quote.ts";
-import { isRetryableStatus } from "../http/backoff.ts";
+import { ConfigError } from "../lib/errors.ts";
+import { isObject, textOf } from "../lib/json.ts";
+import { quote } from "../lib/quote.ts";
+import { isRetryableStatus } from "../lib/retry.ts";
 import { type Fetch, globalFetch } from "../http/fetch.ts";
 import { cachedToken, renewalTime, type Token, type TokenSource } from "../http/token_cache.ts";
 import { withoutQuery } from "../http/url.ts";
-import type { Credentials } from "../remote/credentials.ts";
+import type { Credentials } from "../client/credentials.ts";
 import { AuthError } from "./errors.ts";
 import { clientAuthentication, oauthFailure, requestOptions, secureUrl } from "./oauth_requests.ts";
 

@@ -1,4 +1,4 @@
-import { isObject, type JsonObject, listOf, textOf } from "../base/json.ts";
+import { isObject, type JsonObject, listOf, textOf } from "../lib/json.ts";
 
 /** Fields that are safe to leave unsigned: credentials and where they go come from the config, never from a card. */
 const DESCRIPTIVE = /^(skills\[\d+\]\.)?security(Schemes|Requirements)?($|[.[])|^capabilities\.stateTransitionHistory$/;

@@ -1,5 +1,5 @@
-import { ConfigError } from "../base/errors.ts";
-import { isObject, type JsonObject } from "../base/json.ts";
+import { ConfigError } from "../lib/errors.ts";
+import { isObject, type JsonObject } from "../lib/json.ts";
 import { readEditable, saveWithAgent } from "./add/config_file.ts";
 import { type CommandLine, onlyPositional, UsageError } from "./arguments.ts";
 import { examine } from "./check/examine.ts";

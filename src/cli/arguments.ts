@@ -1,6 +1,6 @@
 import { parseArgs } from "node:util";
 import { closest } from "../config/closest.ts";
-import { CallcardError } from "../base/errors.ts";
+import { CallcardError } from "../lib/errors.ts";
 
 /** A mistake in the command line, which exits with 2. */
 export class UsageError extends CallcardError {

@@ -1,7 +1,7 @@
-import { ConfigError } from "../base/errors.ts";
-import type { JsonObject } from "../base/json.ts";
+import { ConfigError } from "../lib/errors.ts";
+import type { JsonObject } from "../lib/json.ts";
 import { readCard } from "../protocol/dialects/calling/read_card.ts";
-import { connect } from "../remote/client/connect.ts";
+import { connect } from "../client/calls/connect.ts";
 import { type CommandLine, onlyPositional } from "./arguments.ts";
 import { type CardFile, readCardFile } from "./card/card_file.ts";
 import { specFaults } from "./card/faults.ts";

@@ -1,4 +1,4 @@
-import { ConfigError } from "../base/errors.ts";
+import { ConfigError } from "../lib/errors.ts";
 import { type CommandLine, onlyPositional } from "./arguments.ts";
 import { holdsCard } from "./card/card_file.ts";
 import { examine } from "./check/examine.ts";

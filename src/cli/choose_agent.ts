@@ -1,6 +1,6 @@
-import { ConfigError } from "../base/errors.ts";
+import { ConfigError } from "../lib/errors.ts";
 import type { Agent } from "../config/agent.ts";
-import type { RemoteOptions } from "../remote/options.ts";
+import type { RemoteOptions } from "../client/options.ts";
 import { type CommandLine, UsageError } from "./arguments.ts";
 import { chooseEntry, loadChoice, remoteOptions } from "./config.ts";
 import { headerWords } from "./headers.ts";

@@ -2,12 +2,12 @@
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import process from "node:process";
-import { ConfigError } from "../base/errors.ts";
+import { ConfigError } from "../lib/errors.ts";
 import type { Agent } from "../config/agent.ts";
 import { closest } from "../config/closest.ts";
 import type { ConfigEntry } from "../config/inspect.ts";
 import { type Fetch, globalFetch } from "../http/fetch.ts";
-import type { RemoteOptions } from "../remote/options.ts";
+import type { RemoteOptions } from "../client/options.ts";
 import { loadConfig, type LoadedConfig } from "../toolkit/config_source.ts";
 import { createToolkit } from "../toolkit/create_toolkit.ts";
 import type { ToolkitOptions } from "../toolkit/options.ts";

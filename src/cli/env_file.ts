@@ -1,6 +1,6 @@
 import process from "node:process";
 import { parseEnv } from "node:util";
-import { ConfigError } from "../base/errors.ts";
+import { ConfigError } from "../lib/errors.ts";
 import { runtimeEnv } from "../platform/env.ts";
 import { readTextFile } from "../platform/file.ts";
 

@@ -1,7 +1,7 @@
 // Who may reach what `serve` and `mcp --http` listen on.
 import { type ListenAddress, parseAddress } from "../adapters/listener.ts";
 import { bearerAuth } from "../auth/bearer_auth.ts";
-import { ConfigError, messageOf } from "../base/errors.ts";
+import { ConfigError, messageOf } from "../lib/errors.ts";
 import { isLoopback, isWildcard } from "../http/host.ts";
 import { runtimeEnv } from "../platform/env.ts";
 import type { Auth } from "../server/access.ts";

@@ -1,5 +1,5 @@
 import process from "node:process";
-import { CallcardError } from "../base/errors.ts";
+import { CallcardError } from "../lib/errors.ts";
 import { stderr } from "./terminal.ts";
 
 /** `deno task` and `npx` pass on a signal that the terminal has already sent, so one Ctrl-C arrives more than once. */

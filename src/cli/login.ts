@@ -1,4 +1,4 @@
-import { quote } from "../base/quote.ts";
+import { quote } from "../lib/quote.ts";
 import type { Agent } from "../config/agent.ts";
 import { type Env, expand } from "../config/env.ts";
 import { httpUrl } from "../http/url.ts";

@@ -1,4 +1,4 @@
-import { quote } from "../base/quote.ts";
+import { quote } from "../lib/quote.ts";
 import { type CommandLine, onlyPositional } from "./arguments.ts";
 import { chooseAgent } from "./choose_agent.ts";
 import { type Login, loginKey, updateLogin } from "./login/login_file.ts";

@@ -1,4 +1,4 @@
-import { isObject, type JsonObject, textsOf } from "../base/json.ts";
+import { isObject, type JsonObject, textsOf } from "../lib/json.ts";
 import type { Tool } from "../tool/tool.ts";
 
 export interface Parameter {

@@ -1,5 +1,5 @@
 // Runs one command line, from its words to its exit code.
-import { CallcardError, messageOf } from "../base/errors.ts";
+import { CallcardError, messageOf } from "../lib/errors.ts";
 import { IDENTITY } from "../mcp/identity.ts";
 import { type CommandLine, parseArguments, UsageError } from "./arguments.ts";
 import { closeAll } from "./closing.ts";

@@ -1,8 +1,8 @@
 // `--verbose`: each request, response and event on standard error, with no credential in it.
 import { createParser } from "eventsource-parser";
-import { messageOf } from "../base/errors.ts";
-import { tryParse } from "../base/json.ts";
-import { clip } from "../base/quote.ts";
+import { messageOf } from "../lib/errors.ts";
+import { tryParse } from "../lib/json.ts";
+import { clip } from "../lib/quote.ts";
 import { type Fetch, globalFetch } from "../http/fetch.ts";
 import { CREDENTIAL_NAME, Redactor } from "../http/redactor.ts";
 import { withoutScheme } from "../http/secrets.ts";

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import process from "node:process";
 import type { ListenAddress } from "../adapters/listener.ts";
 import { serveAgent } from "../adapters/serve_agent.ts";
-import { ConfigError, messageOf } from "../base/errors.ts";
+import { ConfigError, messageOf } from "../lib/errors.ts";
 import type { Fetch } from "../http/fetch.ts";
 import type { TaskReport } from "../server/options.ts";
 import { checkedProfile } from "../server/profile.ts";

@@ -1,8 +1,8 @@
-import { ConfigError } from "../base/errors.ts";
+import { ConfigError } from "../lib/errors.ts";
 import { closest } from "../config/closest.ts";
 import type { Task, TaskState } from "../protocol/task.ts";
-import { connect } from "../remote/client/connect.ts";
-import type { Connection } from "../remote/client/connection.ts";
+import { connect } from "../client/calls/connect.ts";
+import type { Connection } from "../client/calls/connection.ts";
 import { choiceOf, type CommandLine, countOf, UsageError } from "./arguments.ts";
 import { chooseAgent } from "./choose_agent.ts";
 import { interruption } from "./interrupt.ts";

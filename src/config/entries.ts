@@ -1,5 +1,5 @@
 // The rules that `agents` and `mcpServers` share.
-import type { JsonObject } from "../base/json.ts";
+import type { JsonObject } from "../lib/json.ts";
 import { closest } from "./closest.ts";
 import { readBoolean } from "./values.ts";
 

@@ -1,4 +1,4 @@
-import { CallcardError, ConfigError } from "../base/errors.ts";
+import { CallcardError, ConfigError } from "../lib/errors.ts";
 import { readScalar } from "./values.ts";
 
 /** Where references such as `${TOKEN}` get their values: a function, or a record such as a Worker's bindings. */

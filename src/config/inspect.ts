@@ -1,5 +1,5 @@
-import { isObject, type JsonObject } from "../base/json.ts";
-import { quote } from "../base/quote.ts";
+import { isObject, type JsonObject } from "../lib/json.ts";
+import { quote } from "../lib/quote.ts";
 import type { Agent } from "./agent.ts";
 import { closest } from "./closest.ts";
 import { byCodePoint, offSwitch } from "./entries.ts";

@@ -1,6 +1,6 @@
 import { type ParseErrorCode, printParseErrorCode, visit } from "jsonc-parser";
-import { ConfigError } from "../base/errors.ts";
-import { isObject, type JsonObject, numberOf } from "../base/json.ts";
+import { ConfigError } from "../lib/errors.ts";
+import { isObject, type JsonObject, numberOf } from "../lib/json.ts";
 
 /** Where a key is in a text. Both numbers start at 1. */
 export interface TextPosition {

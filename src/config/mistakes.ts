@@ -1,7 +1,7 @@
 // Explains what the parsers ignore or drop in one entry. It is a separate file so that a bundle can leave it out.
 // No message quotes a value, which may be a secret.
-import { isObject, type JsonObject } from "../base/json.ts";
-import { quote } from "../base/quote.ts";
+import { isObject, type JsonObject } from "../lib/json.ts";
+import { quote } from "../lib/quote.ts";
 import { closest } from "./closest.ts";
 import { HARMLESS, type Reader, unclearRestriction, withSwitches } from "./entries.ts";
 import type { McpServerConfig } from "./mcp_server.ts";

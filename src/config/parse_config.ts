@@ -1,4 +1,4 @@
-import type { JsonObject } from "../base/json.ts";
+import type { JsonObject } from "../lib/json.ts";
 import type { Agent } from "./agent.ts";
 import { type Finding, inspectDocument } from "./inspect.ts";
 import { parseDocument } from "./jsonc.ts";

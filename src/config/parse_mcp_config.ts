@@ -1,4 +1,4 @@
-import { isObject, type JsonObject } from "../base/json.ts";
+import { isObject, type JsonObject } from "../lib/json.ts";
 import { byCodePoint, offSwitch, unclearRestriction } from "./entries.ts";
 import type { McpServerConfig } from "./mcp_server.ts";
 import {

@@ -1,5 +1,5 @@
 // Each reader takes a value as people write it, and gives `undefined` for one that it cannot take without guessing.
-import { isObject, type JsonObject, textOf } from "../base/json.ts";
+import { isObject, type JsonObject, textOf } from "../lib/json.ts";
 
 /** A reader for each key of `T`. */
 export type Readers<T> = { [Key in keyof T]-?: (value: unknown) => T[Key] | undefined };

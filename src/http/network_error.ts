@@ -1,5 +1,5 @@
 // Reads the errors that `fetch` and response bodies throw, which every runtime words differently.
-import { messageOf } from "../base/errors.ts";
+import { messageOf } from "../lib/errors.ts";
 import type { Redactor } from "./redactor.ts";
 
 /** Why a request failed. After the first five, nothing was sent. After the others, the server may have the request. */

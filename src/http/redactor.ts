@@ -1,4 +1,4 @@
-import { isObject } from "../base/json.ts";
+import { isObject } from "../lib/json.ts";
 
 /** A word in the name of a header, variable or parameter whose value may be a credential. */
 export const CREDENTIAL_NAME =

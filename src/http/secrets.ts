@@ -1,5 +1,5 @@
-import { ConfigError } from "../base/errors.ts";
-import { quote } from "../base/quote.ts";
+import { ConfigError } from "../lib/errors.ts";
+import { quote } from "../lib/quote.ts";
 import { type Env, expand } from "../config/env.ts";
 import { isCredentialName, Redactor } from "./redactor.ts";
 import { httpUrl } from "./url.ts";

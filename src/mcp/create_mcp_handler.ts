@@ -1,5 +1,5 @@
 import { createMcpHandler as createSdkHandler } from "@modelcontextprotocol/server";
-import { isObject } from "../base/json.ts";
+import { isObject } from "../lib/json.ts";
 import { failureOf } from "../protocol/dialects/serving/failure.ts";
 import { ProtocolError } from "../protocol/errors.ts";
 import { Access, type HeaderMap, preflight } from "../server/access.ts";

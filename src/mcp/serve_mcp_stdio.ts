@@ -1,5 +1,5 @@
 import { serveStdio, StdioServerTransport } from "@modelcontextprotocol/server/stdio";
-import { settlesWithin } from "../base/notifier.ts";
+import { settlesWithin } from "../lib/notifier.ts";
 import { divertConsole, exactLines } from "../platform/mcp_stdio.ts";
 import type { Toolkit } from "../toolkit/toolkit.ts";
 import { bridge, type BridgeOptions } from "./serving/bridge.ts";

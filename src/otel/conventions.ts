@@ -1,8 +1,8 @@
 // Names and attributes, from OpenTelemetry's semantic conventions for GenAI, A2A and MCP. They are still in development:
 // https://github.com/open-telemetry/semantic-conventions-genai/tree/main/docs/gen-ai
 import { type Attributes, SpanKind } from "@opentelemetry/api";
-import { CallcardError } from "../base/errors.ts";
-import { clip } from "../base/quote.ts";
+import { CallcardError } from "../lib/errors.ts";
+import { clip } from "../lib/quote.ts";
 import { V1_METHODS, v1State } from "../protocol/dialects/v1.ts";
 import type { TaskEvent } from "../protocol/event.ts";
 import { joinText } from "../protocol/message.ts";

@@ -1,4 +1,4 @@
-import { ConfigError } from "../base/errors.ts";
+import { ConfigError } from "../lib/errors.ts";
 
 interface EnvGlobals {
   Deno?: { env: { get(name: string): string | undefined } };

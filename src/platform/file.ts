@@ -1,4 +1,4 @@
-import { ConfigError, messageOf } from "../base/errors.ts";
+import { ConfigError, messageOf } from "../lib/errors.ts";
 
 interface Files {
   readFile(path: string | URL): Promise<Uint8Array>;

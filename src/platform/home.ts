@@ -1,5 +1,5 @@
 import { type Env, homeFolder } from "../config/env.ts";
-import { ConfigError } from "../base/errors.ts";
+import { ConfigError } from "../lib/errors.ts";
 import { runtimeEnv } from "./env.ts";
 
 /** Replaces a `~` that starts a path with the home folder, as a shell would. `where` starts the message of an error. */

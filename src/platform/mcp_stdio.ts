@@ -3,8 +3,8 @@ import type * as childProcess from "node:child_process";
 import type { Console } from "node:console";
 import type process from "node:process";
 import type { Readable } from "node:stream";
-import { CallcardError } from "../base/errors.ts";
-import { quoteLongNumbers } from "../base/json.ts";
+import { CallcardError } from "../lib/errors.ts";
+import { quoteLongNumbers } from "../lib/json.ts";
 import { runtimeEnv } from "./env.ts";
 
 /** What programs need in order to run at all. None of these holds a credential. */

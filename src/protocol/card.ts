@@ -1,4 +1,4 @@
-import type { JsonObject } from "../base/json.ts";
+import type { JsonObject } from "../lib/json.ts";
 
 /** One thing that an agent says it can do. */
 export interface AgentSkill {

@@ -1,4 +1,4 @@
-import { clip, quote } from "../base/quote.ts";
+import { clip, quote } from "../lib/quote.ts";
 import type { Part } from "./message.ts";
 
 /** The ways in which one reader's line differs from the usual one. */

@@ -1,4 +1,4 @@
-import { CallcardError } from "../base/errors.ts";
+import { CallcardError } from "../lib/errors.ts";
 
 /** The JSON-RPC number of each error that the spec defines (§5.4, §9.5). */
 export const RPC_CODES = {

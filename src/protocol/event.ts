@@ -1,4 +1,4 @@
-import type { JsonObject } from "../base/json.ts";
+import type { JsonObject } from "../lib/json.ts";
 import type { Message } from "./message.ts";
 import type { Artifact, Task, TaskStatus } from "./task.ts";
 

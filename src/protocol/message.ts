@@ -1,4 +1,4 @@
-import type { JsonObject } from "../base/json.ts";
+import type { JsonObject } from "../lib/json.ts";
 
 /** One piece of content. Exactly one of `text`, `data`, `raw` and `url` is set. */
 export interface Part {

@@ -1,4 +1,4 @@
-import type { JsonObject } from "../base/json.ts";
+import type { JsonObject } from "../lib/json.ts";
 import type { Message, Part } from "./message.ts";
 
 /** Where a task stands: running, waiting for the caller, or finished for good. */

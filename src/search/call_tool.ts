@@ -1,5 +1,5 @@
-import { isObject, type JsonObject, textOf, tryParse } from "../base/json.ts";
-import { quote } from "../base/quote.ts";
+import { isObject, type JsonObject, textOf, tryParse } from "../lib/json.ts";
+import { quote } from "../lib/quote.ts";
 import { failure } from "../tool/failure.ts";
 import type { Tool, ToolContext, ToolMetadata } from "../tool/tool.ts";
 import type { Toolkit } from "../toolkit/toolkit.ts";

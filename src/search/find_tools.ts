@@ -1,5 +1,5 @@
-import { textOf, textsOf } from "../base/json.ts";
-import { clip } from "../base/quote.ts";
+import { textOf, textsOf } from "../lib/json.ts";
+import { clip } from "../lib/quote.ts";
 import { failure } from "../tool/failure.ts";
 import type { Tool, ToolResult } from "../tool/tool.ts";
 import type { Toolkit } from "../toolkit/toolkit.ts";

@@ -1,5 +1,5 @@
 // Who may make a request. The A2A handler and the MCP handler share these rules.
-import { isObject } from "../base/json.ts";
+import { isObject } from "../lib/json.ts";
 import { isAddress, isLoopback } from "../http/host.ts";
 import type { CardScheme } from "../protocol/dialects/serving/card.ts";
 import { withToken } from "../tool/caller.ts";

@@ -1,4 +1,4 @@
-import { ConfigError } from "../base/errors.ts";
+import { ConfigError } from "../lib/errors.ts";
 
 /** The server's limits. Each refusal names the one that was exceeded. */
 export interface ServerLimits {

@@ -1,6 +1,6 @@
 import type { Fetch } from "../http/fetch.ts";
-import type { Usage } from "../llm/chat.ts";
-import type { Client } from "../llm/client.ts";
+import type { Usage } from "../model/chat.ts";
+import type { Client } from "../model/client.ts";
 import type { TaskState } from "../protocol/task.ts";
 import type { Store } from "../stores/store.ts";
 import type { Caller } from "../tool/tool.ts";

@@ -1,5 +1,5 @@
-import { ConfigError } from "../base/errors.ts";
-import { isObject, type JsonObject, listOf, textOf } from "../base/json.ts";
+import { ConfigError } from "../lib/errors.ts";
+import { isObject, type JsonObject, listOf, textOf } from "../lib/json.ts";
 import { invalidOption } from "./limits.ts";
 
 /** A protocol extension that the agent supports. */

@@ -1,5 +1,5 @@
 // Tells a client where to get a token for this server (RFC 9728), as MCP requires and `callcard login` uses.
-import type { JsonObject } from "../base/json.ts";
+import type { JsonObject } from "../lib/json.ts";
 import type { CardSignIn } from "../protocol/dialects/serving/card.ts";
 
 /** The OAuth provider whose tokens an `Auth` accepts. */

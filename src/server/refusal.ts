@@ -1,4 +1,4 @@
-import { CallcardError } from "../base/errors.ts";
+import { CallcardError } from "../lib/errors.ts";
 import { ProtocolError } from "../protocol/errors.ts";
 import { StoreError } from "../stores/store.ts";
 

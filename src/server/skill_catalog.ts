@@ -1,4 +1,4 @@
-import type { JsonObject } from "../base/json.ts";
+import type { JsonObject } from "../lib/json.ts";
 import { InvalidFields } from "../protocol/errors.ts";
 import { declareSkillModes, type TypedMode } from "../protocol/extensions/media_type_schemas.ts";
 import { declareRepeats } from "../protocol/extensions/repeats.ts";

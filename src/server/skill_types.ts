@@ -1,6 +1,6 @@
 // A skill's `input` and `output`: what the card says of them, and how a value is checked.
-import { ConfigError, messageOf } from "../base/errors.ts";
-import type { JsonObject } from "../base/json.ts";
+import { ConfigError, messageOf } from "../lib/errors.ts";
+import type { JsonObject } from "../lib/json.ts";
 import type { Message, Part } from "../protocol/message.ts";
 import { type ArgumentChecker, checkerOf, toJsonSchema } from "../tool/arguments.ts";
 import { withSuffix } from "../tool/names.ts";

@@ -1,6 +1,6 @@
 // A store holds one agent, which leaves its name there. Two on one store would list, answer and rerun each other's tasks.
-import { ConfigError } from "../base/errors.ts";
-import { type JsonObject, listOf } from "../base/json.ts";
+import { ConfigError } from "../lib/errors.ts";
+import { type JsonObject, listOf } from "../lib/json.ts";
 import { AGENT_KEY } from "../stores/store.ts";
 import type { ServerContext } from "./context.ts";
 

@@ -1,4 +1,4 @@
-import { ConfigError } from "../base/errors.ts";
+import { ConfigError } from "../lib/errors.ts";
 import type { TaskUpdate } from "../protocol/event.ts";
 import type { Task } from "../protocol/task.ts";
 import { isOutage, storeFailure } from "./failures.ts";

@@ -1,4 +1,4 @@
-import { messageOf } from "../base/errors.ts";
+import { messageOf } from "../lib/errors.ts";
 import { StoreError } from "./store.ts";
 
 const MESSAGES = {

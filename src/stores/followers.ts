@@ -1,5 +1,5 @@
 import type { TaskUpdate } from "../protocol/event.ts";
-import { sleep } from "../base/wait.ts";
+import { sleep } from "../lib/wait.ts";
 import { Listeners } from "./listeners.ts";
 import type { TaskListener } from "./store.ts";
 import type { LogTail } from "./tables.ts";

@@ -1,8 +1,8 @@
-import { ConfigError } from "../base/errors.ts";
+import { ConfigError } from "../lib/errors.ts";
 import { isSettled, isTerminal, type Task } from "../protocol/task.ts";
 import { Listeners } from "./listeners.ts";
 import { type Kept, Room } from "./room.ts";
-import { sizeOf } from "./size.ts";
+import { sizeOf } from "../lib/size.ts";
 import {
   AGENT_KEY,
   type ContextRecord,

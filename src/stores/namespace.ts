@@ -1,5 +1,5 @@
 // A namespace has tables of its own, so no query can reach another's rows.
-import { ConfigError } from "../base/errors.ts";
+import { ConfigError } from "../lib/errors.ts";
 
 /** The checked `namespace`, in lower case as SQLite compares names. With it, a name fits PostgreSQL's 63 bytes. */
 export function checkedNamespace(namespace: unknown): string | undefined {

@@ -3,7 +3,7 @@ import type { TaskUpdate } from "../protocol/event.ts";
 import { foldAll } from "../protocol/fold.ts";
 import { isTerminal, type Task, type TaskStatus } from "../protocol/task.ts";
 import { matchKey, sortKey } from "./keys.ts";
-import { sizeOf } from "./size.ts";
+import { sizeOf } from "../lib/size.ts";
 import { readSnapshot } from "./snapshot.ts";
 import { type ListedRecord, type TaskQuery, type TaskRecord, UNLISTED } from "./store.ts";
 import type { ListedRow, SqlCondition, StoredTask, TaskHead } from "./tables.ts";

@@ -1,5 +1,5 @@
-import { CallcardError } from "../base/errors.ts";
-import type { JsonObject } from "../base/json.ts";
+import { CallcardError } from "../lib/errors.ts";
+import type { JsonObject } from "../lib/json.ts";
 import type { TaskUpdate } from "../protocol/event.ts";
 import type { Task, TaskState } from "../protocol/task.ts";
 

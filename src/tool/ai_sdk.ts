@@ -1,6 +1,6 @@
-import { CallcardError } from "../base/errors.ts";
-import type { JsonObject } from "../base/json.ts";
-import { Queue } from "../base/queue.ts";
+import { CallcardError } from "../lib/errors.ts";
+import type { JsonObject } from "../lib/json.ts";
+import { Queue } from "../lib/queue.ts";
 import type { TaskState } from "../protocol/task.ts";
 import { failureOf } from "./failure.ts";
 import { parametersOf } from "./formats.ts";

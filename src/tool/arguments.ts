@@ -1,5 +1,5 @@
 import { type OutputUnit, type Schema, Validator } from "@cfworker/json-schema";
-import { isObject, type JsonObject } from "../base/json.ts";
+import { isObject, type JsonObject } from "../lib/json.ts";
 import type { StandardSchema } from "./standard_schema.ts";
 import { unicodePattern } from "./unicode_pattern.ts";
 import { valibotJsonSchema } from "./valibot.ts";

@@ -1,6 +1,6 @@
-import { CallcardError, ConfigError, messageOf } from "../base/errors.ts";
-import { isObject, type JsonObject } from "../base/json.ts";
-import { type TimeoutOptions, withTimeout } from "../base/with_timeout.ts";
+import { CallcardError, ConfigError, messageOf } from "../lib/errors.ts";
+import { isObject, type JsonObject } from "../lib/json.ts";
+import { type TimeoutOptions, withTimeout } from "../lib/with_timeout.ts";
 import { checkerOf, toJsonSchema } from "./arguments.ts";
 import { failure, failureOf } from "./failure.ts";
 import { LEGAL_NAME } from "./names.ts";

@@ -1,4 +1,4 @@
-import { CallcardError, messageOf } from "../base/errors.ts";
+import { CallcardError, messageOf } from "../lib/errors.ts";
 import type { ToolResult } from "./tool.ts";
 
 export function failure(code: string, output: string): ToolResult {

@@ -1,4 +1,4 @@
-import type { JsonObject } from "../base/json.ts";
+import type { JsonObject } from "../lib/json.ts";
 import { geminiParameters } from "./gemini.ts";
 import { mendSchema } from "./mend_schema.ts";
 import type { Tool } from "./tool.ts";

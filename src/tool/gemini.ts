@@ -1,6 +1,6 @@
 // Gemini takes a subset of OpenAPI 3.0's schemas, and answers 400 to a whole request for anything outside it: an unknown
 // keyword, a list of types, an enum that is not of strings, an array without `items`, an object without `properties`.
-import { isObject, type JsonObject, listOf, textOf, textsOf, tryParse } from "../base/json.ts";
+import { isObject, type JsonObject, listOf, textOf, textsOf, tryParse } from "../lib/json.ts";
 import { propertiesOf, resolvePointer } from "./schema_parts.ts";
 
 /** A value that the subset cannot describe is sent as an object with this one key, holding its JSON. */

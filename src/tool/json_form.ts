@@ -1,6 +1,6 @@
 // How far the JSON form of a Standard Schema can stand in for the schema.
 import { format } from "@cfworker/json-schema";
-import { isObject, type JsonObject } from "../base/json.ts";
+import { isObject, type JsonObject } from "../lib/json.ts";
 import type { StandardSchema } from "./standard_schema.ts";
 import { valibotJsonSchema } from "./valibot.ts";
 

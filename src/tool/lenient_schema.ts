@@ -1,6 +1,6 @@
 // Another agent's schema cannot be given to a validator as it is. A pattern, a format or a chain of references could
 // take minutes to check, and a malformed keyword would throw.
-import { isObject, type JsonObject, listOf, textOf, textsOf } from "../base/json.ts";
+import { isObject, type JsonObject, listOf, textOf, textsOf } from "../lib/json.ts";
 import { JSON_TYPES, propertiesOf, resolvePointer } from "./schema_parts.ts";
 
 /** References are written out, until the copy has about this many characters. */

@@ -1,7 +1,7 @@
 // OpenAI and Anthropic answer 400 to a whole request over one tool's schema. This makes a copy that they accept.
 // The tool still checks its arguments against the original.
-import { isObject, type JsonObject, listOf, textsOf } from "../base/json.ts";
-import { quote } from "../base/quote.ts";
+import { isObject, type JsonObject, listOf, textsOf } from "../lib/json.ts";
+import { quote } from "../lib/quote.ts";
 import { allowsObject, foldRoot } from "./fold_root.ts";
 import { isPointer, JSON_TYPES, propertiesOf, resolvePointer } from "./schema_parts.ts";
 

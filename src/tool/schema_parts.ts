@@ -1,4 +1,4 @@
-import { isObject, type JsonObject, listOf } from "../base/json.ts";
+import { isObject, type JsonObject, listOf } from "../lib/json.ts";
 
 const MAX_UNWRAPPED = 4;
 

@@ -1,4 +1,4 @@
-import type { JsonObject } from "../base/json.ts";
+import type { JsonObject } from "../lib/json.ts";
 
 /** What checking a value against a `StandardSchema` gives: the value as parsed, or what is wrong with it. */
 export type StandardResult<Output> =

@@ -1,6 +1,6 @@
 // The core says what work it is doing, and `./otel` turns that into spans. So the core needs no OpenTelemetry package,
 // and since each piece of work is handed its trace, no async context either.
-import type { JsonObject } from "../base/json.ts";
+import type { JsonObject } from "../lib/json.ts";
 import type { TaskEvent } from "../protocol/event.ts";
 import type { Message } from "../protocol/message.ts";
 import type { Call } from "../protocol/operations.ts";

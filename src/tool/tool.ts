@@ -1,4 +1,4 @@
-import type { JsonObject } from "../base/json.ts";
+import type { JsonObject } from "../lib/json.ts";
 import type { AnsweredBy } from "../protocol/extensions/structured_input.ts";
 import type { Part } from "../protocol/message.ts";
 import type { TaskState } from "../protocol/task.ts";

@@ -1,6 +1,6 @@
 // Converts a bare Valibot schema to JSON Schema. Frozen: it stays for programs that rely on it and gains no new cases,
 // since `@valibot/to-json-schema` is the documented route. Every constraint that it leaves out is reported.
-import type { JsonObject } from "../base/json.ts";
+import type { JsonObject } from "../lib/json.ts";
 
 /** The documented properties of Valibot's schemas and actions. Each has the few that its `type` calls for. */
 interface ValibotNode {

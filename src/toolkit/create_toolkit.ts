@@ -1,5 +1,5 @@
-import { ConfigError } from "../base/errors.ts";
-import type { JsonObject } from "../base/json.ts";
+import { ConfigError } from "../lib/errors.ts";
+import type { JsonObject } from "../lib/json.ts";
 import type { Tool } from "../tool/tool.ts";
 import { loadConfig } from "./config_source.ts";
 import { toolMethods } from "./tool_methods.ts";

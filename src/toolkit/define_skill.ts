@@ -1,4 +1,4 @@
-import type { JsonObject } from "../base/json.ts";
+import type { JsonObject } from "../lib/json.ts";
 import type { StandardSchema } from "../tool/standard_schema.ts";
 import type { ContentSkill, Skill, SkillInfo, SkillResult, SkillTask, TypedSkillResult } from "./skill.ts";
 

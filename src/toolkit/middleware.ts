@@ -1,5 +1,5 @@
-import { ConfigError } from "../base/errors.ts";
-import { isObject, type JsonObject } from "../base/json.ts";
+import { ConfigError } from "../lib/errors.ts";
+import { isObject, type JsonObject } from "../lib/json.ts";
 import { failure, failureOf } from "../tool/failure.ts";
 import type { Telemetry } from "../tool/telemetry.ts";
 import type { Tool, ToolContext, ToolResult } from "../tool/tool.ts";

@@ -1,5 +1,5 @@
 import type { Agent } from "../config/agent.ts";
-import type { RemoteOptions } from "../remote/options.ts";
+import type { RemoteOptions } from "../client/options.ts";
 import type { Telemetry } from "../tool/telemetry.ts";
 import type { Tool } from "../tool/tool.ts";
 import type { McpConnector } from "./mcp_connector.ts";

@@ -1,4 +1,4 @@
-import type { JsonObject } from "../base/json.ts";
+import type { JsonObject } from "../lib/json.ts";
 import type { Message, Part } from "../protocol/message.ts";
 import type { Artifact } from "../protocol/task.ts";
 import type { StandardSchema } from "../tool/standard_schema.ts";

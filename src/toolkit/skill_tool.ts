@@ -1,5 +1,5 @@
-import { ConfigError, messageOf } from "../base/errors.ts";
-import { textOf } from "../base/json.ts";
+import { ConfigError, messageOf } from "../lib/errors.ts";
+import { textOf } from "../lib/json.ts";
 import { failure } from "../tool/failure.ts";
 import type { Tool, ToolResult } from "../tool/tool.ts";
 import type { CodeSkill, ContentSkill, Skill } from "./skill.ts";

@@ -1,5 +1,5 @@
-import { CallcardError, messageOf } from "../base/errors.ts";
-import { RemoteError } from "../remote/errors.ts";
+import { CallcardError, messageOf } from "../lib/errors.ts";
+import { RemoteError } from "../client/errors.ts";
 import type { Tool } from "../tool/tool.ts";
 import type { SourceStatus } from "./toolkit.ts";
 

@@ -1,11 +1,11 @@
 // Makes a `SourceSpec` for each agent and MCP server of a toolkit.
 import { type Agent, agent as copyAgent } from "../config/agent.ts";
 import type { ConfigEntry, Finding } from "../config/inspect.ts";
-import { ConfigError } from "../base/errors.ts";
-import { isObject } from "../base/json.ts";
-import { quote } from "../base/quote.ts";
-import { loadAgent } from "../remote/tools/agent_tools.ts";
-import type { Credentials } from "../remote/credentials.ts";
+import { ConfigError } from "../lib/errors.ts";
+import { isObject } from "../lib/json.ts";
+import { quote } from "../lib/quote.ts";
+import { loadAgent } from "../client/tools/agent_tools.ts";
+import type { Credentials } from "../client/credentials.ts";
 import { type LoadedConfig, untrusted } from "./config_source.ts";
 import type { ToolkitOptions } from "./options.ts";
 import type { SourceSpec } from "./source.ts";

@@ -1,4 +1,4 @@
-import type { JsonObject } from "../base/json.ts";
+import type { JsonObject } from "../lib/json.ts";
 import { toAiSdk, toAiSdkWithProgress } from "../tool/ai_sdk.ts";
 import { failure, failureOf } from "../tool/failure.ts";
 import { toAnthropic, toGemini, toOpenAI, toOpenAIResponses } from "../tool/formats.ts";

@@ -1,4 +1,4 @@
-import { ConfigError } from "../base/errors.ts";
+import { ConfigError } from "../lib/errors.ts";
 import { checkName, invalidTool } from "../tool/define_tool.ts";
 import { withSuffix } from "../tool/names.ts";
 import type { Tool } from "../tool/tool.ts";

@@ -1,5 +1,5 @@
 import type { Agent } from "../config/agent.ts";
-import type { JsonObject } from "../base/json.ts";
+import type { JsonObject } from "../lib/json.ts";
 import type { AiSdkProgressTool, AiSdkTool } from "../tool/ai_sdk.ts";
 import type { AnthropicTool, GeminiTool, OpenAIResponsesTool, OpenAITool } from "../tool/formats.ts";
 import type { Telemetry } from "../tool/telemetry.ts";

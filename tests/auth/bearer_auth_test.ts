@@ -1,6 +1,6 @@
 import { assertEquals, assertFalse, assertThrows } from "@std/assert";
 import { bearerAuth } from "../../src/auth/mod.ts";
-import { ConfigError } from "../../src/base/errors.ts";
+import { ConfigError } from "../../src/lib/errors.ts";
 import { withAuthorization } from "./keys.ts";
 
 const auth = bearerAuth({ ann: "abab", bob: "token-of-bob\n" });

@@ -5,7 +5,7 @@ import { calculateJwkThumbprint, decodeProtectedHeader, FlattenedSign } from "jo
 import { existsSync } from "node:fs";
 import { sdkPayloads, wholePayload } from "../../src/auth/card_payload.ts";
 import { AuthError, cardSigner, cardVerifier } from "../../src/auth/mod.ts";
-import { ConfigError } from "../../src/base/errors.ts";
+import { ConfigError } from "../../src/lib/errors.ts";
 import { readCard } from "../../src/protocol/dialects/calling/read_card.ts";
 import { keyPair } from "./keys.ts";
 

@@ -1,7 +1,7 @@
 import { assertEquals, assertFalse, assertRejects, assertThrows } from "@std/assert";
 import { SignJWT, UnsecuredJWT } from "jose";
 import { AuthError, jwtAuth } from "../../src/auth/mod.ts";
-import { ConfigError } from "../../src/base/errors.ts";
+import { ConfigError } from "../../src/lib/errors.ts";
 import { fakeClock } from "../clock.ts";
 import { keyPair, withAuthorization } from "./keys.ts";
 

@@ -2,7 +2,7 @@ import { assert, assertEquals, assertStringIncludes, assertThrows } from "@std/a
 import { createToolkit } from "../../mod.ts";
 import { tokenExchange } from "../../src/auth/mod.ts";
 import { withToken } from "../../src/tool/caller.ts";
-import { CARD_URL, done, fakeAgent, http, recorder } from "../remote/fake_agent.ts";
+import { CARD_URL, done, fakeAgent, http, recorder } from "../client/fake_agent.ts";
 
 const OPTIONS = {
   tokenUrl: "https://id.example/token",

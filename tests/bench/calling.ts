@@ -1,7 +1,7 @@
 import { SendMessageRequest } from "a2a-sdk-1";
 import { ClientFactory } from "a2a-sdk-1/client";
 import { agentTools, createToolkit, parseConfig } from "../../mod.ts";
-import { frame } from "../remote/fake_agent.ts";
+import { frame } from "../client/fake_agent.ts";
 import { check, HEADERS, median, ratioRow, rounds, rpcBody, startAgent, timed } from "./measure.ts";
 import { CHUNK, TOKEN } from "./script.ts";
 

@@ -1,7 +1,7 @@
 import { assert, assertEquals, assertRejects } from "@std/assert";
 import { agentTools, connect } from "../../mod.ts";
 import { startSdk1 } from "../interop/sdk_1_server.ts";
-import { serveFakeModel } from "../llm/fake_model.ts";
+import { serveFakeModel } from "../model/fake_model.ts";
 import { deadUrl } from "./agents.ts";
 import { assertFails, assertPrints, ECHO, folderFor, folderWith, ROOT, stdioServer } from "./kit.ts";
 

@@ -2,7 +2,7 @@ import { assert, assertEquals, assertMatch, assertRejects } from "@std/assert";
 import { createServer } from "node:http";
 import { connect } from "../../mod.ts";
 import { startSdk1 } from "../interop/sdk_1_server.ts";
-import { serveFakeModel } from "../llm/fake_model.ts";
+import { serveFakeModel } from "../model/fake_model.ts";
 import { postgresTest } from "../stores/databases.ts";
 import { deadUrl } from "./agents.ts";
 import { assertFails, assertHas, assertPrints, ECHO, folderWith } from "./kit.ts";

@@ -1,5 +1,5 @@
 import { assert, assertEquals, assertRejects, assertStringIncludes } from "@std/assert";
-import { fakeModel } from "../llm/fake_model.ts";
+import { fakeModel } from "../model/fake_model.ts";
 import { agentWith, byName, gate, skill } from "../server/kit.ts";
 import { callerAt, message, stateOf, streamed, textOf } from "./caller.ts";
 import { bundle, startWorkerd, until } from "./workerd.ts";

@@ -1,6 +1,6 @@
 import { assertEquals, assertFalse, assertRejects, assertStringIncludes, assertThrows } from "@std/assert";
 import { durableAgent } from "../../src/adapters/cloudflare/mod.ts";
-import { ConfigError } from "../../src/base/errors.ts";
+import { ConfigError } from "../../src/lib/errors.ts";
 import { message, stateOf, streamed, textOf } from "./caller.ts";
 import { startAgent, until } from "./workerd.ts";
 

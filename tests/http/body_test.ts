@@ -2,7 +2,7 @@
 import { assertEquals, assertRejects } from "@std/assert";
 import { agentTools, createToolkit } from "../../mod.ts";
 import { mcp } from "../../src/mcp/mod.ts";
-import { CARD_URL, fakeTool, frame, ORIGIN, STREAMING, task } from "../remote/fake_agent.ts";
+import { CARD_URL, fakeTool, frame, ORIGIN, STREAMING, task } from "../client/fake_agent.ts";
 
 /** A body that stalls after `opening`. `reading` resolves when more is asked of it, and `canceled` when it is let go. */
 function stalled(type, opening = "{") {

@@ -1,7 +1,7 @@
 import { assertEquals, assertRejects } from "@std/assert";
 import { CallcardError, connect, createClient, createToolkit } from "../../mod.ts";
 import { mcp } from "../../src/mcp/mod.ts";
-import { CARD_URL, fakeAgent, http, ORIGIN, rpcError } from "../remote/fake_agent.ts";
+import { CARD_URL, fakeAgent, http, ORIGIN, rpcError } from "../client/fake_agent.ts";
 
 const busy = () => http(429, "Slow down", { "retry-after": "3600" });
 const fetch = () => Promise.resolve(busy());

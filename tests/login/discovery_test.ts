@@ -1,7 +1,7 @@
 // Every host here exists only in an injected `fetch`.
 import { assertEquals, assertRejects } from "@std/assert";
 import { findProvider } from "../../src/cli/login/discovery.ts";
-import { CARD_URL, http, ORIGIN, recorder, v1Card } from "../remote/fake_agent.ts";
+import { CARD_URL, http, ORIGIN, recorder, v1Card } from "../client/fake_agent.ts";
 
 const ISSUER = "https://id.example/tenant";
 const OPENID = `${ISSUER}/.well-known/openid-configuration`;

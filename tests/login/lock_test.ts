@@ -1,6 +1,6 @@
 import { assertEquals } from "@std/assert";
 import { join } from "node:path";
-import { sleep } from "../../src/base/wait.ts";
+import { sleep } from "../../src/lib/wait.ts";
 import { withLock } from "../../src/cli/login/lock.ts";
 import { folderWith } from "../cli/kit.ts";
 

@@ -1,7 +1,7 @@
 import { assert, assertEquals } from "@std/assert";
 import { join } from "node:path";
 import { assertFails, assertHas, assertPrints, folderWith } from "../cli/kit.ts";
-import { done, v1Card } from "../remote/fake_agent.ts";
+import { done, v1Card } from "../client/fake_agent.ts";
 import { listen } from "../runtimes/servers.ts";
 
 const FILE = "config/callcard/logins.json";

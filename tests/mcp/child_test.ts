@@ -7,7 +7,7 @@ import {
   assertRejects,
   assertStringIncludes,
 } from "@std/assert";
-import { CallcardError } from "../../src/base/errors.ts";
+import { CallcardError } from "../../src/lib/errors.ts";
 import { child, connected } from "./connections.ts";
 
 const shell = (script, rest) => ({ type: "stdio", command: "sh", args: ["-c", script], ...rest });

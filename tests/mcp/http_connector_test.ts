@@ -1,6 +1,6 @@
 import { assert, assertEquals, assertFalse, assertRejects, assertStringIncludes } from "@std/assert";
 import { Server } from "@modelcontextprotocol/server";
-import { CallcardError } from "../../src/base/errors.ts";
+import { CallcardError } from "../../src/lib/errors.ts";
 import { IDENTITY } from "../../src/mcp/identity.ts";
 import { fakeClock } from "../clock.ts";
 import { connected, fetchOf } from "./connections.ts";

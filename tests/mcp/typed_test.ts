@@ -2,7 +2,7 @@ import { assert, assertEquals, assertStringIncludes } from "@std/assert";
 import { createToolkit } from "../../mod.ts";
 import { createMcpHandler } from "../../src/mcp/mod.ts";
 import { MEDIA_TYPE_SCHEMAS } from "../../src/protocol/extensions/media_type_schemas.ts";
-import { CARD_URL, done, fakeAgent, v1Card } from "../remote/fake_agent.ts";
+import { CARD_URL, done, fakeAgent, v1Card } from "../client/fake_agent.ts";
 import { listening } from "./official_server.ts";
 import { questionOf } from "../../src/mcp/serving/question.ts";
 import { httpClient, replyToOf, REVISIONS, textOf, waitForOf } from "./clients.ts";

@@ -1,1 +1,1 @@
-export { agentTools, parseAgentsConfig } from "../../src/remote/mod.ts";
+export { agentTools, parseAgentsConfig } from "../../src/client/mod.ts";

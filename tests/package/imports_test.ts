@@ -4,15 +4,15 @@ import { filesIn, read } from "./project.ts";
 
 /** From the top down. Folders that share a row do not import each other. */
 const LAYERS = [
-  ["base"],
+  ["lib"],
   ["config"],
   ["protocol"],
   ["tool"],
   ["platform"],
   ["http"],
-  ["remote"],
+  ["client"],
   ["toolkit"],
-  ["llm", "search"],
+  ["model", "search"],
   ["stores"],
   ["server"],
   ["auth", "mcp", "otel"],
@@ -36,7 +36,7 @@ Deno.test("a folder imports only from those above it, and the server never from 
   assert(edges.length > files.length);
   assertEquals(files.filter((path) => layerOf(path) < 0), []);
   assertEquals(edges.filter(([from, to]) => folderOf(from) !== folderOf(to) && layerOf(to) >= layerOf(from)), []);
-  assertEquals(edges.filter(([from, to]) => folderOf(from) === "server" && folderOf(to) === "remote"), []);
+  assertEquals(edges.filter(([from, to]) => folderOf(from) === "server" && folderOf(to) === "client"), []);
 });
 
 /** An import as the folder that holds both its ends sees it: from one of its files or subfolders to another. */

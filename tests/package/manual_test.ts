@@ -3,7 +3,7 @@ import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { createToolkit, serve } from "../../mod.ts";
 import { CLI, denoEntry, folderWith, terminalTest } from "../cli/kit.ts";
-import { scripted } from "../llm/runs.ts";
+import { scripted } from "../model/runs.ts";
 import { codeBlocks, freePort, onFreePort, recipe } from "./manual.ts";
 import { run } from "./project.ts";
 

@@ -3,7 +3,7 @@ import { assert } from "@std/assert";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { createToolkit } from "@callcard/a2a";
 import { searchable } from "@callcard/a2a/search";
-import { tryParse } from "../../src/base/json.ts";
+import { tryParse } from "../../src/lib/json.ts";
 
 const FOLDER = new URL("../../../shared/cards/", import.meta.url);
 

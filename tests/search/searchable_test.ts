@@ -1,8 +1,8 @@
 import { assert, assertEquals, assertStrictEquals, assertStringIncludes } from "@std/assert";
 import { createHandler, createToolkit, defineTool } from "@callcard/a2a";
 import { searchable } from "@callcard/a2a/search";
-import { openaiRules } from "../llm/rules.ts";
-import { scripted } from "../llm/runs.ts";
+import { openaiRules } from "../model/rules.ts";
+import { scripted } from "../model/runs.ts";
 import { card, namesOf, peers } from "../toolkit/peers.ts";
 
 const tool = (name, description, run = (args) => args) => defineTool({ name, description, run });

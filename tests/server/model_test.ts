@@ -1,8 +1,8 @@
 import { assert, assertEquals, assertStringIncludes } from "@std/assert";
 import { createClient, memoryStore } from "../../mod.ts";
 import { fakeClock } from "../clock.ts";
-import { fakeModel, stall } from "../llm/fake_model.ts";
-import { claudeRules } from "../llm/rules.ts";
+import { fakeModel, stall } from "../model/fake_model.ts";
+import { claudeRules } from "../model/rules.ts";
 import {
   aborted,
   agentWith,

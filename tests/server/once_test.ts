@@ -2,7 +2,7 @@
 import { assertEquals, assertStringIncludes } from "@std/assert";
 import { createClient, defineTool, memoryStore, StoreError } from "../../mod.ts";
 import { fakeClock } from "../clock.ts";
-import { fakeModel } from "../llm/fake_model.ts";
+import { fakeModel } from "../model/fake_model.ts";
 import { calling, calls, lastSaid, restartable, settled, until } from "./delegation_kit.ts";
 import { aborted, agentWith, answerOf, gate, message, saidBy, skill, stateOf } from "./kit.ts";
 

@@ -4,7 +4,7 @@ import { z } from "zod";
 import { createClient, createHandler, createToolkit, defineSkill } from "../../mod.ts";
 import { STRUCTURED_INPUT } from "../../src/protocol/extensions/structured_input.ts";
 import { searchable } from "../../src/search/mod.ts";
-import { fakeModel } from "../llm/fake_model.ts";
+import { fakeModel } from "../model/fake_model.ts";
 import {
   calling,
   calls,

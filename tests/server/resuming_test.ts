@@ -3,7 +3,7 @@ import { assert, assertEquals, assertStringIncludes } from "@std/assert";
 import { CallcardError, createClient, createHandler, createToolkit, defineTool, memoryStore } from "../../mod.ts";
 import { bearerAuth } from "../../src/auth/mod.ts";
 import { searchable } from "../../src/search/mod.ts";
-import { fakeModel, stall } from "../llm/fake_model.ts";
+import { fakeModel, stall } from "../model/fake_model.ts";
 import { calling, calls, guarded, lastSaid, restartable, settled, tasksOf, until } from "./delegation_kit.ts";
 import { aborted, agentWith, answerOf, byName, caller, gate, message, saidBy, skill, stateOf } from "./kit.ts";
 

@@ -3,7 +3,7 @@ import { assert, assertEquals, assertRejects, assertStringIncludes } from "@std/
 import { z } from "zod";
 import { createClient, defineSkill, memoryStore } from "../../mod.ts";
 import { REPEATS_URI } from "../../src/protocol/extensions/repeats.ts";
-import { fakeModel } from "../llm/fake_model.ts";
+import { fakeModel } from "../model/fake_model.ts";
 import { run } from "../package/project.ts";
 import { agentWith, answerOf, message, oldMessage, scripted, skill, stateOf } from "./kit.ts";
 

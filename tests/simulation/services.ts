@@ -1,5 +1,5 @@
 // The hosts that are not agents. Each is a function from a request to its response.
-import { fakeModel } from "../llm/fake_model.ts";
+import { fakeModel } from "../model/fake_model.ts";
 
 /** Every token starts like this, so that one can be searched for. */
 export const TOKEN = "token-for-";

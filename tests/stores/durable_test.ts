@@ -1,6 +1,6 @@
 import { assert, assertEquals, assertFalse, assertRejects, assertThrows } from "@std/assert";
 import * as fc from "fast-check";
-import { ConfigError } from "../../src/base/errors.ts";
+import { ConfigError } from "../../src/lib/errors.ts";
 import { fromSortKey, sortKey } from "../../src/stores/keys.ts";
 import { StoreError } from "../../src/stores/store.ts";
 import { durableTest, eventually } from "./databases.ts";

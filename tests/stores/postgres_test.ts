@@ -1,7 +1,7 @@
 import { assert, assertEquals, assertFalse, assertRejects, assertThrows } from "@std/assert";
 import { postgresStore } from "../../src/adapters/postgres.ts";
 import { postgresClient } from "../../src/adapters/postgres/client.ts";
-import { ConfigError } from "../../src/base/errors.ts";
+import { ConfigError } from "../../src/lib/errors.ts";
 import { migrate, MIGRATIONS } from "../../src/adapters/postgres/schema.ts";
 import { StoreError } from "../../src/stores/store.ts";
 import { eventually, postgresTest } from "./databases.ts";

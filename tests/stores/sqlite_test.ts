@@ -2,7 +2,7 @@ import { assert, assertEquals, assertRejects, assertStringIncludes, assertThrows
 import { DatabaseSync } from "node:sqlite";
 import { sqliteStore } from "../../src/adapters/sqlite.ts";
 import { FileDriver } from "../../src/adapters/sqlite/file_driver.ts";
-import { ConfigError } from "../../src/base/errors.ts";
+import { ConfigError } from "../../src/lib/errors.ts";
 import { conditionsOf } from "../../src/stores/rows.ts";
 import { DurableStore } from "../../src/stores/durable.ts";
 import { migrate, MIGRATIONS } from "../../src/adapters/sqlite/schema.ts";

@@ -4,8 +4,8 @@ import * as fc from "fast-check";
 import { z } from "zod";
 import { createToolkit, defineTool } from "@callcard/a2a";
 import { mendSchema } from "../../src/tool/mend_schema.ts";
-import { claudeRules, claudeSchemaFault, openaiRules, openaiSchemaFault } from "../llm/rules.ts";
-import { fails, scripted } from "../llm/runs.ts";
+import { claudeRules, claudeSchemaFault, openaiRules, openaiSchemaFault } from "../model/rules.ts";
+import { fails, scripted } from "../model/runs.ts";
 
 const text = { type: "string" };
 const object = (properties, required = Object.keys(properties)) => ({ type: "object", properties, required });

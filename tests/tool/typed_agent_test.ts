@@ -2,7 +2,7 @@ import { Validator } from "@cfworker/json-schema";
 import { assert, assertEquals, assertFalse } from "@std/assert";
 import { z } from "zod";
 import { createHandler, createToolkit, defineSkill } from "@callcard/a2a";
-import { claudeSchemaFault, openaiSchemaFault } from "../llm/rules.ts";
+import { claudeSchemaFault, openaiSchemaFault } from "../model/rules.ts";
 
 const allows = (schema, value) => new Validator(structuredClone(schema), "2020-12").validate(value).valid;
 

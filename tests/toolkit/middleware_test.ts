@@ -2,7 +2,7 @@ import { assert, assertEquals, assertRejects, assertStrictEquals, assertStringIn
 import { CallcardError, ConfigError, createClient, createHandler, createToolkit, defineTool } from "@callcard/a2a";
 import { bearerAuth } from "../../src/auth/mod.ts";
 import { createMcpHandler } from "../../src/mcp/mod.ts";
-import { fakeModel } from "../llm/fake_model.ts";
+import { fakeModel } from "../model/fake_model.ts";
 import { httpClient, REVISIONS, textOf } from "../mcp/clients.ts";
 import { listening } from "../mcp/official_server.ts";
 import { card, namesOf, peers } from "./peers.ts";

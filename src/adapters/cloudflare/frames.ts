@@ -1,7 +1,7 @@
 // How an object answers its Worker: server-sent events, each one frame of JSON in the model's own terms. During a
 // deploy the two may run different releases, so a frame may gain fields but not lose or change them.
-import type { CallcardError } from "../../base/errors.ts";
-import type { JsonObject } from "../../base/json.ts";
+import type { CallcardError } from "../../lib/errors.ts";
+import type { JsonObject } from "../../lib/json.ts";
 import type { CallResult, DialectTraits } from "../../protocol/dialects/serving/exchange.ts";
 import type { TaskUpdate } from "../../protocol/event.ts";
 import { eventStream } from "../../server/http/event_stream.ts";

@@ -1,4 +1,4 @@
-import { messageOf } from "../../base/errors.ts";
+import { messageOf } from "../../lib/errors.ts";
 import { invalidOption } from "../../server/limits.ts";
 import { DurableStore } from "../../stores/durable.ts";
 import type { SqliteDriver, SqlValue } from "../sqlite/driver.ts";

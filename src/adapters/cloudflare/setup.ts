@@ -1,9 +1,9 @@
-import { settlesWithin } from "../../base/notifier.ts";
-import { CallcardError } from "../../base/errors.ts";
+import { settlesWithin } from "../../lib/notifier.ts";
+import { CallcardError } from "../../lib/errors.ts";
 import { invalidOption } from "../../server/limits.ts";
 import type { HandlerOptions, RequestContext } from "../../server/options.ts";
 import type { Toolkit } from "../../toolkit/toolkit.ts";
-import { sleep } from "../../base/wait.ts";
+import { sleep } from "../../lib/wait.ts";
 
 /** Workers end a request's work without running its `finally`, so an attempt this old may never finish. */
 const PATIENCE_MS = 3000;

@@ -1,5 +1,5 @@
-import type { CallcardError } from "../../base/errors.ts";
-import type { JsonObject } from "../../base/json.ts";
+import type { CallcardError } from "../../lib/errors.ts";
+import type { JsonObject } from "../../lib/json.ts";
 import type { RequestContext } from "../../server/options.ts";
 import { Refusal, shownError } from "../../server/refusal.ts";
 import { identityOf, isSameAgent } from "../../server/store_name.ts";

@@ -1,4 +1,4 @@
-import type { JsonObject } from "../../base/json.ts";
+import type { JsonObject } from "../../lib/json.ts";
 import type { CallResult } from "../../protocol/dialects/serving/exchange.ts";
 import type { TaskPage } from "../../protocol/operations.ts";
 import type { Task } from "../../protocol/task.ts";

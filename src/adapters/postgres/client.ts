@@ -1,6 +1,6 @@
 import postgres, { type Sql } from "postgres";
-import { ConfigError } from "../../base/errors.ts";
-import { isObject } from "../../base/json.ts";
+import { ConfigError } from "../../lib/errors.ts";
+import { isObject } from "../../lib/json.ts";
 import { type FailureCode, storeFailure } from "../../stores/failures.ts";
 import type { StoreError } from "../../stores/store.ts";
 

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import type { Sql } from "postgres";
-import { sleep } from "../../base/wait.ts";
+import { sleep } from "../../lib/wait.ts";
 import type { ChangeFeed } from "../../stores/durable.ts";
 import type { Followers } from "../../stores/followers.ts";
 import { fromSortKey, sortKey } from "../../stores/keys.ts";

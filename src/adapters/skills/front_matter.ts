@@ -1,7 +1,7 @@
 // Reads the front matter of a SKILL.md. People write it as "key: any text", which other agents accept although it is
 // often not YAML, or is YAML that drops part of the text. So each value is read alone, and only when it is needed.
 import { isMap, isScalar, isSeq, type ParsedNode, parseDocument } from "yaml";
-import { isObject, type JsonObject } from "../../base/json.ts";
+import { isObject, type JsonObject } from "../../lib/json.ts";
 
 /** Front matter is a few lines, so anything larger is a mistake. */
 const MAX_CHARS = 64 * 1024;

@@ -1,6 +1,6 @@
 import { open, readdir, realpath, stat } from "node:fs/promises";
 import { isAbsolute, join, relative, resolve, sep } from "node:path";
-import { quote } from "../../base/quote.ts";
+import { quote } from "../../lib/quote.ts";
 import { byCodePoint } from "../../config/entries.ts";
 import type { SkillFiles } from "../../toolkit/skill.ts";
 

@@ -1,4 +1,4 @@
-import { messageOf } from "../../base/errors.ts";
+import { messageOf } from "../../lib/errors.ts";
 import { type FailureCode, storeFailure } from "../../stores/failures.ts";
 import type { StoreError } from "../../stores/store.ts";
 

@@ -1,10 +1,10 @@
 import type { DatabaseSync, StatementSync } from "node:sqlite";
 import { setImmediate } from "node:timers";
-import { messageOf } from "../../base/errors.ts";
+import { messageOf } from "../../lib/errors.ts";
 import { inNamespace } from "../../stores/namespace.ts";
 import type { SqliteDriver, SqlValue } from "./driver.ts";
 import { migrate } from "./schema.ts";
-import { sleep } from "../../base/wait.ts";
+import { sleep } from "../../lib/wait.ts";
 
 const LOCK_WAIT_MS = 5000;
 const LOCK_RETRY_MS = 1;

@@ -12,8 +12,8 @@ import {
   writeFileSync,
 } from "node:fs";
 import { dirname } from "node:path";
-import { CallcardError, ConfigError, messageOf } from "../../base/errors.ts";
-import { isObject, type JsonObject } from "../../base/json.ts";
+import { CallcardError, ConfigError, messageOf } from "../../lib/errors.ts";
+import { isObject, type JsonObject } from "../../lib/json.ts";
 import { parseDocument } from "../../config/jsonc.ts";
 import { readTextFile } from "../../platform/file.ts";
 import { holdsCard } from "../card/card_file.ts";

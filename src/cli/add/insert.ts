@@ -1,7 +1,7 @@
 // Adds a key to JSON with comments, by insertions alone. jsonc-parser's own `modify` reformats the neighbouring lines,
 // and moves a comment at the end of the last line onto the new key.
 import { createScanner, type Node, parseTree } from "jsonc-parser";
-import type { JsonObject } from "../../base/json.ts";
+import type { JsonObject } from "../../lib/json.ts";
 
 /** The spaces or tabs before an offset, if nothing else is before it on its line. */
 function indentAt(text: string, offset: number): string | undefined {

@@ -1,5 +1,5 @@
 import { closest } from "../../config/closest.ts";
-import { CallcardError } from "../../base/errors.ts";
+import { CallcardError } from "../../lib/errors.ts";
 import { toolNames } from "../../tool/names.ts";
 import type { Tool } from "../../tool/tool.ts";
 import type { McpConnector } from "../../toolkit/mcp_connector.ts";

@@ -1,5 +1,5 @@
 // Follows one task through all of its turns, for `call` and `chat`.
-import type { JsonObject } from "../../base/json.ts";
+import type { JsonObject } from "../../lib/json.ts";
 import type { Tool, ToolContext, ToolEvent, ToolResult } from "../../tool/tool.ts";
 import { oneLine } from "../printable.ts";
 import { askUser } from "../questions/ask.ts";

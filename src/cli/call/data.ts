@@ -1,8 +1,8 @@
 import { visit } from "jsonc-parser";
 import { parseDocument } from "../../config/jsonc.ts";
-import { ConfigError, messageOf } from "../../base/errors.ts";
-import { type JsonObject, tryParse } from "../../base/json.ts";
-import { clip } from "../../base/quote.ts";
+import { ConfigError, messageOf } from "../../lib/errors.ts";
+import { type JsonObject, tryParse } from "../../lib/json.ts";
+import { clip } from "../../lib/quote.ts";
 import { UsageError } from "../arguments.ts";
 import { readStandardInput, readText } from "./input.ts";
 

@@ -3,7 +3,7 @@ import { createReadStream } from "node:fs";
 import { basename } from "node:path";
 import process from "node:process";
 import { addAbortSignal, type Readable } from "node:stream";
-import { ConfigError } from "../../base/errors.ts";
+import { ConfigError } from "../../lib/errors.ts";
 import { whyUnreadable } from "../../platform/file.ts";
 import type { Part } from "../../protocol/message.ts";
 import { inputIsTerminal, stderr } from "../terminal.ts";

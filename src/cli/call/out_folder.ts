@@ -1,7 +1,7 @@
 import { Buffer } from "node:buffer";
 import { mkdir, writeFile } from "node:fs/promises";
 import { extname, join } from "node:path";
-import { CallcardError, messageOf } from "../../base/errors.ts";
+import { CallcardError, messageOf } from "../../lib/errors.ts";
 import type { Part } from "../../protocol/message.ts";
 import { hasSystemCode } from "../system_error.ts";
 import { extensionOf } from "./media_types.ts";

@@ -1,6 +1,6 @@
 // Turns the command line into a tool's arguments.
-import { CallcardError } from "../../base/errors.ts";
-import { isObject, type JsonObject } from "../../base/json.ts";
+import { CallcardError } from "../../lib/errors.ts";
+import { isObject, type JsonObject } from "../../lib/json.ts";
 import type { Part } from "../../protocol/message.ts";
 import type { Tool } from "../../tool/tool.ts";
 import { type CommandLine, UsageError } from "../arguments.ts";

@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
-import { ConfigError } from "../../base/errors.ts";
-import { isObject, type JsonObject, tryParse } from "../../base/json.ts";
-import { quote } from "../../base/quote.ts";
+import { ConfigError } from "../../lib/errors.ts";
+import { isObject, type JsonObject, tryParse } from "../../lib/json.ts";
+import { quote } from "../../lib/quote.ts";
 import { type Document, parseDocument } from "../../config/jsonc.ts";
 import { readTextFile } from "../../platform/file.ts";
 import { readCard } from "../../protocol/dialects/calling/read_card.ts";

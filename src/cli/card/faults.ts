@@ -1,6 +1,6 @@
 // Finds where a card breaks the specification. The client forgives most of this; other clients do not.
-import { isObject, type JsonObject, listOf } from "../../base/json.ts";
-import { quote } from "../../base/quote.ts";
+import { isObject, type JsonObject, listOf } from "../../lib/json.ts";
+import { quote } from "../../lib/quote.ts";
 import { closest } from "../../config/closest.ts";
 import { CARD_V03, CARD_V1, type Shape } from "./shapes.ts";
 

@@ -1,12 +1,12 @@
 // What a chat remembers between messages, and the slash commands that change it.
-import { messageOf } from "../../base/errors.ts";
-import type { JsonObject } from "../../base/json.ts";
+import { messageOf } from "../../lib/errors.ts";
+import type { JsonObject } from "../../lib/json.ts";
 import { closest } from "../../config/closest.ts";
 import { runtimeEnv } from "../../platform/env.ts";
 import { expandHome } from "../../platform/home.ts";
 import type { AgentSkill } from "../../protocol/card.ts";
 import type { Part } from "../../protocol/message.ts";
-import { loadAgent } from "../../remote/tools/agent_tools.ts";
+import { loadAgent } from "../../client/tools/agent_tools.ts";
 import type { Conversation, Tool } from "../../tool/tool.ts";
 import { UsageError } from "../arguments.ts";
 import { readAttachment } from "../call/input.ts";

@@ -1,9 +1,9 @@
 import type { Agent } from "../../config/agent.ts";
 import type { ConfigEntry, Finding } from "../../config/inspect.ts";
-import { CallcardError, messageOf } from "../../base/errors.ts";
-import { loadAgent } from "../../remote/tools/agent_tools.ts";
-import { codeOf } from "../../remote/errors.ts";
-import type { RemoteOptions } from "../../remote/options.ts";
+import { CallcardError, messageOf } from "../../lib/errors.ts";
+import { loadAgent } from "../../client/tools/agent_tools.ts";
+import { codeOf } from "../../client/errors.ts";
+import type { RemoteOptions } from "../../client/options.ts";
 import { checkedProfile } from "../../server/profile.ts";
 import { toolkitStatus } from "../../toolkit/provider_problems.ts";
 import { assignNames } from "../../toolkit/tool_registry.ts";

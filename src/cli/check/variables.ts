@@ -1,6 +1,6 @@
 import { type Env, expand, lookUp, references } from "../../config/env.ts";
 import type { ConfigEntry } from "../../config/inspect.ts";
-import { codeOf } from "../../remote/errors.ts";
+import { codeOf } from "../../client/errors.ts";
 
 function textsIn(value: unknown): string[] {
   return typeof value === "object" && value ? Object.values(value).flatMap(textsIn) : [`${value}`];

@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import process from "node:process";
-import { CallcardError, messageOf } from "../../base/errors.ts";
+import { CallcardError, messageOf } from "../../lib/errors.ts";
 import { inputIsTerminal, stderr } from "../terminal.ts";
 
 const CALLBACK_PATH = "/callback";

@@ -1,5 +1,5 @@
 // What a card and a 401 say about signing in. All of it is other people's text.
-import { isObject, type JsonObject, listOf, textOf, textsOf } from "../../base/json.ts";
+import { isObject, type JsonObject, listOf, textOf, textsOf } from "../../lib/json.ts";
 import type { AgentCard } from "../../protocol/card.ts";
 import { fieldsOf } from "../../protocol/dialects/calling/read_card.ts";
 

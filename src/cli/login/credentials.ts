@@ -1,9 +1,9 @@
 // Gives every command the tokens that `callcard login` saved.
-import { CallcardError, messageOf } from "../../base/errors.ts";
-import { quote } from "../../base/quote.ts";
+import { CallcardError, messageOf } from "../../lib/errors.ts";
+import { quote } from "../../lib/quote.ts";
 import type { Agent } from "../../config/agent.ts";
 import type { Env } from "../../config/env.ts";
-import type { Credentials, CredentialsRequest, LoginCredentials } from "../../remote/credentials.ts";
+import type { Credentials, CredentialsRequest, LoginCredentials } from "../../client/credentials.ts";
 import { stderr } from "../terminal.ts";
 import { challengeParameter, signInSchemes } from "./clues.ts";
 import { type Login, loginKey, readLogins, updateLogin } from "./login_file.ts";

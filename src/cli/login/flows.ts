@@ -1,11 +1,11 @@
 // The authorization code flow with PKCE, and the device flow (RFC 8628).
 import * as oauth from "oauth4webapi";
 import { oauthFailure, requestOptions, secureUrl } from "../../auth/oauth_requests.ts";
-import { CallcardError } from "../../base/errors.ts";
-import { textOf } from "../../base/json.ts";
-import { quote } from "../../base/quote.ts";
-import { sleep } from "../../base/wait.ts";
-import { withTimeout } from "../../base/with_timeout.ts";
+import { CallcardError } from "../../lib/errors.ts";
+import { textOf } from "../../lib/json.ts";
+import { quote } from "../../lib/quote.ts";
+import { sleep } from "../../lib/wait.ts";
+import { withTimeout } from "../../lib/with_timeout.ts";
 import { globalFetch } from "../../http/fetch.ts";
 import { oneLine } from "../printable.ts";
 import { stderr } from "../terminal.ts";

@@ -1,5 +1,5 @@
 import { readFileSync, rmSync, statSync, utimesSync, writeFileSync } from "node:fs";
-import { sleep } from "../../base/wait.ts";
+import { sleep } from "../../lib/wait.ts";
 import { hasSystemCode } from "../system_error.ts";
 
 const RETRY_MS = 25;

@@ -3,9 +3,9 @@ import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import process from "node:process";
-import { CallcardError, ConfigError } from "../../base/errors.ts";
-import { isObject, textOf, tryParse } from "../../base/json.ts";
-import { quote } from "../../base/quote.ts";
+import { CallcardError, ConfigError } from "../../lib/errors.ts";
+import { isObject, textOf, tryParse } from "../../lib/json.ts";
+import { quote } from "../../lib/quote.ts";
 import type { Agent } from "../../config/agent.ts";
 import { type Env, expand } from "../../config/env.ts";
 import { httpUrl } from "../../http/url.ts";

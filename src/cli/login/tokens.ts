@@ -1,8 +1,8 @@
 // Renews and revokes the tokens of a login, at the provider that gave them.
 import * as oauth from "oauth4webapi";
 import { clientAuthentication, oauthFailure, requestOptions } from "../../auth/oauth_requests.ts";
-import { CallcardError } from "../../base/errors.ts";
-import { quote } from "../../base/quote.ts";
+import { CallcardError } from "../../lib/errors.ts";
+import { quote } from "../../lib/quote.ts";
 import { globalFetch } from "../../http/fetch.ts";
 import { renewalTime } from "../../http/token_cache.ts";
 import { concealTokens, type Login, type LoginClient, type LoginTokens } from "./login_file.ts";

@@ -1,5 +1,5 @@
 import { listen } from "../../adapters/listener.ts";
-import { messageOf } from "../../base/errors.ts";
+import { messageOf } from "../../lib/errors.ts";
 import { isLoopback } from "../../http/host.ts";
 import { createMcpHandler } from "../../mcp/create_mcp_handler.ts";
 import { peerRetrier } from "../../server/skills/peers.ts";

@@ -1,8 +1,8 @@
-import { messageOf } from "../../base/errors.ts";
+import { messageOf } from "../../lib/errors.ts";
 import { serveOnStdio } from "../../mcp/serve_mcp_stdio.ts";
 import { peerRetrier } from "../../server/skills/peers.ts";
 import type { Toolkit } from "../../toolkit/toolkit.ts";
-import { sleep } from "../../base/wait.ts";
+import { sleep } from "../../lib/wait.ts";
 import { inputIsTerminal, stderr } from "../terminal.ts";
 
 /** Retries the failed entries on a timer, since a client that was given no tools sends no request to prompt it. */

@@ -1,5 +1,5 @@
 // Puts an agent's question to the user.
-import { type JsonObject, tryParse } from "../../base/json.ts";
+import { type JsonObject, tryParse } from "../../lib/json.ts";
 import type { ToolResult } from "../../tool/tool.ts";
 import { oneLine } from "../printable.ts";
 import { stderr } from "../terminal.ts";

@@ -1,7 +1,7 @@
 // Reads a JSON Schema as the fields of a form. The schema is an agent's own, so its patterns are never run, and only
 // references into itself are followed. The agent checks the answer against all of it.
-import { isObject, type JsonObject, listOf, textOf, textsOf, tryParse } from "../../base/json.ts";
-import { clip } from "../../base/quote.ts";
+import { isObject, type JsonObject, listOf, textOf, textsOf, tryParse } from "../../lib/json.ts";
+import { clip } from "../../lib/quote.ts";
 import { unwrapSchema } from "../../tool/schema_parts.ts";
 
 export interface SchemaField {

@@ -1,4 +1,4 @@
-import { clip } from "../../base/quote.ts";
+import { clip } from "../../lib/quote.ts";
 import { oneLine } from "../printable.ts";
 import { stderr } from "../terminal.ts";
 import { assemble, hintFor, readField, type SchemaField, wordFor } from "./fields.ts";

@@ -1,7 +1,7 @@
-import { ConfigError } from "../../base/errors.ts";
-import { type JsonObject, tryParse } from "../../base/json.ts";
-import type { Client } from "../../llm/client.ts";
-import { createClient } from "../../llm/create_client.ts";
+import { ConfigError } from "../../lib/errors.ts";
+import { type JsonObject, tryParse } from "../../lib/json.ts";
+import type { Client } from "../../model/client.ts";
+import { createClient } from "../../model/create_client.ts";
 import type { Skill } from "../../toolkit/skill.ts";
 import { contentSkills } from "../../toolkit/skill_tool.ts";
 import { choiceOf, type CommandLine, countOf, UsageError } from "../arguments.ts";

@@ -3,7 +3,7 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
-import { isObject, type JsonObject, textOf } from "../../base/json.ts";
+import { isObject, type JsonObject, textOf } from "../../lib/json.ts";
 import { parseDocument } from "../../config/jsonc.ts";
 
 export const PROJECT_FILES = ["deno.json", "deno.jsonc", "package.json"];

@@ -1,7 +1,7 @@
 import { relative, resolve } from "node:path";
 import process from "node:process";
 import { expand } from "../../config/env.ts";
-import { CallcardError, messageOf } from "../../base/errors.ts";
+import { CallcardError, messageOf } from "../../lib/errors.ts";
 import { runtimeEnv } from "../../platform/env.ts";
 import { memoryStore } from "../../stores/memory.ts";
 import { type Store, StoreError } from "../../stores/store.ts";

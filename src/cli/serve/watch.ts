@@ -2,7 +2,7 @@
 import { type FSWatcher, readdirSync, watch } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { messageOf } from "../../base/errors.ts";
+import { messageOf } from "../../lib/errors.ts";
 import { untilAborted } from "../interrupt.ts";
 import { oneLine } from "../printable.ts";
 import { stderr } from "../terminal.ts";

@@ -1,10 +1,10 @@
 // Tasks as the agent holds them, for debugging. `call` prints only the answer.
-import { isObject, type JsonObject, listOf, textOf } from "../../base/json.ts";
-import { clip } from "../../base/quote.ts";
+import { isObject, type JsonObject, listOf, textOf } from "../../lib/json.ts";
+import { clip } from "../../lib/quote.ts";
 import type { TaskEvent } from "../../protocol/event.ts";
 import type { Part } from "../../protocol/message.ts";
 import type { Task, TaskState } from "../../protocol/task.ts";
-import { render } from "../../remote/answer/render.ts";
+import { render } from "../../client/answer/render.ts";
 import { oneLine } from "../printable.ts";
 import { printRow, stdout, type TextStyle } from "../terminal.ts";
 

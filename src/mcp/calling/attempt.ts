@@ -1,5 +1,5 @@
 import type { Transport } from "@modelcontextprotocol/client";
-import type { CallcardError } from "../../base/errors.ts";
+import type { CallcardError } from "../../lib/errors.ts";
 
 /** A transport that can say why it broke, where the official client says only that it did. */
 export interface McpTransport extends Transport {

@@ -1,7 +1,7 @@
 import { type JSONRPCMessage, ProtocolError, ReadBuffer, serializeMessage } from "@modelcontextprotocol/client";
-import { settlesWithin } from "../../base/notifier.ts";
+import { settlesWithin } from "../../lib/notifier.ts";
 import type { McpStdioServer } from "../../config/mcp_server.ts";
-import { CallcardError, messageOf } from "../../base/errors.ts";
+import { CallcardError, messageOf } from "../../lib/errors.ts";
 import { type Child, isFolder, isWindows, type Program, signalTree, startChild } from "../../platform/mcp_stdio.ts";
 import { expandHome } from "../../platform/home.ts";
 import type { ConnectAttempt, McpTransport } from "./attempt.ts";

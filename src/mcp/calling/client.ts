@@ -1,7 +1,7 @@
 import { Client } from "@modelcontextprotocol/client";
 import { CfWorkerJsonSchemaValidator } from "@modelcontextprotocol/client/validators/cf-worker";
-import { MAX_DELAY_MS } from "../../base/wait.ts";
-import { withTimeout } from "../../base/with_timeout.ts";
+import { MAX_DELAY_MS } from "../../lib/wait.ts";
+import { withTimeout } from "../../lib/with_timeout.ts";
 import { IDENTITY } from "../identity.ts";
 import type { ConnectAttempt, McpTransport } from "./attempt.ts";
 import { explain, MAX_PAGES, McpError, statusOf } from "./errors.ts";

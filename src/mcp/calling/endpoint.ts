@@ -1,8 +1,8 @@
 import type { FetchLike } from "@modelcontextprotocol/client";
-import { ConfigError } from "../../base/errors.ts";
+import { ConfigError } from "../../lib/errors.ts";
 import { references } from "../../config/env.ts";
 import type { McpHttpServer } from "../../config/mcp_server.ts";
-import { retryAfterMs } from "../../http/backoff.ts";
+import { retryAfterMs } from "../../lib/retry.ts";
 import { discard } from "../../http/body.ts";
 import { boundedResponse } from "../../http/bounded_body.ts";
 import type { Fetch } from "../../http/fetch.ts";

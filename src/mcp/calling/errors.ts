@@ -1,6 +1,6 @@
 import { ProtocolError, SdkError, SdkErrorCode, SdkHttpError, SseError } from "@modelcontextprotocol/client";
-import { CallcardError, messageOf } from "../../base/errors.ts";
-import { isObject, listOf, tryParse } from "../../base/json.ts";
+import { CallcardError, messageOf } from "../../lib/errors.ts";
+import { isObject, listOf, tryParse } from "../../lib/json.ts";
 
 /** The largest message that is accepted from a server. */
 export const MAX_MESSAGE_BYTES = 32 * 1024 * 1024;

@@ -1,5 +1,5 @@
 // The official client reads messages with `JSON.parse`, which would round a 64-bit id in a tool's structured result.
-import { type JsonObject, tryParse } from "../../base/json.ts";
+import { type JsonObject, tryParse } from "../../lib/json.ts";
 import { MAX_MESSAGE_BYTES, tooLarge } from "./errors.ts";
 
 /** A tool's result, written again with such numbers as strings. Other messages stay: a schema's bounds must be numbers. */

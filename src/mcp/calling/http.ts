@@ -8,8 +8,8 @@ import {
   StreamableHTTPClientTransport,
   type TransportSendOptions,
 } from "@modelcontextprotocol/client";
-import { settlesWithin } from "../../base/notifier.ts";
-import { CallcardError } from "../../base/errors.ts";
+import { settlesWithin } from "../../lib/notifier.ts";
+import { CallcardError } from "../../lib/errors.ts";
 import type { ConnectAttempt, McpTransport } from "./attempt.ts";
 import { McpError, statusOf } from "./errors.ts";
 import type { McpEndpoint } from "./endpoint.ts";

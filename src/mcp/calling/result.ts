@@ -1,5 +1,5 @@
 import type { CallToolResult, ContentBlock } from "@modelcontextprotocol/client";
-import { tryParse } from "../../base/json.ts";
+import { tryParse } from "../../lib/json.ts";
 import type { Redactor } from "../../http/redactor.ts";
 import { describeFile } from "../../protocol/describe_file.ts";
 import type { Part } from "../../protocol/message.ts";

@@ -1,4 +1,4 @@
-import { quote } from "../../base/quote.ts";
+import { quote } from "../../lib/quote.ts";
 import { closest } from "../../config/closest.ts";
 import type { McpServerConfig } from "../../config/mcp_server.ts";
 

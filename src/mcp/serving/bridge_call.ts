@@ -12,7 +12,7 @@ import {
   type Server,
   type ServerContext,
 } from "@modelcontextprotocol/server";
-import { type JsonObject, textOf } from "../../base/json.ts";
+import { type JsonObject, textOf } from "../../lib/json.ts";
 import type { Tool, ToolContext, ToolResult } from "../../tool/tool.ts";
 import type { Toolkit } from "../../toolkit/toolkit.ts";
 import { argumentsFrom } from "./form.ts";

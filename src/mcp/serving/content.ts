@@ -1,7 +1,7 @@
 import type { CallToolResult, ContentBlock } from "@modelcontextprotocol/server";
-import { isObject, tryParse } from "../../base/json.ts";
+import { isObject, tryParse } from "../../lib/json.ts";
 import type { Part } from "../../protocol/message.ts";
-import { isAnswerPart } from "../../remote/answer/conventions.ts";
+import { isAnswerPart } from "../../client/answer/conventions.ts";
 import type { ToolResult } from "../../tool/tool.ts";
 
 /** Clients hand image content straight to a model, and any other format fails that whole request. */

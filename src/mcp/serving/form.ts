@@ -1,7 +1,7 @@
 // An MCP form is flat, and has only text, numbers, booleans and choices. Any other value is typed in as JSON.
 import type { ElicitRequestFormParams } from "@modelcontextprotocol/server";
-import { isObject, type JsonObject, listOf, textOf, textsOf, tryParse } from "../../base/json.ts";
-import { clip } from "../../base/quote.ts";
+import { isObject, type JsonObject, listOf, textOf, textsOf, tryParse } from "../../lib/json.ts";
+import { clip } from "../../lib/quote.ts";
 import { unwrapSchema } from "../../tool/schema_parts.ts";
 
 type FormSchema = ElicitRequestFormParams["requestedSchema"];

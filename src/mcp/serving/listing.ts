@@ -1,6 +1,6 @@
 // What the bridge tells a client about a toolkit.
 import type { Tool as McpTool } from "@modelcontextprotocol/server";
-import { quote } from "../../base/quote.ts";
+import { quote } from "../../lib/quote.ts";
 import { failure } from "../../tool/failure.ts";
 import { parametersOf } from "../../tool/formats.ts";
 import { toolNames } from "../../tool/names.ts";

@@ -1,6 +1,6 @@
 // In the 2025 revisions a form is shown during a call. A user may take longer over it than the client waits for a call,
 // so the form can outlast that call, and be waited for by the next.
-import { Notifier } from "../../base/notifier.ts";
+import { Notifier } from "../../lib/notifier.ts";
 import type { Conversation } from "../../tool/tool.ts";
 
 /** How long a user gets to answer before the question goes to the model as text instead. */

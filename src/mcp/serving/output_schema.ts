@@ -1,7 +1,7 @@
 // Once a tool lists an output schema, MCP clients reject any result of it that is not an error and does not match. An
 // agent's tool also gives questions and "still running", so its listed schema allows `{ text }` beside its own.
 import type { CallToolResult } from "@modelcontextprotocol/server";
-import type { JsonObject } from "../../base/json.ts";
+import type { JsonObject } from "../../lib/json.ts";
 import { checkerOf } from "../../tool/arguments.ts";
 import { lenientSchema } from "../../tool/lenient_schema.ts";
 import type { Tool, ToolResult } from "../../tool/tool.ts";

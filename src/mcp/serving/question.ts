@@ -4,7 +4,7 @@ import {
   ProtocolError,
   ProtocolErrorCode,
 } from "@modelcontextprotocol/server";
-import { isObject, tryParse } from "../../base/json.ts";
+import { isObject, tryParse } from "../../lib/json.ts";
 import { withoutAdvice } from "../../tool/without_advice.ts";
 import type { Tool, ToolResult } from "../../tool/tool.ts";
 import { formFor, type FormLayout } from "./form.ts";

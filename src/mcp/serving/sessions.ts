@@ -5,10 +5,10 @@ import {
   type Server,
   type ServerContext,
 } from "@modelcontextprotocol/server";
-import { isObject } from "../../base/json.ts";
+import { isObject } from "../../lib/json.ts";
 import { Refusal } from "../../server/refusal.ts";
 import type { Caller, Conversation } from "../../tool/tool.ts";
-import { LruMap } from "./lru_map.ts";
+import { LruMap } from "../../lib/lru_map.ts";
 import { OpenForm, OpenForms } from "./open_form.ts";
 import { showsForms } from "./question.ts";
 

@@ -1,8 +1,8 @@
-import type { JsonObject } from "../../base/json.ts";
-import { withTaskAlias } from "../../remote/tools/advice.ts";
+import type { JsonObject } from "../../lib/json.ts";
+import { withTaskAlias } from "../../client/tools/advice.ts";
 import type { Conversation, ToolContext, ToolResult } from "../../tool/tool.ts";
 import type { Toolkit } from "../../toolkit/toolkit.ts";
-import { LruMap } from "./lru_map.ts";
+import { LruMap } from "../../lib/lru_map.ts";
 
 const TICKET = /^(.+)~([\da-f-]{36})$/s;
 const TASK_ARGUMENTS = ["replyTo", "waitFor"];

@@ -1,5 +1,5 @@
 import type { CallToolResult, ContentBlock } from "@modelcontextprotocol/server";
-import { clip } from "../../base/quote.ts";
+import { clip } from "../../lib/quote.ts";
 
 /** The most that one UTF-16 code unit takes in JSON. */
 const MAX_UNIT_BYTES = 6;

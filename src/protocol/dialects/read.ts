@@ -1,6 +1,6 @@
 // One generous reader for the tasks, messages and events of every dialect. Their shapes never contradict each other,
 // and real peers mix them, so telling them apart first would only lose content.
-import { isObject, type JsonObject, listOf, textOf, textsOf } from "../../base/json.ts";
+import { isObject, type JsonObject, listOf, textOf, textsOf } from "../../lib/json.ts";
 import type { TaskEvent } from "../event.ts";
 import type { Message, Part } from "../message.ts";
 import type { PushConfig } from "../operations.ts";

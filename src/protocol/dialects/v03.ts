@@ -1,5 +1,5 @@
 // A2A 0.3 over JSON-RPC, which 0.2 peers read too.
-import { isObject, type JsonObject } from "../../base/json.ts";
+import { isObject, type JsonObject } from "../../lib/json.ts";
 import type { TaskEvent } from "../event.ts";
 import type { Message, Part } from "../message.ts";
 import type { Operation, PushConfig } from "../operations.ts";

@@ -1,5 +1,5 @@
 // A2A 1.0. Its parts, artifacts and webhooks have the model's own shape.
-import type { JsonObject } from "../../base/json.ts";
+import type { JsonObject } from "../../lib/json.ts";
 import type { TaskEvent } from "../event.ts";
 import type { Message } from "../message.ts";
 import type { Operation } from "../operations.ts";

@@ -1,7 +1,7 @@
 // Callcard's own optional extension. An agent that lists it runs a message once, however often it arrives, provided that
 // its `messageId` cannot be guessed. A copy says in the request's `metadata` when the first was sent, and the
 // agent refuses it if it could have forgotten by now.
-import { isObject, type JsonObject } from "../../base/json.ts";
+import { isObject, type JsonObject } from "../../lib/json.ts";
 
 export const REPEATS_URI = "urn:callcard:repeats:v1";
 

@@ -1,6 +1,6 @@
 // The draft Structured Input extension: a question that carries a JSON Schema, and the data that answers it.
 // https://github.com/a2aproject/experimental-ext-structured-input
-import { isObject, type JsonObject, listOf, textOf } from "../../base/json.ts";
+import { isObject, type JsonObject, listOf, textOf } from "../../lib/json.ts";
 import type { Part } from "../message.ts";
 
 export const STRUCTURED_INPUT = "https://github.com/a2aproject/experimental-ext-structured-input/tree/main/v1";

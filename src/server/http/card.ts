@@ -1,4 +1,4 @@
-import type { JsonObject } from "../../base/json.ts";
+import type { JsonObject } from "../../lib/json.ts";
 import { writeCard } from "../../protocol/dialects/serving/card.ts";
 import { ProtocolError } from "../../protocol/errors.ts";
 import type { Skill } from "../../toolkit/skill.ts";

@@ -1,5 +1,5 @@
-import { CallcardError } from "../../base/errors.ts";
-import { settlesWithin } from "../../base/notifier.ts";
+import { CallcardError } from "../../lib/errors.ts";
+import { settlesWithin } from "../../lib/notifier.ts";
 
 const STORE_MS = 3000;
 

@@ -1,4 +1,4 @@
-import { parseJson } from "../../base/json.ts";
+import { parseJson } from "../../lib/json.ts";
 import { NotUtf8, readText, readWhole } from "../../http/body.ts";
 import { ProtocolError } from "../../protocol/errors.ts";
 import type { ServerLimits } from "../limits.ts";

@@ -1,8 +1,8 @@
 import { discard } from "../../http/body.ts";
 import type { Fetch } from "../../http/fetch.ts";
 import type { PushConfig } from "../../protocol/operations.ts";
-import { retryAfterMs } from "../../http/backoff.ts";
-import { type TimeoutOptions, withTimeout } from "../../base/with_timeout.ts";
+import { retryAfterMs } from "../../lib/retry.ts";
+import { type TimeoutOptions, withTimeout } from "../../lib/with_timeout.ts";
 
 /** Why a post did not get through. With `pauseMs` it is worth trying again, and no sooner. */
 export interface Miss {

@@ -1,4 +1,4 @@
-import { Notifier } from "../../base/notifier.ts";
+import { Notifier } from "../../lib/notifier.ts";
 
 const MAX_POSTS = 256;
 /** Lower, so that one slow receiver leaves room for the others. */

@@ -1,13 +1,13 @@
-import { settlesWithin } from "../../base/notifier.ts";
-import { CallcardError } from "../../base/errors.ts";
-import { backoffMs } from "../../http/backoff.ts";
+import { settlesWithin } from "../../lib/notifier.ts";
+import { CallcardError } from "../../lib/errors.ts";
+import { backoffMs } from "../../lib/retry.ts";
 import { type Fetch, globalFetch } from "../../http/fetch.ts";
 import { writeNotification } from "../../protocol/dialects/serving/dialect.ts";
 import type { StatusUpdate } from "../../protocol/event.ts";
 import type { Task } from "../../protocol/task.ts";
-import { sizeOf } from "../../stores/size.ts";
+import { sizeOf } from "../../lib/size.ts";
 import type { TaskRecord } from "../../stores/store.ts";
-import { sleep } from "../../base/wait.ts";
+import { sleep } from "../../lib/wait.ts";
 import type { ServerContext } from "../context.ts";
 import type { RequestContext } from "../options.ts";
 import { updateWithRetry } from "../records/update_with_retry.ts";

@@ -1,5 +1,5 @@
-import { sleep } from "../../base/wait.ts";
-import { type Backoff, backoffMs } from "../../http/backoff.ts";
+import { sleep } from "../../lib/wait.ts";
+import { type Backoff, backoffMs } from "../../lib/retry.ts";
 import { isOutage } from "../../stores/failures.ts";
 
 const BACKOFF: Backoff = { firstMs: 25, maxMs: 1000 };

@@ -1,5 +1,5 @@
 // What the server keeps beside each task, and the one function that makes a record's next version.
-import type { JsonObject } from "../../base/json.ts";
+import type { JsonObject } from "../../lib/json.ts";
 import { ProtocolError } from "../../protocol/errors.ts";
 import type { StatusUpdate, TaskUpdate } from "../../protocol/event.ts";
 import { foldAll } from "../../protocol/fold.ts";

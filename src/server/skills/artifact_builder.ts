@@ -1,4 +1,4 @@
-import { isObject } from "../../base/json.ts";
+import { isObject } from "../../lib/json.ts";
 import { readPart } from "../../protocol/dialects/read.ts";
 import type { Part } from "../../protocol/message.ts";
 import type { SkillArtifact } from "../../toolkit/skill.ts";

@@ -1,4 +1,4 @@
-import { isObject } from "../../base/json.ts";
+import { isObject } from "../../lib/json.ts";
 import type { CodeSkill, SkillArtifact, SkillOutcome } from "../../toolkit/skill.ts";
 import { completeWith } from "./output.ts";
 import type { SkillCall } from "./skill_call.ts";

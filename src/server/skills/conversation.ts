@@ -1,4 +1,4 @@
-import type { ChatMessage } from "../../llm/chat.ts";
+import type { ChatMessage } from "../../model/chat.ts";
 import type { Store } from "../../stores/store.ts";
 import type { Conversation } from "../../tool/tool.ts";
 import { isSame, merged, type NotesChange, withChange } from "./tool_notes.ts";

@@ -1,4 +1,4 @@
-import { isObject } from "../../base/json.ts";
+import { isObject } from "../../lib/json.ts";
 
 /**
  * A copy of stored JSON, so that a skill that edits it does not change its task. Unlike `structuredClone` it shares the

@@ -1,5 +1,5 @@
 // How far a model has got in one turn of its skill, stored reply by reply so that another run can go on from there.
-import type { ChatMessage } from "../../llm/chat.ts";
+import type { ChatMessage } from "../../model/chat.ts";
 import type { Steps } from "./steps.ts";
 
 /** What the model had done with its tools when a reply arrived. */

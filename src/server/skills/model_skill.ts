@@ -1,5 +1,5 @@
-import { type ChatMessage, type Usage, usageOf } from "../../llm/chat.ts";
-import type { Client, RunOptions, RunResult } from "../../llm/client.ts";
+import { type ChatMessage, type Usage, usageOf } from "../../model/chat.ts";
+import type { Client, RunOptions, RunResult } from "../../model/client.ts";
 import type { ContentSkill } from "../../toolkit/skill.ts";
 import { ModelProgress } from "./model_progress.ts";
 import { ModelTools } from "./model_tools.ts";

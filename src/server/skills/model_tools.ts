@@ -1,5 +1,5 @@
-import { type JsonObject, textOf } from "../../base/json.ts";
-import type { RunToolkit } from "../../llm/client.ts";
+import { type JsonObject, textOf } from "../../lib/json.ts";
+import type { RunToolkit } from "../../model/client.ts";
 import type { Tool, ToolContext, ToolResult } from "../../tool/tool.ts";
 import type { ContentSkill, Skill, SkillOutcome } from "../../toolkit/skill.ts";
 import { FILE_ARGUMENT, hasFiles, instructionsOf, loadSkill } from "../../toolkit/skill_tool.ts";

@@ -1,5 +1,5 @@
 // The answer of a skill that has an `output` schema.
-import { tryParse } from "../../base/json.ts";
+import { tryParse } from "../../lib/json.ts";
 import type { DataType } from "../skill_types.ts";
 import type { SkillCall } from "./skill_call.ts";
 import type { Ending } from "./turn.ts";

@@ -1,5 +1,5 @@
-import { sleep } from "../../base/wait.ts";
-import { type Backoff, backoffMs } from "../../http/backoff.ts";
+import { sleep } from "../../lib/wait.ts";
+import { type Backoff, backoffMs } from "../../lib/retry.ts";
 import type { Toolkit } from "../../toolkit/toolkit.ts";
 
 const FIRST_PAUSE_MS = 1000;

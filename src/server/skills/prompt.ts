@@ -1,5 +1,5 @@
-import { quote } from "../../base/quote.ts";
-import type { ChatMessage } from "../../llm/chat.ts";
+import { quote } from "../../lib/quote.ts";
+import type { ChatMessage } from "../../model/chat.ts";
 import type { Message, Part } from "../../protocol/message.ts";
 import { isReadableByModel } from "../skill_catalog.ts";
 import { TaskError } from "./task_error.ts";

@@ -1,5 +1,5 @@
 // Typed questions and their validation loop. Everything is read from the task's history, so any instance can go on.
-import { type JsonObject, textOf } from "../../base/json.ts";
+import { type JsonObject, textOf } from "../../lib/json.ts";
 import {
   type AnsweredBy,
   type InputAnswer,

@@ -1,5 +1,5 @@
 // A tool's question on its way up to the task's caller, and the caller's answer on its way down.
-import { isObject, type JsonObject } from "../../base/json.ts";
+import { isObject, type JsonObject } from "../../lib/json.ts";
 import type { Part } from "../../protocol/message.ts";
 import type { ToolContext, ToolResult } from "../../tool/tool.ts";
 import { withoutAdvice } from "../../tool/without_advice.ts";

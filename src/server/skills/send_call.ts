@@ -1,5 +1,5 @@
 // One try at a stored call: send its message, send it again under the same id, or wait for the task that it started.
-import { type JsonObject, textOf } from "../../base/json.ts";
+import { type JsonObject, textOf } from "../../lib/json.ts";
 import { isTerminal } from "../../protocol/task.ts";
 import type { Conversation, ToolContext, ToolEvent, ToolResult } from "../../tool/tool.ts";
 import { copyOf } from "./copy.ts";

@@ -1,4 +1,4 @@
-import { usageOf } from "../../llm/chat.ts";
+import { usageOf } from "../../model/chat.ts";
 import type { Message } from "../../protocol/message.ts";
 import type { Skill } from "../../toolkit/skill.ts";
 import type { ServerContext } from "../context.ts";

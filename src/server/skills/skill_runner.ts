@@ -1,5 +1,5 @@
-import { settlesWithin } from "../../base/notifier.ts";
-import type { Client } from "../../llm/client.ts";
+import { settlesWithin } from "../../lib/notifier.ts";
+import type { Client } from "../../model/client.ts";
 import type { Message } from "../../protocol/message.ts";
 import { isWaiting } from "../../protocol/task.ts";
 import { forgetSchemas } from "../answer_schemas.ts";

@@ -1,4 +1,4 @@
-import { CallcardError } from "../../base/errors.ts";
+import { CallcardError } from "../../lib/errors.ts";
 
 /**
  * Thrown by a skill to fail its task with a message that the caller sees. Of any other error the caller learns nothing.

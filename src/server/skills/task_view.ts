@@ -1,5 +1,5 @@
-import { messageOf } from "../../base/errors.ts";
-import type { JsonObject } from "../../base/json.ts";
+import { messageOf } from "../../lib/errors.ts";
+import type { JsonObject } from "../../lib/json.ts";
 import type { Message, Part } from "../../protocol/message.ts";
 import type { AskOptions, SkillOutcome, SkillTask } from "../../toolkit/skill.ts";
 import { askingPart } from "../answer_schemas.ts";

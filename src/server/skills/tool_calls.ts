@@ -1,5 +1,5 @@
 // A skill's tool calls, stored so that a later run of the task goes on with each one and starts none again.
-import { isObject, type JsonObject } from "../../base/json.ts";
+import { isObject, type JsonObject } from "../../lib/json.ts";
 import type { ToolContext, ToolMetadata, ToolResult } from "../../tool/tool.ts";
 import type { SkillOutcome } from "../../toolkit/skill.ts";
 import { labelOf } from "../skill_types.ts";

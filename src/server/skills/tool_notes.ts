@@ -1,6 +1,6 @@
 // Tools keep notes in a conversation, such as the ids of the tasks that they have started. Turns and calls that run at
 // once each change a copy of those notes, and their changes are merged.
-import { isObject, listOf } from "../../base/json.ts";
+import { isObject, listOf } from "../../lib/json.ts";
 import type { Conversation } from "../../tool/tool.ts";
 import { copyOf } from "./copy.ts";
 

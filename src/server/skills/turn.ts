@@ -1,7 +1,7 @@
 // The whole seam between `tasks/` and `skills/`. The runner gives `skillRunner` a `Turn` and gets back an `Ending`.
 // Code in `skills/` never sees a record, a lease or a write, and code in `tasks/` never calls a skill or a model.
-import type { JsonObject } from "../../base/json.ts";
-import type { Usage } from "../../llm/chat.ts";
+import type { JsonObject } from "../../lib/json.ts";
+import type { Usage } from "../../model/chat.ts";
 import type { Message, Part } from "../../protocol/message.ts";
 import type { Artifact, TaskState } from "../../protocol/task.ts";
 import type { Trace } from "../../tool/telemetry.ts";

@@ -1,5 +1,5 @@
 // What is checked before a skill runs: its input, and the answer to its question or to one that it relayed.
-import { isObject, type JsonObject } from "../../base/json.ts";
+import { isObject, type JsonObject } from "../../lib/json.ts";
 import { type AnsweredBy, readInputRequest, writeInputRequest } from "../../protocol/extensions/structured_input.ts";
 import { JSON_FORM } from "../../protocol/markers.ts";
 import type { Message, Part } from "../../protocol/message.ts";

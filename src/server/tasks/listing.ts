@@ -1,4 +1,4 @@
-import { listOf, tryParse } from "../../base/json.ts";
+import { listOf, tryParse } from "../../lib/json.ts";
 import { ProtocolError } from "../../protocol/errors.ts";
 import type { ListTasksParams, TaskPage } from "../../protocol/operations.ts";
 import type { Task } from "../../protocol/task.ts";

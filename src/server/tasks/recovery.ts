@@ -1,8 +1,8 @@
-import { sleep } from "../../base/wait.ts";
-import { usageOf } from "../../llm/chat.ts";
+import { sleep } from "../../lib/wait.ts";
+import { usageOf } from "../../model/chat.ts";
 import { outsideRequest } from "../../platform/async_context.ts";
 import { RERUN } from "../../protocol/markers.ts";
-import { sizeOf } from "../../stores/size.ts";
+import { sizeOf } from "../../lib/size.ts";
 import { StoreError, type TaskRecord } from "../../stores/store.ts";
 import type { ServerContext } from "../context.ts";
 import type { RequestContext, TaskReport } from "../options.ts";

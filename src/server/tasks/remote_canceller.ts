@@ -1,5 +1,5 @@
-import { CallcardError } from "../../base/errors.ts";
-import { backoffMs } from "../../http/backoff.ts";
+import { CallcardError } from "../../lib/errors.ts";
+import { backoffMs } from "../../lib/retry.ts";
 import { outsideRequest } from "../../platform/async_context.ts";
 import type { TaskRecord } from "../../stores/store.ts";
 import type { Caller, ToolContext } from "../../tool/tool.ts";

@@ -1,4 +1,4 @@
-import { Notifier } from "../../base/notifier.ts";
+import { Notifier } from "../../lib/notifier.ts";
 import type { TaskState } from "../../protocol/task.ts";
 import type { TaskRecord } from "../../stores/store.ts";
 import type { ServerContext } from "../context.ts";

@@ -1,5 +1,5 @@
-import type { JsonObject } from "../../base/json.ts";
-import { type Usage, usageOf } from "../../llm/chat.ts";
+import type { JsonObject } from "../../lib/json.ts";
+import { type Usage, usageOf } from "../../model/chat.ts";
 import type { ArtifactUpdate } from "../../protocol/event.ts";
 import { joinText, type Message } from "../../protocol/message.ts";
 import type { Artifact, TaskState } from "../../protocol/task.ts";

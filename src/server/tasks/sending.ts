@@ -1,5 +1,5 @@
 // A send or a stream, from the caller's message to the answer: reserve a slot, store the turn, start it, and reply.
-import { settlesWithin } from "../../base/notifier.ts";
+import { settlesWithin } from "../../lib/notifier.ts";
 import type { SendResult } from "../../protocol/event.ts";
 import type { SendParams } from "../../protocol/operations.ts";
 import { isSettled } from "../../protocol/task.ts";

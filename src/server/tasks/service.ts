@@ -3,7 +3,7 @@ import { ProtocolError } from "../../protocol/errors.ts";
 import type { Message } from "../../protocol/message.ts";
 import type { Call, SendParams } from "../../protocol/operations.ts";
 import { isTerminal } from "../../protocol/task.ts";
-import { sizeOf } from "../../stores/size.ts";
+import { sizeOf } from "../../lib/size.ts";
 import type { TaskRecord } from "../../stores/store.ts";
 import type { ServerContext } from "../context.ts";
 import type { RequestContext } from "../options.ts";

@@ -1,4 +1,4 @@
-import { settlesWithin } from "../../base/notifier.ts";
+import { settlesWithin } from "../../lib/notifier.ts";
 import type { TaskRecord } from "../../stores/store.ts";
 
 /** Reads a task, given the last version that was read. */

@@ -1,4 +1,4 @@
-import { Notifier } from "../../base/notifier.ts";
+import { Notifier } from "../../lib/notifier.ts";
 import { catchUpToLatest } from "../../protocol/catch_up.ts";
 import type { SendResult, TaskUpdate } from "../../protocol/event.ts";
 import { type Fold, foldFrom } from "../../protocol/fold.ts";

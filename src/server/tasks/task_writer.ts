@@ -16,8 +16,8 @@
 // - A write of only chunks and progress changes no other note, so others can work out its record without reading it.
 // - Readers get updates from the store, so nothing is announced before it is stored.
 // - The first ending wins, unless it cannot be stored. `onInterrupt` is called at most once, and never after `finish`.
-import { Notifier } from "../../base/notifier.ts";
-import { sleep } from "../../base/wait.ts";
+import { Notifier } from "../../lib/notifier.ts";
+import { sleep } from "../../lib/wait.ts";
 import type { StatusUpdate, TaskUpdate } from "../../protocol/event.ts";
 import { isOutage } from "../../stores/failures.ts";
 import { StoreError, type TaskRecord } from "../../stores/store.ts";

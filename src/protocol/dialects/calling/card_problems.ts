@@ -1,4 +1,4 @@
-import { isObject, listOf, textOf } from "../../../base/json.ts";
+import { isObject, listOf, textOf } from "../../../lib/json.ts";
 import type { AgentCard } from "../../card.ts";
 import { fieldsOf } from "./read_card.ts";
 

@@ -1,4 +1,4 @@
-import { isObject, type JsonObject, listOf, textOf } from "../../../base/json.ts";
+import { isObject, type JsonObject, listOf, textOf } from "../../../lib/json.ts";
 import type { PushConfigPage, TaskPage } from "../../operations.ts";
 import { readPushConfig, readTask } from "../read.ts";
 

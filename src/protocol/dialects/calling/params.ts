@@ -1,5 +1,5 @@
 // The parameters of each call, as each dialect writes them.
-import type { JsonObject } from "../../../base/json.ts";
+import type { JsonObject } from "../../../lib/json.ts";
 import type { Message } from "../../message.ts";
 import type { Call, PushConfig, SendParams } from "../../operations.ts";
 import { v03Message, v03Webhook } from "../v03.ts";

@@ -1,5 +1,5 @@
 // Published cards mix the versions' shapes and break each of them, so nothing here is required.
-import { isObject, type JsonObject, listOf, textOf, textsOf } from "../../../base/json.ts";
+import { isObject, type JsonObject, listOf, textOf, textsOf } from "../../../lib/json.ts";
 import type { AgentCard, AgentInterface, AgentSkill } from "../../card.ts";
 
 /** Every skill shares them, so their number multiplies the work on a card. */

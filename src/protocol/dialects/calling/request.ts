@@ -1,4 +1,4 @@
-import type { JsonObject } from "../../../base/json.ts";
+import type { JsonObject } from "../../../lib/json.ts";
 import { ProtocolError } from "../../errors.ts";
 import type { Call, Operation } from "../../operations.ts";
 import { V03_METHODS } from "../v03.ts";

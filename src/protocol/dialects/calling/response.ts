@@ -1,4 +1,4 @@
-import { isObject, listOf, textOf } from "../../../base/json.ts";
+import { isObject, listOf, textOf } from "../../../lib/json.ts";
 import { RPC_CODES } from "../../errors.ts";
 import type { TaskEvent } from "../../event.ts";
 import { readEvent, readState } from "../read.ts";

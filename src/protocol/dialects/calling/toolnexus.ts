@@ -1,5 +1,5 @@
 // toolnexus has the method names of 1.0 and the bodies of 0.3.
-import type { JsonObject } from "../../../base/json.ts";
+import type { JsonObject } from "../../../lib/json.ts";
 import { ProtocolError } from "../../errors.ts";
 import type { Message, Part } from "../../message.ts";
 import { v03Message } from "../v03.ts";

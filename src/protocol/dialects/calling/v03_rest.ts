@@ -1,5 +1,5 @@
 // A2A 0.3 over HTTP+JSON is the JSON form of that version's protobuf, unlike its JSON-RPC.
-import { isObject, type JsonObject } from "../../../base/json.ts";
+import { isObject, type JsonObject } from "../../../lib/json.ts";
 import type { TaskEvent } from "../../event.ts";
 import type { Message, Part } from "../../message.ts";
 import { v03Data } from "../v03.ts";

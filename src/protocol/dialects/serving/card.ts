@@ -1,4 +1,4 @@
-import type { JsonObject } from "../../../base/json.ts";
+import type { JsonObject } from "../../../lib/json.ts";
 
 /** Where a user signs in, and the scopes to ask for. */
 export type CardSignIn =

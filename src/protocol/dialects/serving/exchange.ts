@@ -1,5 +1,5 @@
-import type { CallcardError } from "../../../base/errors.ts";
-import type { JsonObject } from "../../../base/json.ts";
+import type { CallcardError } from "../../../lib/errors.ts";
+import type { JsonObject } from "../../../lib/json.ts";
 import type { SendResult, TaskEvent } from "../../event.ts";
 import type { Call, PushConfig, PushConfigPage, TaskPage } from "../../operations.ts";
 import type { Task } from "../../task.ts";

@@ -1,5 +1,5 @@
-import type { CallcardError } from "../../../base/errors.ts";
-import type { JsonObject } from "../../../base/json.ts";
+import type { CallcardError } from "../../../lib/errors.ts";
+import type { JsonObject } from "../../../lib/json.ts";
 import { InvalidFields, RPC_CODES } from "../../errors.ts";
 
 /** How an error travels. */

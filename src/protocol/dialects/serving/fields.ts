@@ -1,5 +1,5 @@
 // Checks of single fields of a request. `null` counts as absent, as it does in ProtoJSON.
-import { isObject, type JsonObject } from "../../../base/json.ts";
+import { isObject, type JsonObject } from "../../../lib/json.ts";
 import { ProtocolError } from "../../errors.ts";
 
 const MAX_ID_LENGTH = 256;

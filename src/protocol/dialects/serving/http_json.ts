@@ -1,5 +1,5 @@
-import type { CallcardError } from "../../../base/errors.ts";
-import type { JsonObject } from "../../../base/json.ts";
+import type { CallcardError } from "../../../lib/errors.ts";
+import type { JsonObject } from "../../../lib/json.ts";
 import { ProtocolError } from "../../errors.ts";
 import type { TaskEvent } from "../../event.ts";
 import type { Call, Operation } from "../../operations.ts";

@@ -1,4 +1,4 @@
-import type { JsonObject } from "../../../base/json.ts";
+import type { JsonObject } from "../../../lib/json.ts";
 import type { Message } from "../../message.ts";
 import { readMessage } from "../read.ts";
 import { id, invalid, optionalId, optionalObject, optionalText, optionalTexts, struct } from "./fields.ts";

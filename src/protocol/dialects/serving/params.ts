@@ -1,4 +1,4 @@
-import type { JsonObject } from "../../../base/json.ts";
+import type { JsonObject } from "../../../lib/json.ts";
 import type { Call, ListTasksParams, Operation, PushConfig, SendParams } from "../../operations.ts";
 import { readPushConfig, readState } from "../read.ts";
 import * as field from "./fields.ts";

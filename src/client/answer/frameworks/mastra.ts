@@ -1,0 +1,45 @@
+// Mastra asks with a line of text and a data part, which repeats it among the inner state of the suspended run.
+import { isObject, type JsonObject, textOf, tryParse } from "../../../lib/json.ts";
+import { joinText, type Part } from "../../../protocol/message.ts";
+import { allowCall, howToDecide } from "./approval.ts";
+import type { Convention, SpecialQuestion } from "../convention.ts";
+
+const DATA_REFUSAL = "Handler failed: Data parts are not supported in core messages";
+/** Mastra says this before it has looked at the message. */
+const OPENING_NOTE = "Generating response...";
+
+/** The fields that add something to what has been said, as JSON. */
+function otherFields(fields: unknown, said: string): string | undefined {
+  if (!isObject(fields)) return fields === said ? undefined : JSON.stringify(fields);
+  const rest = Object.entries(fields).filter(([, value]) => value !== said);
+  return rest.length ? JSON.stringify(Object.fromEntries(rest)) : undefined;
+}
+
+function readSchema(value: unknown): JsonObject {
+  const schema = typeof value === "string" ? tryParse(value) : value;
+  return isObject(schema) ? { ...schema, $schema: undefined } : {};
+}
+
+function readQuestion(parts: Part[]): SpecialQuestion | undefined {
+  for (const part of parts) {
+    const run = isObject(part.data) && part.data.suspendPayload;
+    if (!isObject(run) || !textOf(run.toolName)) continue;
+    const schema = readSchema(run.resumeSchema);
+    // A tool may also suspend itself to ask for approval, in words of its own.
+    const isForPerson = isObject(schema.properties) && "approved" in schema.properties;
+    if (isForPerson && !run.suspendPayload) {
+      const advice = howToDecide('{"approved":true}');
+      return { parts: [part], text: allowCall(run.toolName, run.args), isForPerson, advice };
+    }
+    const form = JSON.stringify(schema);
+    const lines = [otherFields(run.suspendPayload, joinText(parts)), form !== "{}" && `The answer's schema: ${form}`];
+    return { parts: [part], text: lines.filter(Boolean).join("\n"), isForPerson };
+  }
+  return undefined;
+}
+
+export const mastra: Convention = {
+  isInnerMessage: ({ parts }) => parts.length === 1 && parts[0].text === OPENING_NOTE,
+  readQuestion,
+  refusesData: (reason, said) => reason === DATA_REFUSAL && said.every((text) => text === OPENING_NOTE),
+};

@@ -1,0 +1,96 @@
+// Decides which of an agent's texts are one text. Only ids and two signs that hold in any language count.
+import { tryParse } from "../../lib/json.ts";
+import type { Agent } from "../../config/agent.ts";
+import { joinText, type Part } from "../../protocol/message.ts";
+import { isAnswerPart } from "./conventions.ts";
+
+/** What was sent under one id, or under several that make one text. */
+export interface Piece {
+  /** The id under which its end was sent. */
+  id: string;
+  parts: Part[];
+  text: string;
+  /** Neighbours of one kind make a run, which may be one text. A piece without a kind stands alone. */
+  kind?: string;
+  /** Whether it was put together from chunks or tokens. */
+  isJoined?: boolean;
+  /** Whether it is in a run that no rule explains. */
+  isUnjoined?: boolean;
+}
+
+export function answerText(parts: readonly Part[]): string {
+  return joinText(parts.filter(isAnswerPart));
+}
+
+export function pieceOf(id: string, parts: Part[], kind?: string): Piece {
+  return { id, parts, text: answerText(parts), kind };
+}
+
+/** Whether texts were cut from one: a later one starts with a space, or they are JSON only together. */
+export function wereCut(texts: string[]): boolean {
+  if (texts.some((text, index) => index > 0 && text.startsWith(" "))) return true;
+  return texts.length > 1 && /^\s*[{[]/.test(texts[0]) && !tryParse(texts[0]) && !!tryParse(texts.join(""));
+}
+
+export function textsOf(pieces: Piece[]): string[] {
+  return pieces.map(({ text }) => text).filter(Boolean);
+}
+
+/** Puts a line break between text parts that were sent together. `areChunks` leaves only files of text apart. */
+export function keptApart(parts: Part[], areChunks = false): Part[] {
+  if (parts.length < 2) return parts;
+  const isOneText = areChunks || wereCut(parts.map((part) => answerText([part])).filter(Boolean));
+  let before: Part | undefined;
+  return parts.map((part) => {
+    if (!isAnswerPart(part) || part.text === "") return part;
+    const meets = part.text && before?.text && !before.text.endsWith("\n") && !part.text.startsWith("\n");
+    const isApart = meets && (!isOneText || (part.filename && part.filename !== before?.filename));
+    before = part;
+    return isApart ? { ...part, text: `\n${part.text}` } : part;
+  });
+}
+
+/** Several pieces as one. Its text comes first, and then each of its other parts. */
+export function joined(run: Piece[], text = textsOf(run).join("")): Piece {
+  if (run.length === 1) return run[0];
+  const others = run.flatMap(({ parts }) => parts.filter((part) => part.text === undefined || !isAnswerPart(part)));
+  // A message that repeats the text so far repeats its files and data too.
+  const distinct = new Map(others.map((part, index) => [part.text === undefined ? JSON.stringify(part) : index, part]));
+  return { ...run[run.length - 1], parts: [...text ? [{ text }] : [], ...distinct.values()], text, isJoined: true };
+}
+
+/** Whether two texts are the same, apart from white space at their edges. */
+export function isSameText(one: string, other: string): boolean {
+  return one.trim() === other.trim();
+}
+
+/** Whether the last of some texts repeats all the tokens before it. */
+export function endsWithCopy(texts: string[]): boolean {
+  return texts.length > 2 && isSameText(texts.slice(0, -1).join(""), texts[texts.length - 1]);
+}
+
+/** Splits a list wherever two neighbours do not belong together. */
+export function runsOf(pieces: Piece[], belong: (before: Piece, next: Piece) => boolean): Piece[][] {
+  const runs: Piece[][] = [];
+  pieces.forEach((piece, index) => {
+    if (index && belong(pieces[index - 1], piece)) runs[runs.length - 1].push(piece);
+    else runs.push([piece]);
+  });
+  return runs;
+}
+
+function settleRun(run: Piece[], setting: Agent["pieces"]): Piece[] {
+  const texts = textsOf(run);
+  if (texts.length < 2) return run;
+  if (setting === "last") return [joined(run, texts[texts.length - 1])];
+  const tokens = endsWithCopy(texts) ? texts.slice(0, -1) : texts;
+  if (setting === "join" || wereCut(tokens)) return [joined(run, tokens.join(""))];
+  return run.map((piece) => ({ ...piece, isUnjoined: true }));
+}
+
+/** Joins each run that is one text, by the signs or by the entry's `pieces` key, and keeps every other piece. */
+export function settle(pieces: Piece[], setting: Agent["pieces"]): Piece[] {
+  const belong = (before: Piece, next: Piece): boolean =>
+    before.kind !== undefined && next.kind !== undefined && (!!setting || before.kind === next.kind);
+  return runsOf(pieces, belong).flatMap((run) => settleRun(run, setting));
+}

@@ -1,0 +1,242 @@
+import { CallcardError } from "../../lib/errors.ts";
+import type { JsonObject } from "../../lib/json.ts";
+import { quote } from "../../lib/quote.ts";
+import type { AgentCard } from "../../protocol/card.ts";
+import { isStreaming, writeRequest } from "../../protocol/dialects/calling/request.ts";
+import { eventOf } from "../../protocol/dialects/calling/response.ts";
+import { v01Hint } from "../../protocol/dialects/calling/v01.ts";
+import { nextWire, supports, type Wire } from "../../protocol/dialects/calling/wire.ts";
+import { readEvent } from "../../protocol/dialects/read.ts";
+import { ProtocolError } from "../../protocol/errors.ts";
+import { MEDIA_TYPE_SCHEMAS, SKILL_INVOCATION_HINTS } from "../../protocol/extensions/media_type_schemas.ts";
+import { STRUCTURED_INPUT } from "../../protocol/extensions/structured_input.ts";
+import type { Call } from "../../protocol/operations.ts";
+import type { Task } from "../../protocol/task.ts";
+import type { TraceSpan } from "../../tool/telemetry.ts";
+import { KAGENT_HITL } from "../answer/frameworks/kagent.ts";
+import { type AgentEndpoint, chooseEndpoint } from "../card/endpoint.ts";
+import type { FoundCard } from "../card/find_card.ts";
+import { codeOf, RemoteError, reworded, Transient } from "../errors.ts";
+import type { AgentConfig } from "../transport/agent_config.ts";
+import { badResponse, type OnResult, readResults } from "../transport/agent_response.ts";
+import type { Http } from "../transport/http.ts";
+import { isRetryable, retry, wasUnsent } from "../transport/retry.ts";
+import type { CallContext } from "./call_context.ts";
+import { conversationKey } from "./conversation.ts";
+import { AgentCoreSessions, isSession, SESSION_HEADER } from "./sessions.ts";
+
+const RETRIES = 3;
+const DEFAULT_TIMEOUT_MS = 300_000;
+
+/** These are asked for whenever a card declares them, with no need to list them in the config. */
+export const BUILT_IN_EXTENSIONS = [STRUCTURED_INPUT, MEDIA_TYPE_SCHEMAS, SKILL_INVOCATION_HINTS, KAGENT_HITL];
+
+/** Whether making a call twice could make something happen twice. A webhook with no id is added anew each time. */
+function mustNotRepeat({ op, params }: Call): boolean {
+  return op === "send" || op === "stream" || (op === "createPush" && !params.id);
+}
+
+/** Throws unless the task that the agent gave is the one that it was asked for. */
+export function checkTaskId({ config }: CallContext, asked: string, given: string): void {
+  if (asked === given) return;
+  const reason = `it was asked for task ${config.quote(asked)} and answered with another, ${config.quote(given)}`;
+  throw new RemoteError("BAD_RESPONSE", reason);
+}
+
+/** Makes single requests to an agent whose card has been accepted. All calls to that agent share one. */
+export class AgentClient {
+  readonly config: AgentConfig;
+  readonly card: AgentCard;
+  readonly endpoint: AgentEndpoint;
+  /** The endpoint as a message names it. */
+  readonly displayUrl: string;
+  /** The configured milliseconds for one call. */
+  readonly timeout: number;
+  /** The agent's key in a conversation. */
+  readonly conversationKey: string;
+  readonly #http: Http;
+  readonly #extensions: string[];
+  /** Whether the config sets the session header itself, so that sessions are not tracked. */
+  readonly #hasFixedSession: boolean;
+  /** The sessions of calls that belong to no conversation. */
+  readonly #sessions: JsonObject = {};
+  #wire: Wire;
+  #streams: boolean;
+  /** Whether the endpoint has answered in A2A. */
+  #proven = false;
+
+  constructor(http: Http, found: FoundCard) {
+    const { agent } = http.config;
+    this.config = http.config;
+    this.card = found.card;
+    this.endpoint = chooseEndpoint(http, found);
+    this.displayUrl = quote(this.endpoint.display);
+    this.timeout = agent.timeout ?? DEFAULT_TIMEOUT_MS;
+    this.conversationKey = conversationKey(agent);
+    this.#http = http;
+    const declared = found.card.capabilities.extensions.map(({ uri }) => uri);
+    const builtIn = BUILT_IN_EXTENSIONS.filter((uri) => declared.includes(uri));
+    this.#extensions = [...new Set([...agent.extensions ?? [], ...builtIn])];
+    this.#hasFixedSession = Object.keys(agent.headers ?? {}).some((name) => name.toLowerCase() === SESSION_HEADER);
+    this.#wire = this.endpoint.wire;
+    this.#streams = found.card.capabilities.streaming;
+  }
+
+  /** Starts as the dialect on the card; replaced when a fallback succeeds. */
+  get wire(): Wire {
+    return this.#wire;
+  }
+
+  /** Starts as the card says; false after `stopStreaming`. */
+  get streams(): boolean {
+    return this.#streams;
+  }
+
+  get hasCredentials(): boolean {
+    return this.#http.hasCredentials;
+  }
+
+  /** Called when the agent has refused a stream that its card offers. */
+  stopStreaming(): void {
+    this.#streams = false;
+  }
+
+  /** Makes a call, with retries and in other dialects, but only while that cannot make anything happen twice. */
+  async request(context: CallContext, call: Call, onResult: OnResult, retries = RETRIES): Promise<void> {
+    const { op } = call;
+    let wire = this.#wire;
+    if (!supports(wire, op)) {
+      throw new ProtocolError("UNSUPPORTED_OPERATION", `the ${wire.dialect} dialect has no "${op}" operation`);
+    }
+    const once = mustNotRepeat(call);
+    const received = { result: false };
+    const mayRepeat = (error: unknown): boolean => !received.result && (once ? wasUnsent(error) : isRetryable(error));
+    const attempt = (): Promise<void> =>
+      this.#inSpan(context, call, wire, (span) => this.#attempt(context, call, wire, received, onResult, span));
+
+    const tried = [wire.dialect];
+    let firstError: unknown;
+    while (true) {
+      try {
+        return await retry(context.deadline, retries, mayRepeat, attempt);
+      } catch (error) {
+        if (received.result) throw error;
+        const code = codeOf(error);
+        // An agent that looked for the task has understood the dialect.
+        if (code === "TASK_NOT_FOUND") this.#wire = wire;
+        if (once && error instanceof Transient && !error.unsent) {
+          throw reworded(error, `${error.message}; the agent may have the request, so it was not sent again`);
+        }
+        const next = nextWire(wire, op, code);
+        if (!next || tried.includes(next.dialect)) {
+          const failure = next ? firstError ?? error : error;
+          throw op === "send" || op === "stream" ? this.#withVersionHint(failure) : failure;
+        }
+        firstError ??= error;
+        wire = next;
+        tried.push(next.dialect);
+      }
+    }
+  }
+
+  /** Makes a call that has one result. */
+  async requestResult(context: CallContext, call: Call, retries?: number): Promise<unknown> {
+    let last: unknown;
+    await this.request(context, call, (result) => {
+      last = result;
+    }, retries);
+    return last;
+  }
+
+  /** Reads or cancels a task, and refuses any other that the agent gives in its place. */
+  async requestTask(
+    context: CallContext,
+    call: { op: "getTask" | "cancel"; params: { id: string; historyLength?: number } },
+    retries?: number,
+  ): Promise<Task> {
+    let task: Task | undefined;
+    await this.request(context, call, (result, wire) => {
+      const event = eventOf(wire, result);
+      if (event?.type === "task") task = event.task;
+    }, retries);
+    if (!task) throw badResponse(this.displayUrl, "no task");
+    checkTaskId(context, call.params.id, task.id);
+    return task;
+  }
+
+  /** Records one request as a span, if the call is traced. */
+  async #inSpan(
+    { trace, deadline }: CallContext,
+    call: Call,
+    wire: Wire,
+    send: (span?: TraceSpan) => Promise<void>,
+  ): Promise<void> {
+    if (!trace) return await send();
+    // A request that is never sent has no span.
+    deadline.check();
+    const endpoint = this.endpoint.display;
+    const span = trace.start({ type: "a2a-request", side: "client", agent: this.card, call, wire, endpoint });
+    try {
+      await span.activate(() => send(span));
+      span.end();
+    } catch (error) {
+      // A request that we cut short did not fail. If the call did, its own span says so.
+      span.end(deadline.signal.aborted || codeOf(error) === "ABORTED" ? {} : { error });
+      throw error;
+    }
+  }
+
+  /** Sends one request and passes on each result of its response. Sets `received.result` at the first. */
+  async #attempt(
+    context: CallContext,
+    call: Call,
+    wire: Wire,
+    received: { result: boolean },
+    onResult: OnResult,
+    span: TraceSpan | undefined,
+  ): Promise<void> {
+    const { displayUrl } = this;
+    const { config, caller, conversation, deadline } = context;
+    const endpoint = this.endpoint.url ?? config.url(config.agent.url ?? "", "url");
+    const request = writeRequest(wire, call, endpoint, this.#extensions);
+    const sessions = conversation
+      ? AgentCoreSessions.inConversation(conversation, this.conversationKey)
+      : AgentCoreSessions.ofCaller(this.#sessions, caller?.id);
+    const sentSession = this.#hasFixedSession ? undefined : context.session.id ?? sessions.find(call);
+    if (sentSession) request.headers[SESSION_HEADER] = sentSession;
+    Object.assign(request.headers, span?.requestHeaders);
+
+    const { response, url } = await this.#http.send(request, displayUrl, deadline, { caller, config });
+
+    const session = response.headers.get(SESSION_HEADER) ?? sentSession;
+    // It is saved under the first task or context that the response names.
+    let unsavedSession = response.ok && !this.#hasFixedSession && isSession(session) ? session : undefined;
+    if (unsavedSession) context.session.id = unsavedSession;
+    await readResults({
+      config,
+      wire,
+      response,
+      url,
+      displayUrl,
+      signal: deadline.signal,
+      security: this.card.security,
+      streams: isStreaming(call),
+      proven: this.#proven,
+    }, (result) => {
+      received.result = true;
+      this.#wire = wire;
+      if (result !== undefined) this.#proven = true;
+      const event = (unsavedSession || span) && readEvent(result);
+      if (event) span?.observe(event);
+      if (event && unsavedSession && sessions.save(event, unsavedSession)) unsavedSession = undefined;
+      return onResult(result, wire);
+    });
+  }
+
+  /** Names A2A 0.1 in the error for a message that no dialect could deliver, where that is the likely cause. */
+  #withVersionHint(error: unknown): unknown {
+    if (this.#proven || !(error instanceof CallcardError) || error instanceof Transient) return error;
+    error.message += v01Hint(this.card, this.wire, error.code);
+    return error;
+  }
+}

@@ -1,0 +1,285 @@
+// The one way to send a message and follow its task. The tools and `connect` both use it.
+import { messageOf } from "../../lib/errors.ts";
+import { isObject } from "../../lib/json.ts";
+import { sleep } from "../../lib/wait.ts";
+import { eventOf } from "../../protocol/dialects/calling/response.ts";
+import { Interruption, ProtocolError } from "../../protocol/errors.ts";
+import { type TaskEvent, taskIdOf } from "../../protocol/event.ts";
+import type { Message } from "../../protocol/message.ts";
+import type { Call, SendParams } from "../../protocol/operations.ts";
+import { isWaiting, type Task } from "../../protocol/task.ts";
+import { type Answer, answerOf } from "../answer/answer.ts";
+import { codeOf, overLimit, Transient } from "../errors.ts";
+import { badResponse } from "../transport/agent_response.ts";
+import { isRetryable } from "../transport/retry.ts";
+import { type AgentClient, checkTaskId } from "./agent_client.ts";
+import { type CallContext, nextStep } from "./call_context.ts";
+import { hasCallerMessage, readWithHistory } from "./history.ts";
+import { TaskTracker } from "./task_tracker.ts";
+
+/** A stream usually ends with its last event, and its connection can then be used again. One that stays open is cut. */
+const LINGER_MS = 50;
+const FIRST_POLL_MS = 25;
+const SLOWEST_POLL_MS = 1000;
+/** With back-off, about 20 s: a task is worth waiting out a restart for. */
+const POLL_RETRIES = 9;
+/** The time for reading the history after a stream, when it is unlikely to add anything. */
+const HISTORY_AFTER_STREAM_MS = 2000;
+
+export interface FollowOptions {
+  /** How many messages each poll asks for. By default the agent chooses. */
+  historyLength?: number;
+  /** Called with a direct reply, or with the task once and then each update. Reading waits for a promise it returns. */
+  onEvent?(event: TaskEvent): void | Promise<void>;
+  /** Called with each message that comes within a task. `onEvent` is not. */
+  onTaskMessage?(message: Message): void;
+}
+
+export interface SendTurnOptions {
+  /** The waiting task that the message answers, as it was just read. */
+  answered?: Task;
+  /** After an abort, how long the request may go on in order to learn its task's id. */
+  graceMs?: number;
+}
+
+function isUnsupported(error: unknown): boolean {
+  const code = codeOf(error);
+  return code === "UNSUPPORTED_OPERATION" || code === "METHOD_NOT_FOUND";
+}
+
+/**
+ * One message or task, followed until the task is finished or waiting. Call `send`, `waitFor`, `subscribe` or
+ * `continueFrom` inside `run`; afterwards `answer` says what the turn came to.
+ */
+export class FollowedTurn {
+  readonly context: CallContext;
+  readonly tracker: TaskTracker;
+  readonly #client: AgentClient;
+  readonly #options: FollowOptions;
+  #polls = 0;
+  #hasSent = false;
+  #isStalled = false;
+  /** Whether an event could not be read, and no whole task has come since. */
+  #hasGap = false;
+  /** Whether a direct reply, which may come as many messages, is known to be whole. */
+  #isReplyWhole = false;
+
+  constructor(client: AgentClient, context: CallContext, options: FollowOptions = {}) {
+    this.context = context;
+    this.tracker = new TaskTracker(client.config.limits, client.config.agent.pieces);
+    this.#client = client;
+    this.#options = options;
+  }
+
+  /** The task so far. Absent until the agent names one, and for a direct reply. */
+  get task(): Task | undefined {
+    return this.tracker.task;
+  }
+
+  /** How many times the task was polled. */
+  get polls(): number {
+    return this.#polls;
+  }
+
+  /** Whether it came to sending a message, which the agent may then have. */
+  get hasSent(): boolean {
+    return this.#hasSent;
+  }
+
+  /** Whether the stream ended early, and the task has not changed since. */
+  get isStalled(): boolean {
+    return this.#isStalled;
+  }
+
+  /** A stream's `final` flag and its end both mislead, so only the state says when a task's turn is over. */
+  get #isOver(): boolean {
+    return this.task ? this.tracker.isSettled : this.#isReplyWhole;
+  }
+
+  /** Runs the turn's work within its deadline. A stream that had to be cut after its last event is no failure. */
+  async run(work: () => Promise<void>): Promise<void> {
+    try {
+      await this.context.deadline.run(work);
+    } catch (error) {
+      if (!this.#isOver || this.#hasGap) throw error;
+    }
+  }
+
+  /** Sends a message, once, in the way that names its task soonest, and follows the task. */
+  async send(params: Omit<SendParams, "blocking">, { answered, graceMs = 0 }: SendTurnOptions = {}): Promise<void> {
+    const client = this.#client;
+    const { dialect } = client.wire;
+    this.#hasSent = true;
+    this.context.deadline.graceMs = graceMs;
+    if (answered) this.tracker.noteAnswered(answered);
+    if (client.streams) {
+      try {
+        return await this.#follow({ op: "stream", params: { ...params, blocking: true } });
+      } catch (error) {
+        if (this.task || !isUnsupported(error)) throw error;
+      }
+    }
+    await this.#follow({ op: "send", params: { ...params, blocking: false } });
+    // If the dialect has changed, the stream may have been refused only for being in the wrong one.
+    if (client.wire.dialect === dialect) client.stopStreaming();
+  }
+
+  /** Polls a task. One that is `auth-required` goes on by itself once the user has signed in (A2A §7.6). */
+  async waitFor(id: string): Promise<void> {
+    await this.#poll(id);
+    this.tracker.waitThroughSignIn();
+    await this.#pollUntilOver();
+  }
+
+  /** Follows a task by its stream, or by polling where the agent gives none. */
+  async subscribe(id: string): Promise<void> {
+    try {
+      if (this.#client.streams) return await this.#follow({ op: "subscribe", params: { id } });
+    } catch (error) {
+      // 1.0 refuses to subscribe to a finished task.
+      if (this.task || !isUnsupported(error)) throw error;
+    }
+    await this.#poll(id);
+    await this.#pollUntilOver();
+  }
+
+  /** Polls a task that has just been read. */
+  async continueFrom(task: Task): Promise<void> {
+    await this.#apply({ type: "task", task });
+    await this.#pollUntilOver();
+  }
+
+  /** The answer of a turn that is over. Reads the task's history if the events leave the answer open. */
+  async answer(): Promise<Answer> {
+    const { task, record } = this.tracker;
+    let answer = answerOf(record);
+    const wasPolled = this.#polls > 0;
+    // Without polls no message was missed, but some agents keep their words only in the history.
+    const hasNoWords = !task?.status.message && !answer.question?.writeReply && !answer.reason?.length &&
+      !answer.pieces.flat().some((part) => part.text || part.data !== undefined);
+    if (task && answer.needsHistory && (wasPolled || hasNoWords) && !hasCallerMessage(record.history)) {
+      try {
+        await this.#readHistory(task, wasPolled ? Infinity : HISTORY_AFTER_STREAM_MS);
+      } catch (error) {
+        // Polls see only some of an answer's tokens, so without the history it would have gaps.
+        const isRefusal = error instanceof ProtocolError && !isRetryable(error);
+        const isComplete = !!(task.status.message || answer.question || answer.reason);
+        const mayBeWrong = !isComplete && (answer.isJoined || (!isRefusal && !task.artifacts));
+        if (wasPolled && mayBeWrong) throw error;
+      }
+      answer = answerOf(record);
+    }
+    if (this.tracker.lostMessages && answer.needsHistory) {
+      throw overLimit("the answer's size", this.#client.config.limits, "responseBytes");
+    }
+    return answer;
+  }
+
+  /** Makes a call and follows whatever it starts: first by its response, then by polling. */
+  async #follow(call: Call): Promise<void> {
+    const { tracker } = this;
+    try {
+      await this.#readResponse(call);
+    } catch (error) {
+      await this.#recover(error);
+    }
+    this.#isReplyWhole ||= tracker.endsWithMessage;
+    if (!this.task && !tracker.endsWithMessage) {
+      throw badResponse(this.#client.displayUrl, "neither a task nor a message");
+    }
+    this.#isStalled = call.op !== "send" && !this.#isOver;
+    await this.#pollUntilOver();
+  }
+
+  /** Applies each event of a call's response, until the response ends or the turn is over. */
+  async #readResponse(call: Call): Promise<void> {
+    const { context, tracker } = this;
+    const { deadline } = context;
+    let events = 0;
+    let isClosing = false;
+
+    const closeIfOver = (): void => {
+      // A task that is already waiting is followed into its next turn, for as long as the agent keeps the stream open.
+      const wasWaiting = call.op === "subscribe" && events === 1 && isWaiting(this.task?.status.state ?? "unknown");
+      isClosing = this.#isOver && !wasWaiting;
+      if (isClosing && call.op !== "send") deadline.shorten(LINGER_MS);
+    };
+
+    try {
+      await this.#client.request(context, call, (result, wire) => {
+        const event = eventOf(wire, result);
+        // Agno follows its last status with the whole task, whose history has the reason for a failure.
+        if (isClosing && event?.type === "task") tracker.noteHistory(event.task);
+        // Early Mastra streams a bare `{ state }` before its task.
+        this.#hasGap ||= !event && !isClosing && !(isObject(result) && result.state);
+        if (isClosing || !event) return;
+        if (call.op === "subscribe" && !this.task) {
+          checkTaskId(context, call.params.id, taskIdOf(event) || call.params.id);
+        }
+        events++;
+        const paused = this.#apply(event);
+        deadline.check();
+        return paused ? paused.then(closeIfOver) : closeIfOver();
+      });
+    } catch (error) {
+      if (!isClosing) throw error;
+    }
+    if (this.#hasGap && events) throw badResponse(this.#client.displayUrl, "an event of no known kind in its stream");
+  }
+
+  /** After a response has failed, reads the task so that polling can go on. Throws `error` where it cannot. */
+  async #recover(error: unknown): Promise<void> {
+    const broke = error instanceof Transient || error instanceof Interruption || codeOf(error) === "BAD_RESPONSE";
+    if (!this.task || !(broke || error instanceof ProtocolError)) throw error;
+    // The Python SDK reports a crash as an error frame. The task's state shows whether that was its end.
+    await this.#poll(this.task.id);
+    if (broke) return;
+    if (!this.#isOver) throw error;
+    this.tracker.noteError(messageOf(error));
+  }
+
+  /**
+   * A broken stream goes on by polling too: a new subscription can repeat or miss the chunks around its opening
+   * snapshot, and nothing in the protocol shows that it has.
+   */
+  async #pollUntilOver(): Promise<void> {
+    let waitMs = FIRST_POLL_MS;
+    while (this.task && !this.#isOver) {
+      await sleep(this.#client.config.agent.pollEvery ?? waitMs, this.context.deadline.signal);
+      await this.#poll(this.task.id);
+      waitMs = Math.min(waitMs * 2, SLOWEST_POLL_MS);
+    }
+  }
+
+  async #poll(id: string): Promise<void> {
+    this.#polls++;
+    const params = { id, historyLength: this.#options.historyLength };
+    const task = await this.#client.requestTask(this.context, { op: "getTask", params }, POLL_RETRIES);
+    this.context.deadline.check();
+    await this.#apply({ type: "task", task });
+  }
+
+  async #readHistory({ id, status }: Task, maxMs: number): Promise<void> {
+    this.#polls++;
+    const context = nextStep(this.context, maxMs);
+    const task = await context.deadline.run(() => readWithHistory(this.#client, context, id));
+    if (task.status.state === status.state) await this.#apply({ type: "task", task });
+  }
+
+  /** Gives an event to the tracker, and whatever is new in it to the listener. Returns the listener's last promise. */
+  #apply(event: TaskEvent): void | Promise<void> {
+    if (event.type === "task") this.#hasGap = false;
+    let paused: void | Promise<void> = undefined;
+    for (const change of this.tracker.apply(event)) {
+      if (change.type === "message" && this.task) {
+        this.#options.onTaskMessage?.(change.message);
+        continue;
+      }
+      this.#isStalled = false;
+      // The agent has named its task or replied, so an abort has nothing more to wait for.
+      this.context.deadline.graceMs = 0;
+      paused = this.#options.onEvent?.(change);
+    }
+    return paused;
+  }
+}

@@ -1,0 +1,53 @@
+import { quote } from "../lib/quote.ts";
+import type { Env } from "../config/env.ts";
+import type { Fetch } from "../http/fetch.ts";
+import type { JsonObject } from "../lib/json.ts";
+import type { Credentials } from "./credentials.ts";
+
+/** How much the client takes from an agent. A refusal names the limit that it hit. */
+export interface RemoteLimits {
+  /** The size of a card. 1 MiB by default. */
+  cardBytes?: number;
+  /** The skills on a card. 1,000 by default. */
+  cardSkills?: number;
+  /** Milliseconds to load a card, unless the agent's `timeout` is shorter. 10,000 by default. */
+  cardMs?: number;
+  /** The redirects of one request. 5 by default. */
+  redirects?: number;
+  /** The size of one response or event, and of the answer that they add up to. 32 MiB by default. */
+  responseBytes?: number;
+}
+
+/** How to reach agents. */
+export interface RemoteOptions {
+  /** Where references such as `${TOKEN}` get their values. By default, the runtime's environment. */
+  env?: Env;
+  /** Makes every request. By default, the runtime's `fetch`. */
+  fetch?: Fetch;
+  /** Gives headers for each request to an agent, such as the token of the user whom the call is for. */
+  credentials?: Credentials;
+  /** Gets the card's JSON as it was served, and throws to refuse it. */
+  verifyCard?: (card: JsonObject) => void | Promise<void>;
+  /** Aborts the loading of the card. Later calls take their own. */
+  signal?: AbortSignal;
+  /** Raises or lowers the client's limits. */
+  limits?: RemoteLimits;
+}
+
+export function limitsOf(limits: RemoteLimits = {}): Required<RemoteLimits> {
+  const { cardBytes = 2 ** 20, cardSkills = 1000, cardMs = 10_000, redirects = 5, responseBytes = 2 ** 25 } = limits;
+  return { cardBytes, cardSkills, cardMs, redirects, responseBytes };
+}
+
+/** A sentence for each key that is not a limit, and so has no effect. */
+export function unknownLimits(limits?: RemoteLimits): string[] {
+  const known = Object.keys(limitsOf());
+  return Object.keys(limits ?? {})
+    .filter((key) => !known.includes(key))
+    .map((key) => `${quote(`limits.${key}`)} is not a limit, so it is ignored; the limits are ${known.join(", ")}`);
+}
+
+/** For the functions that have no `onProblem` to report to. */
+export function warnOfUnknownLimits(limits?: RemoteLimits): void {
+  for (const problem of unknownLimits(limits)) console.warn(`callcard: ${problem}`);
+}

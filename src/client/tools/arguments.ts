@@ -1,0 +1,93 @@
+import { isObject, type JsonObject, textOf, tryParse } from "../../lib/json.ts";
+import { readPart } from "../../protocol/dialects/read.ts";
+import type { Part } from "../../protocol/message.ts";
+import { RemoteError } from "../errors.ts";
+
+/** What a call to an agent's tool asks for. */
+export interface AgentArguments {
+  parts: Part[];
+  replyTo?: string;
+  waitFor?: string;
+}
+
+/** A copy of a skill's schema whose `$ref`s hold once it is the `data` argument and its definitions are at the root. */
+function asDataArgument(schema: JsonObject): JsonObject {
+  return JSON.parse(JSON.stringify(schema), (key, value) => {
+    const isMoved = key === "$ref" && typeof value === "string" && !/^#\/(\$defs|definitions)\//.test(value);
+    return isMoved ? `#/properties/data${value.slice(1)}` : value;
+  });
+}
+
+/** A new copy for each tool, since frameworks change schemas in place. `dataSchema` is a typed skill's input. */
+export function inputSchema(dataSchema?: JsonObject): JsonObject {
+  const untyped = { type: "object", description: "Structured input, if the skill takes JSON" };
+  const { $schema: _dialect, $id: _base, $defs, definitions, ...data } = asDataArgument(dataSchema ?? untyped);
+  const text = (description: string): JsonObject => ({ type: "string", description });
+  const file = {
+    url: text("Where the agent can fetch it"),
+    raw: text("Or its bytes, in base64"),
+    filename: { type: "string" },
+    mediaType: { type: "string" },
+  };
+  return {
+    type: "object",
+    properties: {
+      task: text("What you want from the agent, or your answer to its question"),
+      replyTo: text("Only to answer a question: the id of the task that asked it"),
+      waitFor: text("Only to keep waiting: the id of a running task. Nothing is sent"),
+      data,
+      files: { type: "array", items: { type: "object", properties: file } },
+    },
+    ...(!dataSchema && { required: ["task"] }),
+    ...(isObject($defs) && { $defs }),
+    ...(isObject(definitions) && { definitions }),
+  };
+}
+
+function invalid(reason: string): RemoteError {
+  return new RemoteError("INVALID_ARGUMENTS", reason);
+}
+
+function readFile(file: unknown): Part {
+  const filled = Object.entries(isObject(file) ? file : { url: file }).filter(([, value]) => value);
+  // A part's metadata says such things as who gave an answer, so no argument may set it.
+  const { metadata: _dropped, ...part } = readPart(Object.fromEntries(filled));
+  if (part.url ?? (part.raw && /^[\w+/=\s-]+$/.test(part.raw))) return part;
+  throw invalid('each of "files" needs a "url", or its bytes in base64 as "raw"');
+}
+
+/** How to read the `data` argument. */
+interface DataOptions {
+  /** What it is meant to fit. */
+  schema?: JsonObject;
+  /** Whether `{}` beside a `task` is meant. */
+  keepsEmptyData?: boolean;
+}
+
+/** A provider whose schemas cannot describe a free-form object has the model write it as JSON text. */
+function readData(data: unknown, schema?: JsonObject): unknown {
+  if (typeof data !== "string") return data;
+  const parsed = tryParse(data);
+  const isMeantAsText = schema?.type === "string" && typeof parsed !== "string";
+  return isMeantAsText ? textOf(data) : parsed ?? textOf(data);
+}
+
+/** Models fill the arguments that they do not need with `null` or an empty value, so those count as absent. */
+export function readArguments(args: unknown, { schema, keepsEmptyData }: DataOptions = {}): AgentArguments {
+  const given = isObject(args) ? args : {};
+  const [task, replyTo, waitFor] = ["task", "replyTo", "waitFor"].map((name) => {
+    const value = given[name] ?? "";
+    if (typeof value !== "string") throw invalid(`"${name}" must be a string`);
+    return textOf(value);
+  });
+  if (replyTo && waitFor) throw invalid('give "replyTo" or "waitFor", not both');
+  if (waitFor) return { parts: [], waitFor };
+
+  const parts: Part[] = task ? [{ text: task }] : [];
+  const data = readData(given.data, schema);
+  const isFiller = task && !keepsEmptyData && isObject(data) && !Object.keys(data).length;
+  if (data !== undefined && data !== null && !isFiller) parts.push({ data });
+  parts.push(...[given.files || []].flat().map(readFile));
+  if (!parts.length) throw invalid(`${schema ? '"data" or ' : ""}"task" is required: say what you want from the agent`);
+  return { parts, replyTo };
+}

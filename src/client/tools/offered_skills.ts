@@ -1,0 +1,46 @@
+import type { CallcardError } from "../../lib/errors.ts";
+import type { AgentSkill } from "../../protocol/card.ts";
+import type { AgentClient } from "../calls/agent_client.ts";
+import { startCall } from "../calls/call_context.ts";
+import { cardTimeout, readExtendedCard } from "../calls/open_client.ts";
+import { codeOf, Transient } from "../errors.ts";
+import type { RemoteOptions } from "../options.ts";
+import { type SkillTyping, typedSkills } from "./typed_skills.ts";
+
+const RETRIES = 2;
+
+/** The skills that an agent offers to this caller. */
+export interface OfferedSkills {
+  skills: AgentSkill[];
+  /** The schemas of those that have any, by id. */
+  typings: Map<string, SkillTyping>;
+  /** Why the extended card could not be used. `skills` then has only those of the public card. */
+  failure?: CallcardError;
+}
+
+/**
+ * The public card's skills and, where the config has credentials, those of the extended card. The public ones stay
+ * first, so that their tools have the same names with or without the others. Rejects only when aborted.
+ */
+export async function offeredSkills(client: AgentClient, options: RemoteOptions): Promise<OfferedSkills> {
+  const { card: { skills, capabilities }, config } = client;
+  const typings = typedSkills(client.card);
+  if (!capabilities.extendedAgentCard || !client.hasCredentials) return { skills, typings };
+  const ms = cardTimeout(config);
+  const context = startCall(config, { signal: options.signal }, ms);
+  try {
+    const card = await context.deadline.run(() => readExtendedCard(client, context, options.verifyCard, RETRIES));
+    const byId = new Map(card.skills.map((skill) => [skill.id, skill]));
+    const publicIds = new Set(skills.map((skill) => skill.id));
+    const added = card.skills.filter((skill) => !publicIds.has(skill.id));
+    return {
+      skills: [...skills.map((skill) => byId.get(skill.id) ?? skill), ...added],
+      typings: new Map([...typings, ...typedSkills(card)]),
+    };
+  } catch (error) {
+    const code = codeOf(error);
+    if (code === "ABORTED") throw context.config.explain(error);
+    const failure = code === "TIMEOUT" ? new Transient(code, `its extended card took over ${ms}ms`, true) : error;
+    return { skills, typings, failure: context.config.explain(failure) };
+  }
+}
