@@ -144,3 +144,8 @@ export function changeOf(record: TaskRecord, updates: readonly TaskUpdate[], not
 export function taskNotFound(id: string, advice?: string): ProtocolError {
   return new ProtocolError("TASK_NOT_FOUND", `Task ${JSON.stringify(id)} was not found${advice ? `; ${advice}` : ""}`);
 }
+
+/** Every name under which an owner's tasks are stored. */
+export function storedOwners(owner: string): string[] {
+  return [owner, REPLIED + owner];
+}
