@@ -3,6 +3,9 @@
 import { runTests } from "./run_tests.ts";
 import { installedPostgres, startCluster } from "./stores/postgres_cluster.ts";
 
+/** More than there are cores, since many tests wait for another process. */
+const JOBS = navigator.hardwareConcurrency + 1;
+
 const interrupted = new AbortController();
 // Left to their defaults, these would end this process before it had stopped the database.
 for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) Deno.addSignalListener(signal, () => interrupted.abort());
@@ -11,8 +14,8 @@ async function runWithPostgres() {
   await using cluster = installedPostgres() || Deno.env.get("CI") ? await startCluster() : undefined;
   if (!cluster) console.log('PostgreSQL is not installed, so its tests are skipped: "apt-get install postgresql"');
   if (interrupted.signal.aborted) return 130;
-  return await runTests(["tests"], ["-A", "--config", "tests/peers.json", "--ignore=tests/frameworks"], {
-    env: cluster ? { CALLCARD_TEST_POSTGRES: cluster.url } : {},
+  return await runTests(["tests"], ["-A", "--parallel", "--config", "tests/peers.json", "--ignore=tests/frameworks"], {
+    env: { DENO_JOBS: String(JOBS), ...cluster && { CALLCARD_TEST_POSTGRES: cluster.url } },
     signal: interrupted.signal,
   });
 }
