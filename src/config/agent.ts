@@ -52,11 +52,8 @@ export interface Agent {
   pieces?: "join" | "last";
   /** The URIs of the protocol extensions to ask for. */
   extensions?: string[];
-  /**
-   * Gets a bearer token with client credentials. An entry for `callcard login` has only the keys of `AgentLogin` here,
-   * so a program that reads such configs must check that `tokenUrl` is set.
-   */
-  oauth?: AgentOAuth;
+  /** Gets a bearer token with client credentials or, without a `tokenUrl`, says how to log in. */
+  oauth?: AgentOAuth | AgentLogin;
   /** A program that prints a bearer token, and its arguments. It is started with no shell. */
   tokenCommand?: string[];
 }
@@ -87,7 +84,7 @@ const OPTIONAL_KEYS = [
  * console.log(agent({ card: "https://desk.example", headers: { Authorization: "Bearer ${DESK_TOKEN}" } }));
  * ```
  */
-export function agent(options: Omit<Agent, "oauth"> & { oauth?: AgentOAuth | AgentLogin }): Agent {
+export function agent(options: Agent): Agent {
   const set = OPTIONAL_KEYS.filter((key) => options[key] !== undefined);
   return { card: options.card, ...Object.fromEntries(set.map((key) => [key, structuredClone(options[key])])) };
 }

@@ -8,6 +8,7 @@ import type { ToolkitOptions } from "./options.ts";
 import type { Skill } from "./skill.ts";
 import { checkSkills, contentSkills, skillsPrompt, skillTool } from "./skill_tool.ts";
 import { agentSpec, configSpecs, withParsedAgents } from "./specs.ts";
+import type { SourceSpec } from "./source.ts";
 import type { Toolkit } from "./toolkit.ts";
 
 const NO_BUILTINS = "There are no built-in tools, since a served agent would hand them to remote callers; " +
@@ -60,10 +61,9 @@ function toolkitOf(registry: ToolRegistry, options: ToolkitOptions, profile?: Js
  * ```
  */
 export async function createToolkit(options: ToolkitOptions = {}): Promise<Toolkit> {
-  const { mcpConfig, agents = [], extraTools = [], builtins, signal } = withParsedAgents(options);
+  const { mcpConfig, agents = [], builtins, signal } = withParsedAgents(options);
   if (builtins) throw new ConfigError("NO_BUILTINS", NO_BUILTINS);
-  const skills = skillsOf(options);
-  checkSkills(skills);
+  checkSkills(skillsOf(options));
   signal?.throwIfAborted();
 
   const config = mcpConfig === undefined ? undefined : await loadConfig(mcpConfig, options);
@@ -71,8 +71,18 @@ export async function createToolkit(options: ToolkitOptions = {}): Promise<Toolk
   for (const agent of agents) specs.push(agentSpec(agent, options));
   // Agents come before servers, whether the config or `agents` names them.
   specs.sort((a, b) => Number(a.kind === "mcp") - Number(b.kind === "mcp"));
+  return await openToolkit(specs, options, config?.a2a);
+}
+
+/** Loads these sources into a toolkit. */
+export async function openToolkit(
+  specs: SourceSpec[],
+  options: ToolkitOptions,
+  profile?: JsonObject,
+): Promise<Toolkit> {
+  const { extraTools = [], signal } = options;
   const registry = new ToolRegistry(specs, options);
-  const loadable = contentSkills(skills);
+  const loadable = contentSkills(skillsOf(options));
   registry.register(loadable.length > 0 ? [skillTool(loadable), ...extraTools] : extraTools);
 
   const abort = (): Promise<void> => registry.close();
@@ -87,5 +97,5 @@ export async function createToolkit(options: ToolkitOptions = {}): Promise<Toolk
   } finally {
     signal?.removeEventListener("abort", abort);
   }
-  return toolkitOf(registry, options, config?.a2a);
+  return toolkitOf(registry, options, profile);
 }
