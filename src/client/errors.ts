@@ -6,8 +6,6 @@ import type { RemoteLimits } from "./options.ts";
 export class RemoteError extends CallcardError {
   /** The name of the error's class. */
   override name = "RemoteError";
-  /** Whether the cause may be temporary, as a 502 or a lost connection is. A message may still be unsafe to resend. */
-  retryable = false;
 }
 
 /** A failure that may not happen again. */

@@ -1,5 +1,6 @@
 import { createParser, type EventSourceMessage } from "eventsource-parser";
 import { decode, readerOf } from "./body.ts";
+import { TOO_LARGE } from "./failure.ts";
 
 /** Cuts a stream's text into events. */
 export interface Splitter {
@@ -29,6 +30,30 @@ export function sseSplitter({ maxLength, onEvent, onOverflow }: EventSink): Spli
     },
     onEvent,
   });
+}
+
+export type CreateSplitter = (sink: EventSink) => Splitter;
+
+/** Gives a function that takes each chunk of a stream, then `undefined`, and returns the events that it completes. */
+export function splitEvents(
+  maxLength: number,
+  createSplitter: CreateSplitter = sseSplitter,
+): (chunk?: Uint8Array) => EventSourceMessage[] {
+  const decoder = new TextDecoder("utf-8", { fatal: true });
+  const events: EventSourceMessage[] = [];
+  const onOverflow = (): never => {
+    throw TOO_LARGE;
+  };
+  const splitter = createSplitter({
+    maxLength,
+    onOverflow,
+    onEvent: (event) => event.data.length > maxLength ? onOverflow() : events.push(event),
+  });
+  return (chunk) => {
+    if (chunk) splitter.feed(decode(decoder, chunk, true));
+    else splitter.end?.();
+    return events.splice(0);
+  };
 }
 
 /**

@@ -12,6 +12,10 @@ export interface ErrorDetails extends ErrorOptions {
   retryAfterMs?: number;
   /** What an agent answered, as the message quotes it. */
   answered?: string;
+  /** Whether the cause may be temporary. */
+  retryable?: boolean;
+  /** False if the failure proves that the other side did not act on the request. */
+  sent?: boolean;
 }
 
 /**
@@ -43,6 +47,10 @@ export class CallcardError extends Error {
   declare retryAfterMs?: number;
   /** What an agent answered, as the message quotes it, such as `HTTP 500 "boom"` or `INTERNAL_ERROR "boom"`. */
   declare answered?: string;
+  /** Whether the cause may be temporary, as a 502 or a lost connection is. A message may still be unsafe to resend. */
+  declare retryable: boolean;
+  /** False if the failure proves that the other side did not act on the request. Otherwise it may have. */
+  declare sent?: boolean;
 
   /** Makes an error with a stable `code`. */
   constructor(code: ErrorCode, message: string, details?: ErrorDetails) {
@@ -53,6 +61,8 @@ export class CallcardError extends Error {
     if (details?.status) this.status = details.status;
     if (details?.retryAfterMs !== undefined) this.retryAfterMs = details.retryAfterMs;
     if (details?.answered) this.answered = details.answered;
+    this.retryable = details?.retryable ?? false;
+    if (details?.sent !== undefined) this.sent = details.sent;
   }
 }
 

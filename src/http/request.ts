@@ -1,0 +1,170 @@
+// Every request that Callcard makes goes through here.
+import type { EventSourceMessage } from "eventsource-parser";
+import { CallcardError, type ErrorDetails } from "../lib/errors.ts";
+import { quote } from "../lib/quote.ts";
+import { isRetryableStatus, retryAfterMs } from "../lib/retry.ts";
+import { withTimeout } from "../lib/with_timeout.ts";
+import { type BodyReader, decode, readerOf } from "./body.ts";
+import { type Failure, failureOf, SILENT, TOO_LARGE } from "./failure.ts";
+import { type Fetch, globalFetch } from "./fetch.ts";
+import type { Redactor } from "./redactor.ts";
+import { type CreateSplitter, isEventStream, splitEvents } from "./sse.ts";
+
+export interface Outgoing {
+  method?: string;
+  headers?: Record<string, string> | Headers;
+  body?: RequestInit["body"];
+  /** Ends the request, or the reading of its body, with the signal's reason. */
+  signal?: AbortSignal;
+  fetch?: Fetch;
+  /** Only for a request with no credentials: a runtime takes headers such as `x-api-key` along to another origin. */
+  redirect?: "follow";
+  /** The size of the body, or of one event in a stream. 1 MiB by default. */
+  maxBytes?: number;
+  /** How long the server may say nothing. The clock stops while the reader is busy. */
+  idleMs?: number;
+  /** Hides secrets in others' words. Without it the runtime's own words, which may name the host, are left out. */
+  redactor?: Redactor;
+  /** Makes the error to throw, for the request and for its body. */
+  fail(failure: Failure): Error;
+}
+
+/** Waits for the network. What the runtime throws is never passed on, since it may hold the expanded URL. */
+async function receive<T>({ signal, idleMs, redactor, fail }: Outgoing, step: () => Promise<T>): Promise<T> {
+  try {
+    return await (idleMs ? withTimeout({ ms: idleMs, signal, timedOut: () => SILENT }, step) : step());
+  } catch (thrown) {
+    signal?.throwIfAborted();
+    throw thrown instanceof CallcardError ? thrown : fail(failureOf(thrown, redactor));
+  }
+}
+
+/** Sends a request. Any status is a reply, a redirect's too. Read the reply's body, or close it. */
+export async function request(url: string | URL, outgoing: Outgoing): Promise<Reply> {
+  const { method = "GET", headers, body, signal, fetch = globalFetch, redirect = "manual" } = outgoing;
+  const response = await receive(outgoing, () => fetch(String(url), { method, headers, body, signal, redirect }));
+  return new Reply(response, url, outgoing);
+}
+
+/** Whether a server-sent event ends in this chunk. */
+function hasBlankLine(chunk: Uint8Array): boolean {
+  for (let at = chunk.indexOf(0x0a); at >= 0; at = chunk.indexOf(0x0a, at + 1)) {
+    if (chunk[at + 1] === 0x0a || chunk[at + 1] === 0x0d) return true;
+  }
+  return false;
+}
+
+/** A response whose body is read within the request's bounds. */
+export class Reply {
+  readonly ok: boolean;
+  readonly status: number;
+  readonly headers: Headers;
+  /** Where it came from. */
+  readonly url: URL;
+  readonly #outgoing: Outgoing;
+  readonly #maxBytes: number;
+  readonly #reader?: BodyReader;
+  #bytes = 0;
+
+  constructor({ ok, status, headers, body, url }: Response, asked: string | URL, outgoing: Outgoing) {
+    this.ok = ok;
+    this.status = status;
+    this.headers = headers;
+    this.url = new URL(outgoing.redirect && url || asked);
+    this.#outgoing = outgoing;
+    this.#maxBytes = outgoing.maxBytes ?? 2 ** 20;
+    if (body) this.#reader = readerOf(body, outgoing.signal);
+  }
+
+  /** What an error about a failing status should carry. */
+  get details(): ErrorDetails {
+    const { status, headers } = this;
+    return { status, retryAfterMs: retryAfterMs(headers), retryable: isRetryableStatus(status) };
+  }
+
+  /** For a redirect, where it leads, fit to show: a password, query or path parameter may be a secret. */
+  get redirect(): string | undefined {
+    const { status, headers, url } = this;
+    if (status === 0) return "an address that the browser hides";
+    const location = status >= 300 && status < 400 && headers.get("location");
+    if (!location) return undefined;
+    if (!URL.canParse(location, url)) return "something that is not a URL";
+    const { protocol, host, pathname } = new URL(location, url);
+    const shown = host ? `${protocol}//${host}${pathname.replace(/;.*/, "")}` : protocol;
+    return quote(this.#outgoing.redactor?.redact(shown) ?? shown);
+  }
+
+  /** Frees the connection. */
+  close(): void {
+    this.#reader?.close();
+  }
+
+  async #read(maxBytes: number): Promise<Uint8Array | undefined> {
+    const chunk = await this.#reader?.read();
+    this.#bytes += chunk?.length ?? 0;
+    if (this.#bytes > maxBytes) throw TOO_LARGE;
+    return chunk;
+  }
+
+  /** Takes one step in reading the body, and frees the connection if it fails. */
+  #receive<T>(step: () => Promise<T>): Promise<T> {
+    return receive(this.#outgoing, step).catch((error) => {
+      this.close();
+      throw error;
+    });
+  }
+
+  async text(maxBytes = this.#maxBytes): Promise<string> {
+    // A proxy's error page may be in any encoding, and must not hide its status.
+    const decoder = new TextDecoder("utf-8", { fatal: this.ok });
+    let text = "";
+    const readMore = async (): Promise<unknown> => {
+      if (Number(this.headers.get("content-length")) > maxBytes) throw TOO_LARGE;
+      const chunk = await this.#read(maxBytes);
+      text += decode(decoder, chunk, !!chunk);
+      return chunk;
+    };
+    while (await this.#receive(readMore));
+    this.close();
+    return text;
+  }
+
+  /**
+   * Yields together the events that arrived together, so that a long stream costs one `await` for each read. `maxBytes`
+   * bounds each event, and `totalBytes` all of them.
+   */
+  async *events(totalBytes = Infinity, createSplitter?: CreateSplitter): AsyncGenerator<EventSourceMessage[], void> {
+    const split = splitEvents(this.#maxBytes, createSplitter);
+    let ended = false;
+    const readMore = async (): Promise<EventSourceMessage[]> => {
+      const chunk = await this.#read(totalBytes);
+      ended = !chunk;
+      return split(chunk);
+    };
+    try {
+      while (!ended) yield await this.#receive(readMore);
+    } finally {
+      this.close();
+    }
+  }
+
+  /** For a library that does the reading. It reads from the network only on demand. */
+  toResponse(): Response {
+    const { status, headers } = this;
+    const isStream = isEventStream(headers);
+    const pull = async (controller: ReadableStreamDefaultController<Uint8Array>): Promise<void> => {
+      const chunk = await this.#receive(() => this.#read(this.#maxBytes));
+      if (!chunk) {
+        this.close();
+        return controller.close();
+      }
+      if (isStream && hasBlankLine(chunk)) this.#bytes = 0;
+      controller.enqueue(chunk);
+    };
+    // Some runtimes give these statuses an empty body, which the `Response` constructor refuses.
+    const body = this.#reader && ![204, 205, 304].includes(status)
+      ? new ReadableStream({ pull, cancel: () => this.close() }, { highWaterMark: 0 })
+      : null;
+    return status ? new Response(body, { status, headers }) : Response.error();
+  }
+}
