@@ -1,5 +1,5 @@
 import MiniSearch from "minisearch";
-import { propertiesOf } from "../tool/schema_parts.ts";
+import { propertiesOf } from "../tool/schema/parts.ts";
 import type { Tool } from "../tool/tool.ts";
 
 /** How much of a tool's text, and of a query, is read. */

@@ -1,10 +1,10 @@
 import { CallcardError, ConfigError, messageOf } from "../lib/errors.ts";
 import { isObject, type JsonObject } from "../lib/json.ts";
 import { type TimeoutOptions, withTimeout } from "../lib/with_timeout.ts";
-import { checkerOf, toJsonSchema } from "./arguments.ts";
 import { failure, failureOf } from "./failure.ts";
 import { LEGAL_NAME } from "./names.ts";
-import type { StandardSchema } from "./standard_schema.ts";
+import { checkerOf } from "./schema/check.ts";
+import { type StandardSchema, toJsonSchema } from "./schema/standard.ts";
 import type { Tool, ToolAnnotations, ToolContext, ToolResult } from "./tool.ts";
 
 /** A tool of your own, for `defineTool`. */
@@ -41,25 +41,17 @@ export function checkName(name: unknown): void {
 }
 
 function schemaForModel(name: string, source: StandardSchema | JsonObject): JsonObject {
-  let converted: ReturnType<typeof toJsonSchema>;
+  let schema: JsonObject;
   try {
-    converted = toJsonSchema(source);
+    schema = { type: "object", ...toJsonSchema(source).jsonSchema };
   } catch (error) {
-    throw invalidTool(name, `${messageOf(error)}; pass "jsonSchema" beside "inputSchema"`);
+    throw invalidTool(name, `${messageOf(error)}; you can pass "jsonSchema" beside "inputSchema"`);
   }
-  const schema: JsonObject = { type: "object", ...converted.jsonSchema };
   if (schema.type !== "object") {
     throw invalidTool(name, '"inputSchema" must describe an object, with a key for each argument');
   }
   if (Object.values(schema).some((value) => Object(value)["~standard"])) {
     throw invalidTool(name, '"inputSchema" must be one schema; wrap its keys in z.object() or the like');
-  }
-  if (converted.omitted?.length) {
-    console.warn(
-      `callcard: Tool "${name}": the model is not shown these Valibot constraints, though they are still checked: ` +
-        `${converted.omitted.join(", ")}. Wrap the schema in toStandardJsonSchema from @valibot/to-json-schema, or ` +
-        'pass "jsonSchema" beside "inputSchema"',
-    );
   }
   delete schema.$schema;
   return schema;

@@ -1,6 +1,6 @@
 import type { JsonObject } from "../lib/json.ts";
-import { geminiParameters } from "./gemini.ts";
-import { mendSchema } from "./mend_schema.ts";
+import { geminiParameters } from "./schema/gemini.ts";
+import { mendSchema } from "./schema/mend.ts";
 import type { Tool } from "./tool.ts";
 
 /** A tool in an OpenAI chat completion request. */

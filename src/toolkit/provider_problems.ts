@@ -1,5 +1,5 @@
 // What would keep a model from using a toolkit's tools, as lines for `status()`.
-import { mendSchema } from "../tool/mend_schema.ts";
+import { mendSchema } from "../tool/schema/mend.ts";
 import type { Tool } from "../tool/tool.ts";
 import type { SourceStatus } from "./toolkit.ts";
 

@@ -2,7 +2,7 @@ import type { JsonObject } from "../lib/json.ts";
 import { toAiSdk, toAiSdkWithProgress } from "../tool/ai_sdk.ts";
 import { failure, failureOf } from "../tool/failure.ts";
 import { toAnthropic, toGemini, toOpenAI, toOpenAIResponses } from "../tool/formats.ts";
-import { decodeArguments } from "../tool/gemini.ts";
+import { decodeArguments } from "../tool/schema/gemini.ts";
 import type { ToolContext } from "../tool/tool.ts";
 import type { Toolkit } from "./toolkit.ts";
 

@@ -3,7 +3,7 @@ import { parseConfig } from "@callcard/a2a";
 import schema from "../../mcp.schema.json" with { type: "json" };
 import { AGENT_READERS, OAUTH_READERS } from "../../src/config/parse_agents_config.ts";
 import { SERVER_READERS } from "../../src/config/parse_mcp_config.ts";
-import { checkerOf } from "../../src/tool/arguments.ts";
+import { checkerOf } from "../../src/tool/schema/check.ts";
 
 const { agent, server } = schema.definitions;
 const check = checkerOf(schema);

@@ -1,10 +1,11 @@
 // What a skill is given is what its caller sent, checked as its author meant.
 import { assertEquals, assertRejects, assertStringIncludes, assertThrows } from "@std/assert";
+import { toStandardJsonSchema } from "@valibot/to-json-schema";
 import * as v from "valibot";
 import { z } from "zod";
 import { agentTools, createClient, createToolkit, defineTool } from "../../mod.ts";
 import { forgetSchemas } from "../../src/server/answer_schemas.ts";
-import { isPlain } from "../../src/tool/json_form.ts";
+import { isPlain } from "../../src/tool/schema/standard.ts";
 import { agentWith, answerOf, message, ORIGIN, saidBy, skill, stateOf } from "./kit.ts";
 
 const answer = (agent, task, data) => agent.send("", { taskId: task.id, parts: [{ data }] });
@@ -79,8 +80,7 @@ Deno.test("a schema is plain only if its JSON form leaves nothing out", () => {
   const partial = [text.trim(), text.regex(/a/i), text.catch(""), text.refine(Boolean), z.coerce.number(), z.httpUrl()];
   for (const field of partial) assertEquals(isPlain(z.object({ list: z.array(field.nullable()) })), false);
   assertEquals(isPlain(z.object({ a: z.enum(["x"]).describe("A"), b: z.email().max(9).optional() })), true);
-  const steps = [v.minLength(1), v.trim(), v.check(Boolean)];
-  assertEquals(steps.map((step) => isPlain(v.object({ a: v.pipe(v.string(), step) }))), [true, false, false]);
+  assertEquals(isPlain(toStandardJsonSchema(v.object({ a: v.pipe(v.string(), v.trim()) }))), false);
 });
 
 Deno.test("a schema under another library's key is refused, on a skill and on a tool", async () => {

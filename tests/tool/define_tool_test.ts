@@ -1,4 +1,5 @@
 import { assert, assertEquals, assertFalse, assertMatch, assertThrows } from "@std/assert";
+import { toStandardJsonSchema } from "@valibot/to-json-schema";
 import * as v from "valibot";
 import { z } from "zod";
 import * as mini from "zod/mini";
@@ -37,10 +38,10 @@ Deno.test("arguments that fail a JSON Schema never reach run, and the model is t
 Deno.test("Zod and Valibot schemas are shown as the same JSON Schema, and run gets what they parse", async () => {
   const schemas = [
     z.object({ city: z.string().min(2).describe("Where"), unit: z.enum(["c", "f"]).default("c") }),
-    v.object({
+    toStandardJsonSchema(v.object({
       city: v.pipe(v.string(), v.minLength(2), v.description("Where")),
       unit: v.optional(v.picklist(["c", "f"]), "c"),
-    }),
+    })),
   ];
   for (const inputSchema of schemas) {
     const weather = tool({ inputSchema });
@@ -57,31 +58,10 @@ Deno.test("Zod and Valibot schemas are shown as the same JSON Schema, and run ge
   }
 });
 
-Deno.test("the JSON Schema of a Valibot schema accepts what Valibot accepts", async () => {
-  const members = [
-    v.pipe(v.number(), v.integer(), v.minValue(1), v.ltValue(5)),
-    v.pipe(v.string(), v.regex(/^a/), v.maxLength(2)),
-    v.pipe(v.string(), v.email()),
-    v.pipe(v.string(), v.transform((text) => text.length + 10), v.minValue(10)),
-    v.pipe(v.array(v.string()), v.nonEmpty()),
-    v.nullish(v.boolean()),
-    v.nullable(v.literal("a")),
-    v.picklist([1, "a"]),
-    v.tuple([v.string(), v.number()]),
-    v.record(v.string(), v.number()),
-    v.strictObject({ k: v.unknown() }),
-    v.variant("k", [v.object({ k: v.literal(1) }), v.object({ k: v.literal("a") })]),
-    v.intersect([v.object({ k: v.number() }), v.object({ j: v.number() })]),
-  ];
-  const values = [undefined, null, true, 0, 1, 1.5, 5, "a", "abc", "a@b.co", ["a"], ["a", 1], { k: 1 }, { k: 1, j: 2 }];
-  for (const member of members) {
-    const schema = v.object({ member });
-    const shown = tool({ inputSchema: tool({ inputSchema: schema }).inputSchema });
-    for (const value of values) {
-      const args = JSON.parse(JSON.stringify({ member: value }));
-      assertEquals(!(await shown.execute(args)).isError, v.is(schema, args), JSON.stringify([shown.inputSchema, args]));
-    }
-  }
+Deno.test("a bare Valibot schema is refused with the name of its wrapper, unless jsonSchema is beside it", async () => {
+  const inputSchema = v.object({ city: v.string() });
+  assertThrows(() => tool({ inputSchema }), ConfigError, 'toStandardJsonSchema from "@valibot/to-json-schema"');
+  assertEquals((await tool({ inputSchema, jsonSchema: json }).execute({})).metadata.code, "INVALID_ARGUMENTS");
 });
 
 Deno.test("a schema that cannot describe itself needs jsonSchema beside it", async () => {

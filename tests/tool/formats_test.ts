@@ -2,7 +2,7 @@ import { assert, assertEquals } from "@std/assert";
 import * as fc from "fast-check";
 import { z } from "zod";
 import { createToolkit, defineTool } from "@callcard/a2a";
-import { geminiParameters } from "../../src/tool/gemini.ts";
+import { geminiParameters } from "../../src/tool/schema/gemini.ts";
 
 const inputSchema = { type: "object", properties: { city: { type: "string" } }, required: ["city"] };
 const echo = (inputSchema) => defineTool({ name: "t", description: "d", inputSchema, run: (args) => args });
@@ -91,6 +91,8 @@ Deno.test("a union at the top becomes one object for Gemini", () => {
       op: { anyOf: [{ type: "string", enum: ["get"] }, { type: "string", enum: ["set"] }] },
       to: { type: "boolean" },
     },
+    required: ["op"],
+    description: 'Give at least the keys of one of these: (op="get") or (op="set", to).',
   });
 });
 

@@ -1,5 +1,6 @@
 // Only type-checked, by define_tool_test.ts.
 import type Anthropic from "@anthropic-ai/sdk";
+import { toStandardJsonSchema } from "@valibot/to-json-schema";
 import type { ToolSet } from "ai";
 import type OpenAI from "openai";
 import * as v from "valibot";
@@ -9,7 +10,7 @@ import { createToolkit, defineTool, parseConfig } from "@callcard/a2a";
 
 const named = { name: "t", description: "d" };
 const zod = z.object({ days: z.number().default(1) });
-const valibot = v.object({ days: v.optional(v.number(), 1) });
+const valibot = toStandardJsonSchema(v.object({ days: v.optional(v.number(), 1) }));
 const small = mini.object({ days: mini.number() });
 
 defineTool({ ...named, inputSchema: zod, run: ({ days }) => days.toFixed() });

@@ -3,7 +3,7 @@ import { assert, assertEquals, assertFalse, assertStringIncludes } from "@std/as
 import * as fc from "fast-check";
 import { z } from "zod";
 import { createToolkit, defineTool } from "@callcard/a2a";
-import { mendSchema } from "../../src/tool/mend_schema.ts";
+import { mendSchema } from "../../src/tool/schema/mend.ts";
 import { claudeRules, claudeSchemaFault, openaiRules, openaiSchemaFault } from "../model/rules.ts";
 import { fails, scripted } from "../model/runs.ts";
 
@@ -135,6 +135,7 @@ Deno.test("what cannot be kept is a problem of the tool's entry, with the fix", 
     [object({ a: "string" }), "not a schema"],
     [object({ a: { $ref: "#/$defs/gone" } }), "leads nowhere"],
     [object({ deep }), "nested more than 64 deep"],
+    [object({ a: { default: deep } }), '"default" in it is not valid'],
     [{ type: "array" }, "does not describe an object"],
   ];
   const tools = cases.map(([inputSchema], index) => ({ name: `s_t${index}`, inputSchema, source: "mcp" }));

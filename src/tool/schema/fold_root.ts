@@ -1,7 +1,7 @@
-// OpenAI and Anthropic want one plain object at the top of a tool's schema, so a union there is folded into an object
+// Every provider wants one plain object at the top of a tool's schema, so a union there is folded into an object
 // that offers the keys of all its branches.
-import { isObject, type JsonObject, listOf, textsOf } from "../lib/json.ts";
-import { propertiesOf, resolvePointer } from "./schema_parts.ts";
+import { isObject, type JsonObject, listOf, textsOf } from "../../lib/json.ts";
+import { propertiesOf, resolvePointer } from "./parts.ts";
 
 const REFUSED_AT_ROOT = ["anyOf", "oneOf", "allOf", "$ref", "enum", "const", "not"];
 const MAX_DEPTH = 16;

@@ -1,7 +1,9 @@
 // Gemini takes a subset of OpenAPI 3.0's schemas, and answers 400 to a whole request for anything outside it: an unknown
 // keyword, a list of types, an enum that is not of strings, an array without `items`, an object without `properties`.
-import { isObject, type JsonObject, listOf, textOf, textsOf, tryParse } from "../lib/json.ts";
-import { propertiesOf, resolvePointer } from "./schema_parts.ts";
+import { isObject, type JsonObject, listOf, textOf, textsOf, tryParse } from "../../lib/json.ts";
+import { foldRoot } from "./fold_root.ts";
+import { normalize, TYPES } from "./normalize.ts";
+import { propertiesOf, resolvePointer } from "./parts.ts";
 
 /** A value that the subset cannot describe is sent as an object with this one key, holding its JSON. */
 const ENCODED = "json_encoded";
@@ -13,7 +15,6 @@ const SPARE_ROOM = 16_000;
 /** About how many characters one schema takes, without its description and values. */
 const NODE_LENGTH = 40;
 
-const TYPES = ["string", "number", "integer", "boolean", "array", "object"];
 const BOUNDS: Record<string, string[]> = {
   string: ["minLength", "maxLength"],
   number: ["minimum", "maximum"],
@@ -40,8 +41,7 @@ function merge(base: JsonObject, over: JsonObject): JsonObject {
 
 /** One schema with `$ref` and `allOf` merged in. `followed` gains each reference, and none is followed twice. */
 function flatten(schema: unknown, walk: Walk, followed: Set<string>, depth: number): JsonObject {
-  if (!isObject(schema)) return {};
-  if (walk.room <= 0) return {};
+  if (!isObject(schema) || walk.room <= 0) return {};
   if (depth > MAX_DEPTH) return { description: schema.description };
   const written = [schema.enum, schema.const, schema.pattern, schema.required, Object.keys(propertiesOf(schema))];
   walk.room -= NODE_LENGTH + JSON.stringify(written.flat().filter(Boolean)).length;
@@ -59,9 +59,9 @@ function typeOf(value: unknown): string {
 }
 
 function typesOf(schema: JsonObject, values: unknown[]): string[] {
-  if (schema.type) return [...new Set(textsOf([schema.type].flat()))];
-  if (values.length > 0) return [...new Set(values.map(typeOf))];
-  if (schema.items) return ["array"];
+  if (schema.type) return textsOf([schema.type].flat());
+  if (values.length > 0) return [...new Set(values.map(typeOf))].filter((type) => TYPES.includes(type));
+  if (schema.items || schema.prefixItems) return ["array"];
   return Object.keys(propertiesOf(schema)).length > 0 ? ["object"] : [];
 }
 
@@ -85,13 +85,10 @@ function ofType(
     return { type, properties, ...(required.length > 0 && { required }) };
   }
   const result: JsonObject = { type };
-  for (const key of BOUNDS[type] ?? []) if (typeof schema[key] === "number") result[key] = schema[key];
+  for (const key of BOUNDS[type] ?? []) if (key in schema) result[key] = schema[key];
   if (FORMATS[type]?.includes(schema.format)) result.format = schema.format;
   if (type === "string" && textOf(schema.pattern)) result.pattern = schema.pattern;
-  if (type === "array") {
-    const tuple = listOf(schema.prefixItems ?? schema.items);
-    result.items = inner(tuple.length > 0 ? { anyOf: tuple } : schema.items);
-  }
+  if (type === "array") result.items = inner(schema.prefixItems ? { anyOf: schema.prefixItems } : schema.items);
   const allowed = values.filter((value) => typeOf(value) === (type === "integer" ? "number" : type));
   if (allowed.length === 0) return result;
   if (allowed.every(textOf)) return { ...result, enum: allowed };
@@ -104,10 +101,10 @@ function choices(source: unknown, walk: Walk, above: Set<string>, depth: number)
   const { anyOf, oneOf, description, ...schema } = flatten(source, walk, followed, depth);
   const branches = listOf(anyOf ?? oneOf).filter(isObject);
   const values = "const" in schema ? [schema.const] : listOf(schema.enum);
-  const types = typesOf(schema, values).filter((type) => type === "null" || TYPES.includes(type));
+  const inner = (member: unknown): JsonObject => convert(member, walk, followed, depth + 1);
   const found = branches.length > 0
     ? branches.flatMap((branch) => choices({ allOf: [schema, branch] }, walk, followed, depth + 1))
-    : types.map((type) => ofType(type, schema, values, (inner) => convert(inner, walk, followed, depth + 1)));
+    : typesOf(schema, values).map((type) => ofType(type, schema, values, inner));
   if (found.length === 0) found.push(encodedSchema());
   if (schema.nullable === true) found.push({ type: "null" });
   if (typeof description !== "string" || !description) return found;
@@ -129,37 +126,14 @@ function convert(schema: unknown, walk: Walk, above: Set<string>, depth: number)
   return anyOf.length === 1 ? anyOf[0] : { anyOf };
 }
 
-/** The length of a schema's JSON. One that was made in code may contain itself, so each object counts once. */
-function lengthOf(schema: JsonObject): number {
-  const seen = new Set<unknown>();
-  return JSON.stringify(schema, (_key, value) => {
-    if (seen.has(value)) return {};
-    if (isObject(value)) seen.add(value);
-    return value;
-  }).length;
-}
-
 /** The `parameters` of a function declaration, or `undefined` for a tool that takes nothing. */
-export function geminiParameters(root: JsonObject): JsonObject | undefined {
-  const keyIsDeclared = declaresEncodedKey(root, []);
-  const isFreeForm = (shape: JsonObject): boolean => !keyIsDeclared && ENCODED in propertiesOf(shape);
-  const room = lengthOf(root) * MAX_GROWTH + SPARE_ROOM;
-  const shapes = choices({ ...root, type: "object" }, { root, room }, new Set(["#"]), 0)
-    .filter((shape) => shape.type === "object" && !isFreeForm(shape));
-  if (shapes.length === 0) return root.additionalProperties || root.patternProperties ? encodedSchema() : undefined;
-  if (shapes.length === 1) return shapes[0];
-  // The top must be one object, so a union there offers the keys of all its branches.
-  const variants = new Map<string, Map<string, unknown>>();
-  for (const [name, member] of shapes.flatMap((shape) => Object.entries(propertiesOf(shape)))) {
-    const seen = variants.get(name) ?? new Map<string, unknown>();
-    for (const choice of listOf((member as JsonObject).anyOf ?? [member])) seen.set(JSON.stringify(choice), choice);
-    variants.set(name, seen);
-  }
-  const properties = [...variants].map(([name, seen]) => {
-    const anyOf = [...seen.values()];
-    return [name, anyOf.length === 1 ? anyOf[0] : { anyOf }];
-  });
-  return { type: "object", properties: Object.fromEntries(properties) };
+export function geminiParameters(given: JsonObject): JsonObject | undefined {
+  const normal = normalize(given);
+  const root = foldRoot(normal);
+  const hasKeys = Object.values(propertiesOf(root)).some((member) => member !== false);
+  if (!hasKeys) return root.additionalProperties || root.patternProperties ? encodedSchema() : undefined;
+  const room = JSON.stringify(normal).length * MAX_GROWTH + SPARE_ROOM;
+  return convert({ ...root, type: "object", nullable: false }, { root, room }, new Set(["#"]), 0);
 }
 
 /** The schemas that may apply to a value: these, and all that they refer to or have as branches. */
@@ -195,28 +169,21 @@ function declaresEncodedKey(root: JsonObject, path: (string | number)[]): boolea
 }
 
 /** Replaces each `{ json_encoded: "…" }` with the value that it holds, except where the tool's schema has that key. */
-export function decodeArguments(args: unknown, schema: JsonObject): unknown {
-  const path: (string | number)[] = [];
-
+export function decodeArguments(value: unknown, schema: JsonObject, path: (string | number)[] = []): unknown {
   function decodeMember(member: unknown, key: string | number): unknown {
     path.push(key);
-    const decoded = decode(member);
+    const decoded = decodeArguments(member, schema, path);
     path.pop();
     return decoded;
   }
-
-  function decode(value: unknown): unknown {
-    if (Array.isArray(value)) return value.map(decodeMember);
-    if (!isObject(value) || Object.getPrototypeOf(value) !== Object.prototype) return value;
-    const members = Object.entries(value);
-    const text = value[ENCODED];
-    if (members.length !== 1 || typeof text !== "string" || declaresEncodedKey(schema, path)) {
-      return Object.fromEntries(members.map(([name, member]) => [name, decodeMember(member, name)]));
-    }
-    const decoded = tryParse(text);
-    // A model that means a plain string often leaves out its quotes.
-    return decoded === undefined ? text : decoded;
+  if (Array.isArray(value)) return value.map(decodeMember);
+  if (!isObject(value) || Object.getPrototypeOf(value) !== Object.prototype) return value;
+  const members = Object.entries(value);
+  const text = value[ENCODED];
+  if (members.length !== 1 || typeof text !== "string" || declaresEncodedKey(schema, path)) {
+    return Object.fromEntries(members.map(([name, member]) => [name, decodeMember(member, name)]));
   }
-
-  return decode(args);
+  const decoded = tryParse(text);
+  // A model that means a plain string often leaves out its quotes.
+  return decoded === undefined ? text : decoded;
 }

@@ -1,0 +1,42 @@
+// Another agent's schema cannot be given to a validator as it is: a pattern, a format or a chain of references could
+// take minutes to check.
+import { isObject, type JsonObject, listOf } from "../../lib/json.ts";
+import { BOUND, normalize } from "./normalize.ts";
+import { propertiesOf, resolvePointer } from "./parts.ts";
+
+/** References are written out, until the copy has about this many characters. */
+const MAX_LENGTH = 32_000;
+const MAX_DEPTH = 32;
+
+/** Whether a keyword holds no other schema, and is quick to check. */
+function isKept([keyword, value]: [string, unknown]): boolean {
+  if (keyword === "enum") return listOf(value).length > 0;
+  return /^(type|const|required|title|description|default)$/.test(keyword) || BOUND.test(keyword);
+}
+
+/** A copy with only the common keywords, which allows all that the schema allows. Its author checks the rest. */
+export function lenientSchema(given: JsonObject): JsonObject {
+  const root = normalize(given);
+  let room = MAX_LENGTH;
+
+  function copy(schema: unknown, ancestors: unknown[]): JsonObject {
+    if (!isObject(schema) || room <= 0 || ancestors.length > MAX_DEPTH || ancestors.includes(schema)) return {};
+    const inner = (member: unknown): JsonObject => copy(member, [...ancestors, schema]);
+    // Before draft 2019-09, the keywords beside a reference do not count.
+    if (schema.$ref) return inner(resolvePointer(schema.$ref, root));
+
+    const result = Object.fromEntries(Object.entries(schema).filter(isKept));
+    const members = Object.entries(propertiesOf(schema));
+    room -= JSON.stringify([result, members.map(([name]) => name)]).length;
+    if (members.length) result.properties = Object.fromEntries(members.map(([name, member]) => [name, inner(member)]));
+    const { additionalProperties: others = true, items, allOf, oneOf, anyOf = oneOf } = schema;
+    if (others !== true && !schema.patternProperties) result.additionalProperties = others && inner(others);
+    if (isObject(items) && !schema.prefixItems) result.items = inner(items);
+    if (allOf) result.allOf = listOf(allOf).map(inner);
+    // Without their patterns, several branches of a `oneOf` may fit.
+    if (anyOf) result.anyOf = listOf(anyOf).map(inner);
+    return result;
+  }
+
+  return copy(root, []);
+}
