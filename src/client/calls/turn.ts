@@ -125,9 +125,9 @@ export class FollowedTurn {
   }
 
   /** Polls a task. One that is `auth-required` goes on by itself once the user has signed in (A2A §7.6). */
-  async waitFor(id: string): Promise<void> {
+  async waitFor(id: string, endsAtSignIn = false): Promise<void> {
     await this.#poll(id);
-    this.tracker.waitThroughSignIn();
+    if (!endsAtSignIn) this.tracker.waitThroughSignIn();
     await this.#pollUntilOver();
   }
 

@@ -9,6 +9,8 @@ import { writeRepeat } from "../../protocol/extensions/repeats.ts";
 import type { Message, Part } from "../../protocol/message.ts";
 import { isWaiting } from "../../protocol/task.ts";
 import type { ToolContext, ToolMetadata, ToolResult } from "../../tool/tool.ts";
+import type { HostedContext } from "../../tool/hosted.ts";
+import { withTaskAlias } from "./advice.ts";
 import { textOfPieces } from "../answer/answer.ts";
 import type { AgentClient } from "../calls/agent_client.ts";
 import { afterAbort, type CallContext, nextStep, startCall } from "../calls/call_context.ts";
@@ -103,7 +105,10 @@ export class AgentToolCall {
       ms: Date.now() - this.#context.startedAt,
       ...result.metadata,
     };
-    return { ...result, metadata };
+    const { taskIdSuffix } = this.#ctx as HostedContext;
+    if (!taskIdSuffix) return { ...result, metadata };
+    const aliased = withTaskAlias({ ...result, metadata }, metadata.taskId + taskIdSuffix);
+    return { ...aliased, metadata: { ...aliased.metadata, taskId: metadata.taskId } };
   }
 
   /** The result, unless the call is aborted and its task gets no name in time. The work then goes on alone. */
@@ -170,7 +175,7 @@ export class AgentToolCall {
 
   #wait(taskId: string): Promise<void> {
     this.#applyDefaultTimeout();
-    return this.#turn.waitFor(taskId);
+    return this.#turn.waitFor(taskId, (this.#ctx as HostedContext).endsAtSignIn);
   }
 
   #applyDefaultTimeout(): void {

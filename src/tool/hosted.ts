@@ -1,0 +1,21 @@
+// What Callcard's own server and bridge exchange with an agent's tool. None of it is part of the package's API.
+import type { Part } from "../protocol/message.ts";
+import type { ToolContext, ToolMetadata } from "./tool.ts";
+
+export interface HostedContext extends ToolContext {
+  /** When a message with `messageId` may first have been sent. A copy goes only to an agent that will recognise it. */
+  firstSentAt?: number;
+  /** Makes `waitFor` give a request to sign in as its result, in place of waiting through it. */
+  endsAtSignIn?: boolean;
+  /** Follows the task's id in `metadata.next`, and wherever the output says how to continue. */
+  taskIdSuffix?: string;
+}
+
+export interface HostedMetadata extends ToolMetadata {
+  /** With `next`: the part of `output` that tells a model how to continue. */
+  advice?: string;
+  /** The files and data among `parts` that came with the question. */
+  questionParts?: Part[];
+  /** Set when a call with `ctx.messageId` failed, and the agent is known not to have taken its message. */
+  unsent?: true;
+}
