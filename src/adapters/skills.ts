@@ -7,7 +7,7 @@
 import { readdir, realpath, stat } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
-import { byCodePoint } from "../config/entries.ts";
+import { byCodePoint } from "../config/keys.ts";
 import { CallcardError, ConfigError, messageOf } from "../lib/errors.ts";
 import { readTextFile, whyUnreadable } from "../platform/file.ts";
 import type { ContentSkill } from "../toolkit/skill.ts";

@@ -1,3 +1,6 @@
+import { isObject, type JsonObject } from "../lib/json.ts";
+import * as key from "./keys.ts";
+
 /** OAuth 2 client credentials. Each value may hold environment references. */
 export interface AgentOAuth {
   /** Where tokens are issued. */
@@ -58,21 +61,56 @@ export interface Agent {
   tokenCommand?: string[];
 }
 
-const OPTIONAL_KEYS = [
-  "headers",
-  "timeout",
-  "pollEvery",
-  "url",
-  "prefix",
-  "allowOrigins",
-  "skills",
-  "tools",
-  "answers",
-  "pieces",
-  "extensions",
-  "oauth",
-  "tokenCommand",
-] as const;
+export const OAUTH_KEYS: key.Keys<AgentOAuth> = {
+  tokenUrl: key.TEXT,
+  clientId: { ...key.TEXT, read: key.readScalar },
+  clientSecret: { ...key.TEXT, read: key.readScalar },
+  scope: { ...key.TEXTS, read: (value) => key.TEXTS.read(value)?.join(" ") },
+  audience: key.TEXT,
+  resource: key.TEXT,
+  params: key.TEXT_MAP,
+};
+
+function readOAuth(value: unknown): Agent["oauth"] {
+  if (!isObject(value)) return undefined;
+  const oauth = key.readFields(value, OAUTH_KEYS);
+  const isClient = oauth.tokenUrl && oauth.clientId && oauth.clientSecret;
+  // Client credentials with a key missing or misspelt must not pass for a login.
+  const isLogin = !Object.keys(value).some((name) => /secret|token/i.test(name));
+  return isClient || isLogin ? oauth as Agent["oauth"] : undefined;
+}
+
+export const AGENT_KEYS: key.Keys<Agent> = {
+  card: key.TEXT,
+  headers: key.HEADERS,
+  timeout: key.MILLISECONDS,
+  pollEvery: key.MILLISECONDS,
+  url: key.TEXT,
+  prefix: key.TEXT,
+  allowOrigins: key.TEXTS,
+  skills: key.TEXTS,
+  tools: key.oneOf(["each", "one"], '; to keep only some skills, use "skills"'),
+  // This key guards approvals, so a value that is misspelt turns it on all the same.
+  answers: { expected: '"person"', read: () => "person" },
+  pieces: key.oneOf(["join", "last"]),
+  extensions: key.TEXTS,
+  oauth: {
+    expected: 'an object with "tokenUrl", "clientId" and "clientSecret", or for a login with no URL or secret',
+    read: readOAuth,
+  },
+  tokenCommand: {
+    expected: 'a list of a program and its arguments, such as ["gcloud", "auth", "print-access-token"]',
+    read(value) {
+      const words = key.readList(value, key.readScalar);
+      return words?.[0] ? words : undefined;
+    },
+  },
+};
+
+export function readAgent(entry: JsonObject): Agent | undefined {
+  const fields = key.readFields(entry, AGENT_KEYS);
+  return fields.card && !key.unclearRestriction(entry, AGENT_KEYS) ? fields as Agent : undefined;
+}
 
 /**
  * Builds the descriptor that an entry of an `agents` block stands for: a copy of the options, without the unset ones.
@@ -85,6 +123,29 @@ const OPTIONAL_KEYS = [
  * ```
  */
 export function agent(options: Agent): Agent {
-  const set = OPTIONAL_KEYS.filter((key) => options[key] !== undefined);
-  return { card: options.card, ...Object.fromEntries(set.map((key) => [key, structuredClone(options[key])])) };
+  const set = (Object.keys(AGENT_KEYS) as (keyof Agent)[]).filter((name) => options[name] !== undefined);
+  return { card: options.card, ...Object.fromEntries(set.map((name) => [name, structuredClone(options[name])])) };
+}
+
+/**
+ * Turns an `agents` block into a descriptor for each entry that is on, sorted by key. It reads neither the network nor
+ * the environment, and never throws: an entry without a `card` is left out. `parseConfig` says what was left out, and why.
+ *
+ * @example
+ * ```ts
+ * import { parseAgentsConfig } from "@callcard/a2a";
+ *
+ * const agents = parseAgentsConfig({
+ *   calc: { card: "http://calc.local/card.json", timeout: 5000 },
+ *   old: { card: "http://old.local/card.json", disabled: true },
+ * });
+ * console.log(agents); // [{ card: "http://calc.local/card.json", timeout: 5000 }]
+ * ```
+ */
+export function parseAgentsConfig(block: unknown): Agent[] {
+  if (!isObject(block)) return [];
+  return Object.keys(block).sort(key.byCodePoint).flatMap((id) => {
+    const entry = block[id];
+    return isObject(entry) && !key.offSwitch(entry) ? readAgent(entry) ?? [] : [];
+  });
 }

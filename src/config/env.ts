@@ -1,5 +1,5 @@
 import { CallcardError, ConfigError } from "../lib/errors.ts";
-import { readScalar } from "./values.ts";
+import { readScalar } from "./keys.ts";
 
 /** Where references such as `${TOKEN}` get their values: a function, or a record such as a Worker's bindings. */
 export type Env = ((name: string) => string | undefined) | object;

@@ -1,14 +1,11 @@
 import { isObject, type JsonObject } from "../lib/json.ts";
 import { quote } from "../lib/quote.ts";
-import type { Agent } from "./agent.ts";
+import { type Agent, readAgent } from "./agent.ts";
 import { closest } from "./closest.ts";
-import { byCodePoint, offSwitch } from "./entries.ts";
 import type { Document, TextPosition } from "./jsonc.ts";
-import type { McpServerConfig } from "./mcp_server.ts";
-import { checkAgent, checkServer, type Dropped, type OnMistake, whyNoAgent, whyNoServer } from "./mistakes.ts";
-import { readAgent } from "./parse_agents_config.ts";
-import { looksLikeServer, NEVER_SERVERS, readServer, serverBlocks, turnedOff } from "./parse_mcp_config.ts";
-import { readBoolean } from "./values.ts";
+import { BOOLEAN, byCodePoint, offSwitch } from "./keys.ts";
+import { checkServer, looksLikeServer, type McpServerConfig, readServer, turnedOff } from "./mcp_server.ts";
+import { checkAgent, type Dropped, type OnMistake, whyNoAgent } from "./mistakes.ts";
 
 /** A mistake in a config. It has no `place` if the config was given as an object. */
 export interface Finding {
@@ -42,15 +39,15 @@ export interface Inspection {
 }
 
 const BLOCKS = ["agents", "mcpServers", "servers", "mcp", "a2a"];
+/** The keys of other blocks. `mcpServer` is where toolnexus describes the server that it offers. */
+const NEVER_SERVERS = ["agents", "a2a", "builtins", "mcpServer"];
+const MISPLACED_AGENT: Dropped = { key: "card", reason: 'it has a "card"; an A2A agent belongs under "agents"' };
 
 function reportRepeat(document: Document, holder: JsonObject, key: string, report: OnMistake): void {
   const earlier = document.repeats.get(holder)?.has(key) && document.placeOf(holder, key)?.earlier;
   if (!earlier) return;
-  report(
-    holder,
-    key,
-    `${quote(key)} is a duplicate, so the one on line ${earlier.line} is ignored; rename or merge them`,
-  );
+  const what = `${quote(key)} is a duplicate, so the one on line ${earlier.line} is ignored`;
+  report(holder, key, `${what}; rename or merge them`);
 }
 
 function inspectEntry(document: Document, source: ConfigEntry["source"], block: JsonObject, id: string): ConfigEntry {
@@ -59,17 +56,16 @@ function inspectEntry(document: Document, source: ConfigEntry["source"], block: 
   const subject = (): string => `${source === "a2a" ? "Agent" : "MCP server"} ${quote(id)}`;
   const report: OnMistake = (holder, key, reason) =>
     entry.problems.push({ message: `${subject()}: ${reason}`, reason, place: document.placeOf(holder, key) });
-  const drop = ({ reason, key }: Dropped): string | undefined => {
+  const drop = ({ reason, key }: Dropped): ConfigEntry => {
     const place = key && isObject(value) ? document.placeOf(value, key) : document.placeOf(block, id);
-    Object.assign(entry, { state: "dropped", reason });
     entry.problems.push({ message: `${subject()} is dropped: ${reason}`, reason, isFatal: true, place });
-    return key;
+    return Object.assign(entry, { state: "dropped", reason });
   };
 
   reportRepeat(document, block, id, report);
   if (!isObject(value)) {
-    drop(source === "a2a" ? whyNoAgent(value) : whyNoServer(value));
-    return entry;
+    const shape = source === "a2a" ? 'such as { "card": "https://…" }' : 'with a "command" or a "url"';
+    return drop({ reason: `it must be an object ${shape}` });
   }
   for (const holder of [value, ...Object.values(value)].filter(isObject)) {
     document.repeats.get(holder)?.forEach((key) => reportRepeat(document, holder, key, report));
@@ -78,15 +74,27 @@ function inspectEntry(document: Document, source: ConfigEntry["source"], block: 
   if (off) return { ...entry, state: "off", reason: `it has "${off}": ${off === "disabled"}` };
 
   if (source === "a2a") {
-    entry.agent = readAgent(value);
-    checkAgent(value, report, entry.agent ? undefined : drop(whyNoAgent(value)));
+    const read = readAgent(value) ?? whyNoAgent(value);
+    if ("reason" in read) drop(read);
+    else entry.agent = read;
+    checkAgent(value, read, report);
   } else if (NEVER_SERVERS.includes(id)) {
     drop({ reason: "that name is kept for a top-level block; move it there, or rename the server" });
   } else {
-    entry.server = readServer(value, turnedOff(document.root, id));
-    checkServer(value, entry.server, report, entry.server ? undefined : drop(whyNoServer(value)));
+    let read = readServer(value, turnedOff(document.root, id));
+    if ("reason" in read && hasCard(value)) read = MISPLACED_AGENT;
+    if ("reason" in read) drop(read);
+    else entry.server = read;
+    checkServer(value, read, report);
   }
   return entry;
+}
+
+/** The objects of a config that list servers. Of two servers with one name, the one in the earlier object counts. */
+export function serverBlocks({ mcpServers, servers, mcp }: JsonObject): JsonObject[] {
+  // VS Code's settings.json has `"mcp": { "servers": … }`.
+  const nested = isObject(mcp) && isObject(mcp.servers) && !looksLikeServer(mcp.servers);
+  return [mcpServers, servers, nested ? mcp.servers : mcp].filter(isObject);
 }
 
 /** Each server's name, and the object that holds it. */
@@ -130,13 +138,10 @@ function checkRoot(document: Document, report: OnMistake): void {
       reportRepeat(document, root, key, report);
       // Other programs use "servers" and "mcp" for other things.
       if (isObject(value) || value == null || key === "servers" || key === "mcp") continue;
-      report(
-        root,
-        key,
-        `"${key}" is ignored: it must be an object${key === "a2a" ? "" : ", with a name for each entry"}`,
-      );
+      const shape = key === "a2a" ? "an object" : "an object, with a name for each entry";
+      report(root, key, `"${key}" is ignored: it must be ${shape}`);
     } else if (key === "builtins") {
-      if (isObject(value) ? offSwitch(value) : !readBoolean(value)) continue;
+      if (isObject(value) ? offSwitch(value) : !BOOLEAN.read(value)) continue;
       report(root, key, '"builtins" is ignored: there are no built-in tools; use defineTool or "mcpServers"');
     } else if (hasCard(value)) {
       report(root, key, `${quote(key)} is ignored: an agent belongs inside "agents"`);

@@ -10,8 +10,6 @@ export interface TextPosition {
   earlier?: TextPosition;
 }
 
-type KeyPositions = Map<unknown, Map<string, TextPosition>>;
-
 /** A config's value, and the place of each key of each object in it. */
 export interface Document {
   root: JsonObject;
@@ -55,32 +53,15 @@ function explain(code: ParseErrorCode, token: string): string {
   return "this is not JSON; put keys and text in double quotes, and write true, false and null in lower case";
 }
 
-/** The place of each key of each object in `root`, which was parsed from `text`. */
-function findPlaces(text: string, root: JsonObject): KeyPositions {
-  const places: KeyPositions = new Map();
-  // For each object that is open in the text, the matching value in `root`. Objects inside arrays are not tracked.
-  const open: unknown[] = [];
-  let next: unknown = root;
-  const end = (): void => {
-    open.pop();
-    next = undefined;
-  };
-  visit(text, {
-    onObjectBegin: () => void open.push(next),
-    onArrayBegin: () => {
-      next = undefined;
-      open.push(undefined);
-    },
-    onObjectEnd: end,
-    onArrayEnd: end,
-    onObjectProperty(key, _offset, _length, line, column) {
-      const holder = open[open.length - 1];
-      next = isObject(holder) ? holder[key] : undefined;
-      const keys = places.get(holder) ?? new Map<string, TextPosition>();
-      keys.set(key, { line: line + 1, column: column + 1, earlier: keys.get(key) });
-      places.set(holder, keys);
-    },
-  }, { allowTrailingComma: true });
+/** A key as the parser met it. */
+type KeyMet = [holder: JsonObject, key: string, line: number, column: number];
+
+function indexPlaces(keys: KeyMet[]): Map<JsonObject, Map<string, TextPosition>> {
+  const places = new Map<JsonObject, Map<string, TextPosition>>();
+  for (const [holder, key, line, column] of keys) {
+    const own = places.get(holder) ?? new Map<string, TextPosition>();
+    places.set(holder, own.set(key, { line: line + 1, column: column + 1, earlier: own.get(key) }));
+  }
   return places;
 }
 
@@ -90,6 +71,7 @@ export function parseDocument(source: string, name: string): Document {
   const repeats = new Map<JsonObject, Set<string>>();
   const top: unknown[] = [];
   const open: (JsonObject | unknown[])[] = [top];
+  const keys: KeyMet[] = [];
   let key = "";
 
   const fail = (line: number, column: number, why: string): never => {
@@ -115,13 +97,11 @@ export function parseDocument(source: string, name: string): Document {
     onArrayEnd: () => void open.pop(),
     onLiteralValue: (value, offset, length) =>
       add(typeof value === "number" ? numberOf(text.slice(offset, offset + length)) : value),
-    onObjectProperty(property) {
+    onObjectProperty(property, _offset, _length, line, column) {
       key = property;
       const holder = open[open.length - 1] as JsonObject;
-      if (!Object.hasOwn(holder, key)) return;
-      const repeated = repeats.get(holder) ?? new Set<string>();
-      repeated.add(key);
-      repeats.set(holder, repeated);
+      keys.push([holder, key, line, column]);
+      if (Object.hasOwn(holder, key)) repeats.set(holder, (repeats.get(holder) ?? new Set<string>()).add(key));
     },
     onError(code, offset, length, line, column) {
       const lacksBraces = typeof top[0] === "string" && text[offset] === ":";
@@ -136,14 +116,7 @@ export function parseDocument(source: string, name: string): Document {
   if (!isObject(root)) {
     return fail(0, 0, `it is ${top.length > 0 ? "not an object" : "empty"}; start with { "agents": {} }`);
   }
-  // Most files have no mistake, so places are found, in one more pass, only once one is asked for.
-  let places: KeyPositions | undefined;
-  return {
-    root,
-    repeats,
-    placeOf(holder, key) {
-      places ??= findPlaces(text, root);
-      return places.get(holder)?.get(key);
-    },
-  };
+  // Most files have no mistake, so places are indexed only once one is asked for.
+  let places: ReturnType<typeof indexPlaces> | undefined;
+  return { root, repeats, placeOf: (holder, key) => (places ??= indexPlaces(keys)).get(holder)?.get(key) };
 }

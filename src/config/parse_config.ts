@@ -1,6 +1,6 @@
-import type { JsonObject } from "../lib/json.ts";
+import { isObject, type JsonObject } from "../lib/json.ts";
 import type { Agent } from "./agent.ts";
-import { type Finding, inspectDocument } from "./inspect.ts";
+import { type ConfigEntry, type Finding, inspectDocument, inspectObject, serverBlocks } from "./inspect.ts";
 import { parseDocument } from "./jsonc.ts";
 import type { McpServerConfig } from "./mcp_server.ts";
 
@@ -33,6 +33,10 @@ function toProblem({ message, place }: Finding, id?: string): ConfigProblem {
   return id === undefined ? problem : { ...problem, id };
 }
 
+function serversOf(entries: ConfigEntry[]): Record<string, McpServerConfig> {
+  return Object.fromEntries(entries.flatMap(({ id, server }) => server ? [[id, server]] : []));
+}
+
 /**
  * Reads the text of an `mcp.json`, which may have comments, trailing commas and other programs' keys. Throws a
  * `ConfigError` that names the place if it is not JSON; every lesser mistake is in `problems`.
@@ -49,11 +53,29 @@ export function parseConfig(text: string): Config {
   const { entries, a2a, problems } = inspectDocument(parseDocument(text, "the config"));
   return {
     agents: entries.flatMap(({ agent }) => agent ?? []),
-    mcpServers: Object.fromEntries(entries.flatMap(({ id, server }) => server ? [[id, server]] : [])),
+    mcpServers: serversOf(entries),
     a2a,
     problems: [
       ...problems.map((finding) => toProblem(finding)),
       ...entries.flatMap(({ id, problems }) => problems.map((finding) => toProblem(finding, id))),
     ].sort((a, b) => a.line - b.line || a.column - b.column),
   };
+}
+
+/**
+ * Gives the enabled servers under `mcpServers`, `servers` or `mcp` by name, each in one shape whichever client it was
+ * written for. An object with none of those keys is taken as the block itself. Like `parseAgentsConfig`, it is pure and
+ * leaves out what it cannot read.
+ *
+ * @example
+ * ```ts
+ * import { parseMcpConfig } from "@callcard/a2a";
+ *
+ * const servers = parseMcpConfig({ mcp: { files: { type: "local", command: ["npx", "files-server"] } } });
+ * console.log(servers.files); // { type: "stdio", command: "npx", args: ["files-server"] }
+ * ```
+ */
+export function parseMcpConfig(config: unknown): Record<string, McpServerConfig> {
+  if (!isObject(config)) return {};
+  return serversOf(inspectObject(serverBlocks(config).length > 0 ? config : { ...config, mcpServers: config }).entries);
 }

@@ -1,8 +1,8 @@
 import { assert, assertEquals } from "@std/assert";
 import { parseConfig } from "@callcard/a2a";
 import schema from "../../mcp.schema.json" with { type: "json" };
-import { AGENT_READERS, OAUTH_READERS } from "../../src/config/parse_agents_config.ts";
-import { SERVER_READERS } from "../../src/config/parse_mcp_config.ts";
+import { AGENT_KEYS, OAUTH_KEYS } from "../../src/config/agent.ts";
+import { SERVER_KEYS } from "../../src/config/mcp_server.ts";
 import { checkerOf } from "../../src/tool/schema/check.ts";
 
 const { agent, server } = schema.definitions;
@@ -15,9 +15,9 @@ const VALUES = [
 
 Deno.test("the schema describes exactly the keys that the parser reads", () => {
   const keys = (object) => Object.keys(object).filter((key) => !key.endsWith("abled")).sort();
-  assertEquals(keys(agent.properties), keys(AGENT_READERS));
-  assertEquals(keys(agent.properties.oauth.properties), keys(OAUTH_READERS));
-  assertEquals(keys(server.properties), keys(SERVER_READERS));
+  assertEquals(keys(agent.properties), keys(AGENT_KEYS));
+  assertEquals(keys(agent.properties.oauth.properties), keys(OAUTH_KEYS));
+  assertEquals(keys(server.properties), keys(SERVER_KEYS));
   assert(Object.values({ ...agent.properties, ...server.properties }).every(({ description }) => description));
 });
 

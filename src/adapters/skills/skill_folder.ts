@@ -1,7 +1,7 @@
 import { open, readdir, realpath, stat } from "node:fs/promises";
 import { isAbsolute, join, relative, resolve, sep } from "node:path";
 import { quote } from "../../lib/quote.ts";
-import { byCodePoint } from "../../config/entries.ts";
+import { byCodePoint } from "../../config/keys.ts";
 import type { SkillFiles } from "../../toolkit/skill.ts";
 
 const MAX_BYTES = 256 * 1024;
