@@ -1,5 +1,6 @@
 // In this folder an error's message is only its reason, until `AgentConfig.explain` puts the agent's name before it.
-import { CallcardError, type ErrorDetails } from "../lib/errors.ts";
+import { CallcardError } from "../lib/errors.ts";
+import type { ErrorCode } from "../lib/error_codes.ts";
 import type { RemoteLimits } from "./options.ts";
 
 /** An agent could not be found, reached or understood. What an agent itself refuses is a `ProtocolError`. */
@@ -8,35 +9,39 @@ export class RemoteError extends CallcardError {
   override name = "RemoteError";
 }
 
-/** A failure that may not happen again. */
-export class Transient extends RemoteError {
-  override retryable = true;
-  /** Whether the failure proves that the agent did not act on the request. */
-  unsent: boolean;
-
-  constructor(code: string, reason: string, unsent: boolean, details?: ErrorDetails) {
-    super(code, reason, details);
-    this.unsent = unsent;
-  }
-}
-
-/** What an error records of the response that caused it. */
-export function responseDetails({ status, retryAfterMs, answered }: CallcardError): ErrorDetails {
-  return { status, retryAfterMs, answered };
-}
-
-/** A copy of an error with another message. It keeps the code, the response's details and `retryable`. */
-export function reworded(original: unknown, message: string, details?: ErrorDetails): RemoteError {
-  const kept = original instanceof CallcardError ? responseDetails(original) : undefined;
-  const error = new RemoteError(codeOf(original), message, { ...kept, ...details });
-  error.retryable = original instanceof RemoteError && original.retryable;
-  return error;
-}
-
-export function codeOf(thrown: unknown): string {
+export function codeOf(thrown: unknown): ErrorCode {
   return thrown instanceof CallcardError ? thrown.code : "CALL_FAILED";
+}
+
+/** Whether the request failed for a while, as in a lost connection or a deploy, and its task may be unharmed. */
+export function isInterrupted(thrown: unknown): thrown is CallcardError {
+  return thrown instanceof CallcardError && thrown.retryable;
+}
+
+/** Whether a request that is safe to repeat might succeed next time. */
+export function isRetryable(thrown: unknown): boolean {
+  return isInterrupted(thrown) || codeOf(thrown) === "INTERNAL_ERROR";
+}
+
+/** Whether the agent provably did not act on the request, and might next time. */
+export function wasUnsent(thrown: unknown): boolean {
+  return isInterrupted(thrown) && thrown.sent === false;
+}
+
+/** The error for an answer that came from the right place, but is of no use. */
+export function badResponse(displayUrl: string, what: string): RemoteError {
+  return new RemoteError("BAD_RESPONSE", `${displayUrl} answered with ${what}`);
 }
 
 export function overLimit(what: string, limits: Required<RemoteLimits>, option: keyof RemoteLimits): RemoteError {
   return new RemoteError("LIMIT_EXCEEDED", `${what} is over the limit of ${limits[option]}; raise "limits.${option}"`);
+}
+
+export class Transient extends RemoteError {
+  static override [Symbol.hasInstance] = isInterrupted;
+
+  constructor(code: string, reason: string, unsent: boolean) {
+    super(code, reason, { retryable: true, sent: !unsent });
+    this.constructor = RemoteError;
+  }
 }

@@ -49,8 +49,9 @@ function failure(kind: FailureKind, why: string): Failure {
   return { kind, why, details: { retryable, sent: kind !== "denied" && kind !== "unreachable" } };
 }
 
+/** A host or its address may have come from a variable. */
 function withoutUrls(text: string): string {
-  return text.replace(/\S*:\/\/\S* ?/g, "").trim();
+  return text.replace(/\S*(:\/\/|[\w\]]:\d)\S* ?/g, "").trim();
 }
 
 export function failureOf(thrown: unknown, redactor?: Redactor): Failure {

@@ -57,6 +57,7 @@ function hasBlankLine(chunk: Uint8Array): boolean {
 /** A response whose body is read within the request's bounds. */
 export class Reply {
   readonly ok: boolean;
+  /** 0 for a redirect in a browser. */
   readonly status: number;
   readonly headers: Headers;
   /** Where it came from. */
@@ -66,9 +67,9 @@ export class Reply {
   readonly #reader?: BodyReader;
   #bytes = 0;
 
-  constructor({ ok, status, headers, body, url }: Response, asked: string | URL, outgoing: Outgoing) {
+  constructor({ ok, status, headers, body, url, type }: Response, asked: string | URL, outgoing: Outgoing) {
     this.ok = ok;
-    this.status = status;
+    this.status = type === "opaqueredirect" ? 0 : status;
     this.headers = headers;
     this.url = new URL(outgoing.redirect && url || asked);
     this.#outgoing = outgoing;
@@ -142,7 +143,10 @@ export class Reply {
       return split(chunk);
     };
     try {
-      while (!ended) yield await this.#receive(readMore);
+      while (!ended) {
+        const events = await this.#receive(readMore);
+        if (events.length) yield events;
+      }
     } finally {
       this.close();
     }

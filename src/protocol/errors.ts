@@ -24,9 +24,6 @@ export class ProtocolError extends CallcardError {
   override name = "ProtocolError";
 }
 
-/** The server could not go on with this request, as when it stops for a deploy. The task itself may be unharmed. */
-export class Interruption extends ProtocolError {}
-
 /** An `INVALID_PARAMS` that names the fields at fault. */
 export class InvalidFields extends ProtocolError {
   readonly fieldViolations: { field: string; description: string }[];
@@ -36,3 +33,5 @@ export class InvalidFields extends ProtocolError {
     this.fieldViolations = fieldViolations;
   }
 }
+
+export class Interruption extends ProtocolError {}

@@ -16,12 +16,11 @@ import type { TraceSpan } from "../../tool/telemetry.ts";
 import { KAGENT_HITL } from "../answer/frameworks/kagent.ts";
 import { type AgentEndpoint, chooseEndpoint } from "../card/endpoint.ts";
 import type { FoundCard } from "../card/find_card.ts";
-import { codeOf, RemoteError, reworded, Transient } from "../errors.ts";
+import { badResponse, codeOf, isInterrupted, isRetryable, RemoteError, wasUnsent } from "../errors.ts";
 import type { AgentConfig } from "../transport/agent_config.ts";
-import { badResponse, type OnResult, readResults } from "../transport/agent_response.ts";
+import { type OnResult, readResults } from "../transport/agent_response.ts";
 import type { Http } from "../transport/http.ts";
-import { isRetryable, retry, wasUnsent } from "../transport/retry.ts";
-import type { CallContext } from "./call_context.ts";
+import { type CallContext, retrying } from "./call_context.ts";
 import { conversationKey } from "./conversation.ts";
 import { AgentCoreSessions, isSession, SESSION_HEADER } from "./sessions.ts";
 
@@ -60,8 +59,10 @@ export class AgentClient {
   readonly #hasFixedSession: boolean;
   /** The sessions of calls that belong to no conversation. */
   readonly #sessions: JsonObject = {};
-  #wire: Wire;
-  #streams: boolean;
+  /** Starts as the dialect on the card; replaced when a fallback succeeds. */
+  wire: Wire;
+  /** Starts as the card says; false after `stopStreaming`. */
+  streams: boolean;
   /** Whether the endpoint has answered in A2A. */
   #proven = false;
 
@@ -78,18 +79,8 @@ export class AgentClient {
     const builtIn = BUILT_IN_EXTENSIONS.filter((uri) => declared.includes(uri));
     this.#extensions = [...new Set([...agent.extensions ?? [], ...builtIn])];
     this.#hasFixedSession = Object.keys(agent.headers ?? {}).some((name) => name.toLowerCase() === SESSION_HEADER);
-    this.#wire = this.endpoint.wire;
-    this.#streams = found.card.capabilities.streaming;
-  }
-
-  /** Starts as the dialect on the card; replaced when a fallback succeeds. */
-  get wire(): Wire {
-    return this.#wire;
-  }
-
-  /** Starts as the card says; false after `stopStreaming`. */
-  get streams(): boolean {
-    return this.#streams;
+    this.wire = this.endpoint.wire;
+    this.streams = found.card.capabilities.streaming;
   }
 
   get hasCredentials(): boolean {
@@ -98,39 +89,44 @@ export class AgentClient {
 
   /** Called when the agent has refused a stream that its card offers. */
   stopStreaming(): void {
-    this.#streams = false;
+    this.streams = false;
   }
 
   /** Makes a call, with retries and in other dialects, but only while that cannot make anything happen twice. */
   async request(context: CallContext, call: Call, onResult: OnResult, retries = RETRIES): Promise<void> {
     const { op } = call;
-    let wire = this.#wire;
+    let wire = this.wire;
     if (!supports(wire, op)) {
       throw new ProtocolError("UNSUPPORTED_OPERATION", `the ${wire.dialect} dialect has no "${op}" operation`);
     }
     const once = mustNotRepeat(call);
-    const received = { result: false };
-    const mayRepeat = (error: unknown): boolean => !received.result && (once ? wasUnsent(error) : isRetryable(error));
-    const attempt = (): Promise<void> =>
-      this.#inSpan(context, call, wire, (span) => this.#attempt(context, call, wire, received, onResult, span));
-
+    let hasResult = false;
+    const onEach: OnResult = (result, wire) => {
+      hasResult = true;
+      return onResult(result, wire);
+    };
+    const mayRepeat = (error: unknown): boolean => !hasResult && (once ? wasUnsent(error) : isRetryable(error));
     const tried = [wire.dialect];
     let firstError: unknown;
     while (true) {
       try {
-        return await retry(context.deadline, retries, mayRepeat, attempt);
+        return await retrying(context, retries, mayRepeat, () => this.#attempt(context, call, wire, onEach));
       } catch (error) {
-        if (received.result) throw error;
+        if (hasResult) throw error;
         const code = codeOf(error);
         // An agent that looked for the task has understood the dialect.
-        if (code === "TASK_NOT_FOUND") this.#wire = wire;
-        if (once && error instanceof Transient && !error.unsent) {
-          throw reworded(error, `${error.message}; the agent may have the request, so it was not sent again`);
+        if (code === "TASK_NOT_FOUND") this.wire = wire;
+        if (once && isInterrupted(error) && error instanceof RemoteError && error.sent !== false) {
+          error.message += "; the agent may have the request, so it was not sent again";
         }
         const next = nextWire(wire, op, code);
         if (!next || tried.includes(next.dialect)) {
           const failure = next ? firstError ?? error : error;
-          throw op === "send" || op === "stream" ? this.#withVersionHint(failure) : failure;
+          // A message that no dialect could deliver may have met A2A 0.1.
+          if (once && !this.#proven && failure instanceof CallcardError && !failure.retryable) {
+            failure.message += v01Hint(this.card, this.wire, failure.code);
+          }
+          throw failure;
         }
         firstError ??= error;
         wire = next;
@@ -164,20 +160,16 @@ export class AgentClient {
     return task;
   }
 
-  /** Records one request as a span, if the call is traced. */
-  async #inSpan(
-    { trace, deadline }: CallContext,
-    call: Call,
-    wire: Wire,
-    send: (span?: TraceSpan) => Promise<void>,
-  ): Promise<void> {
-    if (!trace) return await send();
+  /** Sends one request, as a span if the call is traced. */
+  async #attempt(context: CallContext, call: Call, wire: Wire, onResult: OnResult): Promise<void> {
+    const { trace, deadline } = context;
     // A request that is never sent has no span.
     deadline.check();
     const endpoint = this.endpoint.display;
-    const span = trace.start({ type: "a2a-request", side: "client", agent: this.card, call, wire, endpoint });
+    const span = trace?.start({ type: "a2a-request", side: "client", agent: this.card, call, wire, endpoint });
+    if (!span) return await this.#send(context, call, wire, onResult);
     try {
-      await span.activate(() => send(span));
+      await span.activate(() => this.#send(context, call, wire, onResult, span));
       span.end();
     } catch (error) {
       // A request that we cut short did not fail. If the call did, its own span says so.
@@ -186,17 +178,9 @@ export class AgentClient {
     }
   }
 
-  /** Sends one request and passes on each result of its response. Sets `received.result` at the first. */
-  async #attempt(
-    context: CallContext,
-    call: Call,
-    wire: Wire,
-    received: { result: boolean },
-    onResult: OnResult,
-    span: TraceSpan | undefined,
-  ): Promise<void> {
+  async #send(context: CallContext, call: Call, wire: Wire, onResult: OnResult, span?: TraceSpan): Promise<void> {
     const { displayUrl } = this;
-    const { config, caller, conversation, deadline } = context;
+    const { config, caller, conversation } = context;
     const endpoint = this.endpoint.url ?? config.url(config.agent.url ?? "", "url");
     const request = writeRequest(wire, call, endpoint, this.#extensions);
     const sessions = conversation
@@ -206,37 +190,20 @@ export class AgentClient {
     if (sentSession) request.headers[SESSION_HEADER] = sentSession;
     Object.assign(request.headers, span?.requestHeaders);
 
-    const { response, url } = await this.#http.send(request, displayUrl, deadline, { caller, config });
+    const reply = await this.#http.send(request, displayUrl, context);
 
-    const session = response.headers.get(SESSION_HEADER) ?? sentSession;
+    const session = reply.headers.get(SESSION_HEADER) ?? sentSession;
     // It is saved under the first task or context that the response names.
-    let unsavedSession = response.ok && !this.#hasFixedSession && isSession(session) ? session : undefined;
+    let unsavedSession = reply.ok && !this.#hasFixedSession && isSession(session) ? session : undefined;
     if (unsavedSession) context.session.id = unsavedSession;
-    await readResults({
-      config,
-      wire,
-      response,
-      url,
-      displayUrl,
-      signal: deadline.signal,
-      security: this.card.security,
-      streams: isStreaming(call),
-      proven: this.#proven,
-    }, (result) => {
-      received.result = true;
-      this.#wire = wire;
+    const asked = { config, wire, displayUrl, streams: isStreaming(call), proven: this.#proven };
+    await readResults(reply, asked, (result) => {
+      this.wire = wire;
       if (result !== undefined) this.#proven = true;
       const event = (unsavedSession || span) && readEvent(result);
       if (event) span?.observe(event);
       if (event && unsavedSession && sessions.save(event, unsavedSession)) unsavedSession = undefined;
       return onResult(result, wire);
     });
-  }
-
-  /** Names A2A 0.1 in the error for a message that no dialect could deliver, where that is the likely cause. */
-  #withVersionHint(error: unknown): unknown {
-    if (this.#proven || !(error instanceof CallcardError) || error instanceof Transient) return error;
-    error.message += v01Hint(this.card, this.wire, error.code);
-    return error;
   }
 }

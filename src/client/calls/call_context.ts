@@ -1,6 +1,8 @@
+import { retry } from "../../lib/retry.ts";
+import { Deadline } from "../../lib/with_timeout.ts";
 import type { ToolContext } from "../../tool/tool.ts";
+import { RemoteError } from "../errors.ts";
 import type { AgentConfig } from "../transport/agent_config.ts";
-import { Deadline } from "../transport/deadline.ts";
 
 /** What a call is made with: for whom, in which conversation and trace, and with what signal to abort it. */
 export type CallOptions = Pick<ToolContext, "caller" | "conversation" | "trace" | "signal">;
@@ -18,22 +20,39 @@ export interface CallContext extends CallOptions {
   readonly session: { id?: string };
 }
 
+const aborted = (): Error => new RemoteError("ABORTED", "the call was aborted");
+
+function deadlineOf(ms: number, signal?: AbortSignal): Deadline {
+  const timedOut = (): Error => new RemoteError("TIMEOUT", `timed out after ${ms}ms; raise "timeout"`);
+  return new Deadline({ ms, signal, graceMs: 0, timedOut, aborted });
+}
+
 /** The context of a call that starts now. A `timeout` of 0 means no limit. */
 export function startCall(agent: AgentConfig, options: CallOptions, timeout: number): CallContext {
   const { caller, conversation, trace, signal } = options;
   const config = agent.forCall();
   const ms = timeout === 0 ? Infinity : timeout;
-  const deadline = new Deadline(ms, signal);
+  const deadline = deadlineOf(ms, signal);
   return { config, caller, conversation, trace, signal, timeout: ms, startedAt: Date.now(), deadline, session: {} };
 }
 
 /** The same call with a new deadline: the time that it has left, or `maxMs` if that is less. */
 export function nextStep(context: CallContext, maxMs = Infinity): CallContext {
   const msLeft = context.startedAt + context.timeout - Date.now();
-  return { ...context, deadline: new Deadline(Math.min(maxMs, msLeft), context.signal) };
+  return { ...context, deadline: deadlineOf(Math.min(maxMs, msLeft), context.signal) };
 }
 
 /** The same call with `ms` more in which to clean up, although it has been aborted. */
 export function afterAbort(context: CallContext, ms: number): CallContext {
-  return { ...context, signal: undefined, deadline: new Deadline(ms) };
+  return { ...context, signal: undefined, deadline: deadlineOf(ms) };
+}
+
+/** Repeats an attempt with back-off, while `when` says so and the wait would leave time for another. */
+export function retrying<T>(
+  { deadline: { endsAt, signal } }: CallContext,
+  retries: number,
+  when: (error: unknown) => boolean,
+  attempt: () => Promise<T>,
+): Promise<T> {
+  return retry({ firstMs: 50, jitter: 0.5, retries, when, until: endsAt, signal }, attempt);
 }

@@ -3,13 +3,11 @@ import { CallcardError, messageOf } from "../../lib/errors.ts";
 import type { AgentCard } from "../../protocol/card.ts";
 import { readCard } from "../../protocol/dialects/calling/read_card.ts";
 import { quote } from "../../lib/quote.ts";
-import { codeOf, overLimit, RemoteError, Transient } from "../errors.ts";
+import { badResponse, codeOf, overLimit, RemoteError } from "../errors.ts";
 import { findCard } from "../card/find_card.ts";
 import { Http } from "../transport/http.ts";
 import { AgentClient, BUILT_IN_EXTENSIONS } from "./agent_client.ts";
-import { Deadline } from "../transport/deadline.ts";
-import type { CallContext } from "./call_context.ts";
-import { badResponse } from "../transport/agent_response.ts";
+import { type CallContext, startCall } from "./call_context.ts";
 import type { RemoteOptions } from "../options.ts";
 import { AgentConfig } from "../transport/agent_config.ts";
 
@@ -48,11 +46,12 @@ export function cardTimeout({ limits, agent }: AgentConfig): number {
 export async function openClient(agent: Agent, options: RemoteOptions & { id?: string }): Promise<AgentClient> {
   const config = new AgentConfig(agent, options);
   const ms = cardTimeout(config);
-  const deadline = new Deadline(ms, options.signal);
+  const context = { ...startCall(config, { signal: options.signal }, ms), config };
   try {
-    return await deadline.run(async () => {
+    return await context.deadline.run(async () => {
       const http = new Http(config);
-      const found = await findCard(http, deadline);
+      const found = await findCard(http, context);
+      config.card = found.card;
       config.name ??= found.card.name;
       await acceptCard(config, found.card, options.verifyCard);
       return new AgentClient(http, found);
@@ -61,7 +60,7 @@ export async function openClient(agent: Agent, options: RemoteOptions & { id?: s
     if (codeOf(error) !== "TIMEOUT") throw config.explain(error);
     const option = ms < config.limits.cardMs ? "timeout" : "limits.cardMs";
     const slow = `loading the card at ${quote(agent.card)} timed out after ${ms}ms; raise "${option}"`;
-    throw config.explain(new Transient("TIMEOUT", slow, true));
+    throw config.explain(new RemoteError("TIMEOUT", slow, { retryable: true }));
   }
 }
 

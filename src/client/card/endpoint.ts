@@ -3,9 +3,8 @@ import { isLoopback, isWildcard } from "../../http/host.ts";
 import type { AgentInterface } from "../../protocol/card.ts";
 import { DEFAULT_WIRE, isFuture, type Wire, wireFor } from "../../protocol/dialects/calling/wire.ts";
 import { quote } from "../../lib/quote.ts";
-import { cardPrefix } from "./card_paths.ts";
 import { RemoteError } from "../errors.ts";
-import type { FoundCard } from "./find_card.ts";
+import { cardPrefix, type FoundCard } from "./find_card.ts";
 import type { Http } from "../transport/http.ts";
 import type { AgentConfig } from "../transport/agent_config.ts";
 

@@ -1,15 +1,15 @@
-import { messageOf } from "../../lib/errors.ts";
+// Where, under a configured URL, an agent's card may be, and the search for it.
+import type { CallcardError } from "../../lib/errors.ts";
 import { quoteLongNumbers, tryParse } from "../../lib/json.ts";
+import { quote } from "../../lib/quote.ts";
+import type { Reply } from "../../http/request.ts";
 import type { AgentCard } from "../../protocol/card.ts";
 import { readCard } from "../../protocol/dialects/calling/read_card.ts";
 import { CARD_HEADERS } from "../../protocol/dialects/calling/request.ts";
-import { cardAddresses } from "./card_paths.ts";
-import type { Deadline } from "../transport/deadline.ts";
-import { codeOf, RemoteError, reworded } from "../errors.ts";
-import type { FinalResponse, Http } from "../transport/http.ts";
-import { type Destination, readBody } from "../transport/network.ts";
-import { checkNotSameZone, isHtml, statusError } from "../transport/status_error.ts";
-import { isRetryable, retry } from "../transport/retry.ts";
+import { type CallContext, retrying } from "../calls/call_context.ts";
+import { codeOf, isRetryable, RemoteError } from "../errors.ts";
+import { isHtml, statusError } from "../transport/agent_response.ts";
+import type { Http } from "../transport/http.ts";
 
 /** A card, and the URL that served it. */
 export interface FoundCard {
@@ -17,32 +17,57 @@ export interface FoundCard {
   url: URL;
 }
 
+interface CardAddress {
+  url: URL;
+  /** As it was configured, never expanded, in quotes. */
+  displayUrl: string;
+  /** Set for a path that only one host or framework uses. */
+  isGuess?: boolean;
+}
+
+/** A pattern for the end of a URL's path, and what to put in its place. It also fits a URL that has a query. */
+type Rewrite = [end: RegExp, replacement: string];
+
+const PATH_END = /(\/\.well-known)?\/?(?=[?#]|$)/;
+const WELL_KNOWN: Rewrite[] = [[PATH_END, "/.well-known/agent-card.json"], [PATH_END, "/.well-known/agent.json"]];
+const GUESSES: Rewrite[] = [
+  // Vertex AI Agent Engine.
+  [PATH_END, "/v1/card"],
+  // Azure AI Foundry.
+  [PATH_END, "/agentCard/v1.0"],
+  // Mastra, whose endpoint is /api/a2a/<id>.
+  [/\/a2a\/([^/?#]+)\/?(?=[?#]|$)/, "/.well-known/$1/agent-card.json"],
+];
+/** Mastra's folder for one agent. */
+const IN_FOLDER: Rewrite = [/(\/\.well-known\/[^/?#]+)\/?(?=[?#]|$)/, "$1/agent-card.json"];
+const HOSTED_CARD = /\/(v1\/card|agentCard\/v[\d.]+)\/?$/;
+
 const RETRIES = 2;
 /** Failures that say something about one path, and nothing about the next. A 404 without CORS headers is `BLOCKED`. */
 const TRY_NEXT = /^(CARD_|UNAUTHENTICATED|FORBIDDEN|HTTP_ERROR|BLOCKED|REDIRECT_REFUSED|LOGIN_REQUIRED)/;
 
-/** The card at one address, or `undefined` if nothing is there. */
-async function fetchCard(http: Http, address: Destination, deadline: Deadline): Promise<FoundCard | undefined> {
-  const { displayUrl } = address;
-  const get = (extra?: Record<string, string>): Promise<FinalResponse> => {
-    const headers = { accept: "application/json", ...extra };
-    return http.send({ url: address.url, method: "GET", headers }, displayUrl, deadline, { isPublic: true });
-  };
-  // The version header makes a browser send a preflight, which a static host does not answer.
-  const { response, url } = await get(CARD_HEADERS).catch((error) => {
-    if (codeOf(error) !== "BLOCKED") throw error;
-    return get();
-  });
-  const body = await readBody(http.config, address, response, "cardBytes", deadline.signal);
-  checkNotSameZone(displayUrl, response.status, body);
-  if ([404, 405, 410].includes(response.status)) return undefined;
-  if (!response.ok) throw statusError(http.config, displayUrl, response, body);
-  const json = parseCard(body);
-  const card = readCard(json);
-  if (card) return { card, url };
-  let what = "JSON of another kind";
-  if (json === undefined) what = isHtml(body) ? "an HTML page" : "not valid JSON in UTF-8";
-  throw new RemoteError("CARD_INVALID", `${displayUrl} is ${what}, not an agent card; set "card" to the card's URL`);
+/** The addresses to try, in order. A path that does not look like a card's may be a prefix or the card itself. */
+function cardAddresses(template: string, url: URL): CardAddress[] {
+  const { pathname } = url;
+  const rewritten = (rewrites: Rewrite[], isGuess: boolean): CardAddress[] =>
+    rewrites.filter(([end]) => end.test(pathname)).map(([end, replacement]) => {
+      const changed = new URL(url);
+      changed.pathname = pathname.replace(end, replacement);
+      return { url: changed, displayUrl: quote(template.replace(end, replacement)), isGuess };
+    });
+
+  const asWritten = { url, displayUrl: quote(template) };
+  if (/\.json$/i.test(pathname)) return [asWritten];
+  if (/\/\.well-known\/./i.test(pathname)) return [asWritten, ...rewritten([IN_FOLDER], true)];
+  const known = rewritten(WELL_KNOWN, false);
+  if (pathname === "/") return known;
+  return [...known, asWritten, ...HOSTED_CARD.test(pathname) ? [] : rewritten(GUESSES, true)];
+}
+
+/** The path under which a card was found, with no final slash. Empty where the card's URL does not show one. */
+export function cardPrefix({ pathname }: URL): string {
+  const cardPart = /\/\.well-known\//i.exec(pathname) ?? HOSTED_CARD.exec(pathname);
+  return pathname.slice(0, cardPart?.index ?? 0);
 }
 
 /** A bound in a skill's schema must stay a number, and is often the largest 64-bit one, which no call will miss. */
@@ -53,38 +78,58 @@ function parseCard(body: string): unknown {
   return JSON.parse(quoted.replace(/("(?:exclusiveM|m)(?:in|ax)[a-zA-Z]+"\s*:\s*)"(-?\d{16}\d*)"/g, "$1$2"));
 }
 
-/** Whether the error's message ends in the command to log in, which is meant to be copied. */
-function endsInCommand(error: unknown, { config: { agent, id, credentials } }: Http): boolean {
-  const code = codeOf(error);
-  const isRefusal = code === "UNAUTHENTICATED" || code === "FORBIDDEN";
-  return code === "LOGIN_REQUIRED" || (isRefusal && !!credentials?.advice?.(agent, id));
+/** The card at one address, or `undefined` if nothing is there. */
+async function fetchCard(http: Http, address: CardAddress, context: CallContext): Promise<FoundCard | undefined> {
+  const { url, displayUrl } = address;
+  const get = (extra?: Record<string, string>): Promise<Reply> => {
+    const headers = { accept: "application/json", ...extra };
+    return http.send({ url, method: "GET", headers }, displayUrl, { ...context, isCard: true });
+  };
+  // The version header makes a browser send a preflight, which a static host does not answer.
+  const reply = await get(CARD_HEADERS).catch((error) => {
+    if (codeOf(error) !== "BLOCKED") throw error;
+    return get();
+  });
+  const body = await reply.text();
+  if (!reply.ok) {
+    const failure = statusError(context.config, displayUrl, reply, body);
+    if (failure.code === "HTTP_ERROR" && [404, 405, 410].includes(reply.status)) return undefined;
+    throw failure;
+  }
+  const json = parseCard(body);
+  const card = readCard(json);
+  if (card) return { card, url: reply.url };
+  let what = "JSON of another kind";
+  if (json === undefined) what = isHtml(body) ? "an HTML page" : "not valid JSON in UTF-8";
+  throw new RemoteError("CARD_INVALID", `${displayUrl} is ${what}, not an agent card; set "card" to the card's URL`);
 }
 
-export async function findCard(http: Http, deadline: Deadline): Promise<FoundCard> {
-  const addresses = cardAddresses(http.config.agent.card, http.cardUrl);
-  const failures: unknown[] = [];
+export async function findCard(http: Http, context: CallContext): Promise<FoundCard> {
+  const { agent, id, credentials } = context.config;
+  const addresses = cardAddresses(agent.card, http.cardUrl);
+  const failures: CallcardError[] = [];
   for (const address of addresses) {
     try {
       const retries = address.isGuess && failures.some(isRetryable) ? 0 : RETRIES;
-      const found = await retry(deadline, retries, isRetryable, () => fetchCard(http, address, deadline));
-      if (!found) continue;
-      http.config.card = found.card;
-      return found;
+      const found = await retrying(context, retries, isRetryable, () => fetchCard(http, address, context));
+      if (found) return found;
     } catch (error) {
       const code = codeOf(error);
       if (addresses.length === 1 || !TRY_NEXT.test(code)) throw error;
       // A page that is no card, at a path that we only guessed, says nothing about the configured URL.
-      if (!address.isGuess || code !== "CARD_INVALID") failures.push(error);
+      if (!address.isGuess || code !== "CARD_INVALID") failures.push(error as CallcardError);
     }
   }
   const tried = addresses.map((address) => address.displayUrl).join(", ");
-  if (!failures.length) {
+  // A refusal or an outage may have hidden the card, whereas many sites answer every other path with a page.
+  const failure = failures.find(({ code }) => code !== "CARD_INVALID") ?? failures[0];
+  if (!failure) {
     throw new RemoteError("CARD_NOT_FOUND", `there is no agent card at ${tried}; set "card" to the card's URL`);
   }
-  // A refusal or an outage may have hidden the card, whereas many sites answer every other path with a page.
-  const failure = failures.find((error) => codeOf(error) !== "CARD_INVALID") ?? failures[0];
-  if (endsInCommand(failure, http)) throw failure;
-  const error = reworded(failure, `${messageOf(failure)} (tried ${tried})`);
-  error.retryable = failures.some(isRetryable);
-  throw error;
+  // The command to log in is meant to be copied, so nothing may follow it.
+  const isRefusal = failure.status === 401 || failure.status === 403;
+  if (failure.code === "LOGIN_REQUIRED" || (isRefusal && credentials?.advice?.(agent, id))) throw failure;
+  failure.message += ` (tried ${tried})`;
+  failure.retryable = failures.some(isRetryable);
+  throw failure;
 }

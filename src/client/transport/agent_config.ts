@@ -2,13 +2,13 @@ import { CallcardError, ConfigError, messageOf } from "../../lib/errors.ts";
 import { textOf } from "../../lib/json.ts";
 import { quote } from "../../lib/quote.ts";
 import type { Agent } from "../../config/agent.ts";
-import { type Fetch, globalFetch } from "../../http/fetch.ts";
+import type { Fetch } from "../../http/fetch.ts";
 import type { Redactor } from "../../http/redactor.ts";
 import { Secrets } from "../../http/secrets.ts";
 import { runtimeEnv } from "../../platform/env.ts";
 import type { AgentCard } from "../../protocol/card.ts";
 import type { LoginCredentials } from "../credentials.ts";
-import { RemoteError, responseDetails, reworded } from "../errors.ts";
+import { RemoteError } from "../errors.ts";
 import { limitsOf, type RemoteLimits, type RemoteOptions } from "../options.ts";
 
 /** How many of the latest values from `credentials` are hidden from every call, and not only from their own. */
@@ -18,7 +18,7 @@ const MAX_RECENT_SECRETS = 32;
 export class AgentConfig {
   readonly agent: Agent;
   readonly limits: Required<RemoteLimits>;
-  readonly fetch: Fetch;
+  readonly fetch?: Fetch;
   readonly credentials?: LoginCredentials;
   /** The secrets of the entry itself, which are the same for every caller. */
   readonly secrets: Secrets;
@@ -37,7 +37,7 @@ export class AgentConfig {
   constructor(agent: Agent, options: RemoteOptions & { id?: string }, shared?: AgentConfig) {
     this.agent = agent;
     this.limits = limitsOf(options.limits);
-    this.fetch = options.fetch ?? globalFetch;
+    this.fetch = options.fetch;
     this.credentials = options.credentials;
     this.secrets = shared?.secrets ?? new Secrets(options.env ?? runtimeEnv);
     this.#recent = shared ? shared.#recent : this.secrets.child(MAX_RECENT_SECRETS);
@@ -84,28 +84,16 @@ export class AgentConfig {
     return quote(this.inErrors.redact(text));
   }
 
-  /** Quotes where a redirect leads. A password, query or path parameter may be a secret, and is left out. */
-  quoteLocation(location: string, from: URL): string {
-    if (!URL.canParse(location, from)) return "something that is not a URL";
-    const { protocol, host, pathname } = new URL(location, from);
-    return this.quote(host ? `${protocol}//${host}${pathname.replace(/;.*/, "")}` : protocol);
-  }
-
   /** The error that a user gets for anything thrown during a call. It has no `cause`, which could hold the URL. */
   explain(thrown: unknown): CallcardError {
-    const isOurs = thrown instanceof CallcardError;
-    const reason = isOurs ? thrown.message : this.inErrors.redact(messageOf(thrown));
-    const subject = this.#subjectOf(thrown);
-    const message = subject ? `Cannot call agent ${quote(subject)}: ${reason}` : `Cannot call agent: ${reason}`;
-    if (!isOurs || thrown instanceof RemoteError) return reworded(thrown, message, { subject, reason });
-    const SameClass = thrown.constructor as typeof CallcardError;
-    return new SameClass(thrown.code, message, { ...responseDetails(thrown), subject, reason });
-  }
-
-  /** An agent with no name yet goes by its card's URL, but only in a config error: other reasons already give it. */
-  #subjectOf(thrown: unknown): string | undefined {
-    if (this.name !== undefined || !(thrown instanceof ConfigError)) return this.name;
+    const error = thrown instanceof CallcardError
+      ? thrown
+      : new RemoteError("CALL_FAILED", this.inErrors.redact(messageOf(thrown)));
+    // An agent with no name yet goes by its card's URL, but only in a config error: other reasons already give it.
     // What comes before an "@" may be a password.
-    return textOf(this.agent.card)?.replace(/^.*@/s, "");
+    const subject = this.name ?? (error instanceof ConfigError ? textOf(this.agent.card)?.replace(/^.*@/s, "") : "");
+    const reason = error.message;
+    const message = `Cannot call agent${subject ? ` ${quote(subject)}` : ""}: ${reason}`;
+    return new (error.constructor as typeof CallcardError)(error.code, message, { ...error, subject, reason });
   }
 }

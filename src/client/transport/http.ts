@@ -1,98 +1,55 @@
 import { quote } from "../../lib/quote.ts";
-import { discard } from "../../http/body.ts";
+import type { Deadline } from "../../lib/with_timeout.ts";
+import type { Failure, FailureKind } from "../../http/failure.ts";
 import { isPrivate } from "../../http/host.ts";
-import { withoutScheme } from "../../http/secrets.ts";
-import { cachedToken, type TokenSource } from "../../http/token_cache.ts";
+import { type Reply, request } from "../../http/request.ts";
 import { httpUrl } from "../../http/url.ts";
+import type { ErrorCode } from "../../lib/error_codes.ts";
 import type { WireRequest } from "../../protocol/dialects/calling/request.ts";
 import type { Caller } from "../../tool/tool.ts";
-import type { CredentialsRequest } from "../credentials.ts";
-import { overLimit, RemoteError, Transient } from "../errors.ts";
+import type { Credentials } from "../credentials.ts";
+import { overLimit, RemoteError } from "../errors.ts";
 import type { AgentConfig } from "./agent_config.ts";
-import { askCredentials } from "./ask_credentials.ts";
-import type { Deadline } from "./deadline.ts";
-import { type Destination, fetchOnce } from "./network.ts";
-import { fetchToken } from "./oauth.ts";
-import { runTokenCommand } from "./token_command.ts";
+import { askCredentials, entryCredentials } from "./credentials.ts";
 
 /** What the transport knows of the call that a request belongs to. */
 export interface SendContext {
-  /** Whom the call is made for. Only the `credentials` option looks at it. */
-  caller?: Caller;
   /** The call's own config, from `forCall`, which is told of the call's secrets. */
-  config?: AgentConfig;
+  config: AgentConfig;
+  deadline: Deadline;
+  caller?: Caller;
   /** Set for the public card, which follows a redirect to another origin, without the credentials. */
-  isPublic?: boolean;
+  isCard?: boolean;
 }
 
-/** A response, and the URL that it came from after any redirects. */
-export interface FinalResponse {
-  response: Response;
-  url: URL;
-}
+/** The headers of one request: from the entry's `headers`, the `credentials` option, and the entry's token. */
+type Sent = Partial<Record<"configured" | "given" | "token", Record<string, string>>>;
 
-/** The credentials of one request, by where they came from. */
-interface RequestCredentials {
-  configured?: Record<string, string>;
-  /** From the `credentials` option. */
-  given?: Record<string, string>;
-  /** The `Authorization` value from `oauth` or `tokenCommand`. */
-  token?: string;
-}
-
-/** Credentials that have just been given a 401, and its `WWW-Authenticate`. */
-interface RefusedCredentials extends RequestCredentials {
-  challenge?: string;
-}
-
-/** The entry's own source of tokens, if it has one. */
-function tokenSourceOf(config: AgentConfig): TokenSource | undefined {
-  const { oauth, tokenCommand } = config.agent;
-  if (oauth?.tokenUrl !== undefined) return cachedToken((signal) => fetchToken(config, oauth, signal));
-  return tokenCommand && cachedToken((signal) => runTokenCommand(config, tokenCommand, signal));
-}
+const CODES: Partial<Record<FailureKind, ErrorCode>> = {
+  denied: "NET_DENIED",
+  unreachable: "UNREACHABLE",
+  blocked: "BLOCKED",
+  "not-utf8": "BAD_RESPONSE",
+};
 
 function dropsTls(from: URL, to: URL): boolean {
   return from.protocol === "https:" && to.protocol === "http:";
-}
-
-/** The error for a redirect that we do not follow. `key` is the config key that holds the address. */
-function refusedRedirect(
-  config: AgentConfig,
-  { url, displayUrl }: Destination,
-  { headers, status }: Response,
-  key: string,
-): RemoteError {
-  const location = headers.get("location");
-  const target = location ? config.quoteLocation(location, url) : "an address that the browser hides";
-  const next = location && httpUrl(location, url);
-  const fix = next && dropsTls(url, next)
-    ? `put its https:// form in "${key}"`
-    : `put the final address in "${key}" or, if it is a sign-in page, check "headers" or "oauth"`;
-  const reason = `${displayUrl} redirects to ${target}, which is not safe to follow; ${fix}`;
-  return new RemoteError("REDIRECT_REFUSED", reason, { status });
 }
 
 /** Makes one agent's requests, and decides where they and its credentials may go. */
 export class Http {
   readonly config: AgentConfig;
   readonly cardUrl: URL;
-  readonly #tokens?: TokenSource;
-  /** Whether the entry itself has credentials. */
-  readonly #isConfigured: boolean;
-  #cardHadCredentials = false;
+  /** Whether a request that has no caller has credentials. */
+  hasCredentials: boolean;
+  readonly #tokens?: Credentials;
 
   constructor(config: AgentConfig) {
     const { card, headers = {} } = config.agent;
     this.config = config;
     this.cardUrl = config.url(card, "card");
-    this.#tokens = tokenSourceOf(config);
-    this.#isConfigured = !!this.#tokens || Object.keys(headers).length > 0;
-  }
-
-  /** Whether a request that has no caller has credentials. */
-  get hasCredentials(): boolean {
-    return this.#isConfigured || this.#cardHadCredentials;
+    this.#tokens = entryCredentials(config);
+    this.hasCredentials = !!this.#tokens || Object.keys(headers).length > 0;
   }
 
   /** Whether the config names this origin. */
@@ -122,101 +79,94 @@ export class Http {
     );
   }
 
-  async #token(tokens: TokenSource, signal: AbortSignal, refused?: string): Promise<string> {
-    try {
-      const token = await tokens(signal, refused);
-      this.config.secrets.hide(withoutScheme(token));
-      return token;
-    } catch (error) {
-      // Whatever went wrong with the token, the agent has been sent nothing that it acted on.
-      if (error instanceof Transient) error.unsent = true;
-      throw error;
-    }
-  }
-
-  /** The credentials for one request. Throws if the caller has some and they may not go there. */
-  async #credentials(
-    { method, url, headers, body }: WireRequest,
-    signal: AbortSignal,
-    { caller, isPublic, config = this.config }: SendContext,
-    refused?: RefusedCredentials,
-  ): Promise<RequestCredentials> {
+  /** The credentials for one request, or for its repeat after a 401. Throws if the caller's may not go there. */
+  async #credentials(wanted: WireRequest, context: SendContext, refused?: Sent, challenge?: string): Promise<Sent> {
+    const { config, caller, isCard, deadline: { signal } } = context;
     const { id, agent, card, credentials, secrets } = config;
-    const isTrusted = this.#trusts(url);
-    if (!isTrusted && isPublic) return {};
+    const isTrusted = this.#trusts(wanted.url);
+    if (!isTrusted && isCard) return {};
     const configured = isTrusted ? secrets.headers(agent.headers) : undefined;
-    let given: Record<string, string> | undefined;
-    if (credentials) {
-      const request = { method, url: url.href, headers: { ...configured, ...headers }, body };
-      const asked: CredentialsRequest = { id, agent, card, request, caller, retry: !!refused, signal };
-      if (refused) asked.refused = { headers: refused.given ?? {}, challenge: refused.challenge };
-      given = await askCredentials(config, credentials, asked);
-    }
+    const ask = (source: Credentials, last: Sent["given"] = {}): Promise<Sent["given"]> => {
+      const request = { ...wanted, url: wanted.url.href, headers: { ...configured, ...wanted.headers } };
+      const asked = { id, agent, card, request, caller, retry: !!refused, signal };
+      return askCredentials(config, source, refused ? { ...asked, refused: { headers: last, challenge } } : asked);
+    };
+    const given = credentials && await ask(credentials, refused?.given);
     // To go on without them would get the caller an anonymous answer that passes for their own.
-    if (given && !isTrusted) throw this.#notAllowed("the request would go to", url, false);
-    if (given && isPublic) this.#cardHadCredentials = true;
+    if (given && !isTrusted) throw this.#notAllowed("the request would go to", wanted.url, false);
+    if (given && isCard) this.hasCredentials = true;
     // A caller who was refused must not be let in on the entry's shared token.
-    const usesToken = isTrusted && !given?.authorization && !refused?.given?.authorization;
-    const token = this.#tokens && usesToken ? await this.#token(this.#tokens, signal, refused?.token) : undefined;
-    return { configured, given, token };
+    const usesToken = this.#tokens && isTrusted && !given?.authorization && !refused?.given?.authorization;
+    return { configured, given, token: usesToken ? await ask(this.#tokens, refused?.token) : undefined };
   }
 
   /** Sends a request and follows its redirects. After a 401 it gets new credentials and tries again, once. */
-  async send(
-    request: WireRequest,
-    displayUrl: string,
-    deadline: Deadline,
-    context: SendContext = {},
-  ): Promise<FinalResponse> {
-    const { isPublic, config = this.config } = context;
-    const { method, body } = request;
-    const { signal } = deadline;
-    const mayHaveCredentials = this.#isConfigured || !!config.credentials;
-    let { url } = request;
-    let renewed: RequestCredentials | undefined;
-    let mayRenew = true;
-    let redirects = 0;
-    while (true) {
-      const sent = renewed ?? (mayHaveCredentials ? await this.#credentials({ ...request, url }, signal, context) : {});
-      renewed = undefined;
-      const headers = { ...sent.configured, ...sent.given, ...request.headers };
-      if (sent.token) headers.authorization = sent.token;
+  async send(wanted: WireRequest, displayUrl: string, context: SendContext): Promise<Reply> {
+    const { config, deadline, isCard } = context;
+    const { fetch, limits, inErrors: redactor } = config;
+    const { method, body } = wanted;
+    const limit = isCard ? "cardBytes" : "responseBytes";
+    const fail = ({ kind, why, details }: Failure): RemoteError => {
+      if (kind === "too-large") return overLimit(`the response from ${displayUrl}`, limits, limit);
+      if (kind === "blocked" && wanted.headers.traceparent) {
+        why += ' and the header "traceparent", unless you use otel({ propagate: false })';
+      }
+      const what = /broken|not-utf8/.test(kind) ? "no answer from" : "cannot reach";
+      return new RemoteError(CODES[kind] ?? "CONNECTION_LOST", `${what} ${displayUrl}: ${why}`, details);
+    };
+    let sent = await this.#credentials(wanted, context);
+    for (let redirects = 0, mayRenew = true;;) {
+      const { url } = wanted;
+      const headers = { ...sent.configured, ...sent.given, ...sent.token, ...wanted.headers };
+      const outgoing = {
+        method,
+        headers,
+        body,
+        signal: deadline.signal,
+        fetch,
+        maxBytes: limits[limit],
+        redactor,
+        fail,
+      };
       deadline.check();
-      const response = await fetchOnce(config, { url, displayUrl }, { method, headers, body, signal });
-      const { status } = response;
-      if (status === 401 && mayHaveCredentials && mayRenew) {
+      const reply = await request(url, outgoing);
+      const { status } = reply;
+      if (status === 401 && mayRenew) {
         mayRenew = false;
-        const refused = { ...sent, challenge: response.headers.get("www-authenticate") ?? undefined };
-        renewed = await this.#credentials({ ...request, url }, signal, context, refused).catch((error) => {
-          discard(response);
+        const challenge = reply.headers.get("www-authenticate") ?? undefined;
+        const renewed = await this.#credentials(wanted, context, sent, challenge).catch((error) => {
+          reply.close();
           throw error;
         });
         // Without new headers for this caller, the request would go out as the entry's shared identity.
-        if (!renewed.given && (sent.given || !renewed.token)) return { response, url };
-        discard(response);
+        if (!renewed.given && (sent.given || !renewed.token)) return reply;
+        reply.close();
+        sent = renewed;
         continue;
       }
-
+      if (!reply.redirect) return reply;
+      reply.close();
       // A browser does not say where a redirect leads, so it can only be left to follow one that is harmless.
-      const isOpaque = response.type === "opaqueredirect";
-      if (isOpaque && method === "GET" && !this.#isConfigured && !sent.given) {
-        const followed = await fetchOnce(config, { url, displayUrl }, { headers, signal, redirect: "follow" });
-        return { response: followed, url: httpUrl(followed.url) ?? url };
+      if (
+        status === 0 && method === "GET" && !Object.keys({ ...sent.configured, ...sent.given, ...sent.token }).length
+      ) {
+        return await request(url, { ...outgoing, redirect: "follow" });
       }
-      const location = status >= 300 && status < 400 && response.headers.get("location");
-      if (!isOpaque && !location) return { response, url };
-      discard(response);
-      const next = location && httpUrl(location, url);
+      const next = status && httpUrl(reply.headers.get("location")!, url);
+      const isDowngrade = next && dropsTls(url, next);
       // Only 307 and 308 say that the request was not acted on and is to be repeated as it is.
-      if (!next || (method !== "GET" && status < 307) || dropsTls(url, next)) {
-        throw refusedRedirect(config, { url, displayUrl }, response, isPublic ? "card" : "url");
+      if (!next || isDowngrade || (method !== "GET" && status < 307)) {
+        const key = isCard ? '"card"' : '"url"';
+        const fix = isDowngrade
+          ? `put its https:// form in ${key}`
+          : `put the final address in ${key} or, if it is a sign-in page, check "headers" or "oauth"`;
+        const reason = `${displayUrl} redirects to ${reply.redirect}, which is not safe to follow; ${fix}`;
+        throw new RemoteError("REDIRECT_REFUSED", reason, { status });
       }
-      redirects++;
-      if (redirects > config.limits.redirects) {
-        throw overLimit(`the redirect count of ${displayUrl}`, config.limits, "redirects");
-      }
-      this.checkDestination(`${displayUrl} redirects to`, url, next, !isPublic);
-      url = next;
+      if (++redirects > limits.redirects) throw overLimit(`the redirect count of ${displayUrl}`, limits, "redirects");
+      this.checkDestination(`${displayUrl} redirects to`, url, next, !isCard);
+      wanted = { ...wanted, url: next };
+      sent = await this.#credentials(wanted, context);
     }
   }
 }
