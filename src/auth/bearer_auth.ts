@@ -1,7 +1,7 @@
-import { ConfigError } from "../lib/errors.ts";
 import { isObject } from "../lib/json.ts";
 import type { Auth } from "../server/access.ts";
 import { withToken } from "../tool/caller.ts";
+import { optionsError } from "./errors.ts";
 
 /** The token in a request's `Authorization` header. */
 export function bearerToken(request: Request): string | undefined {
@@ -15,9 +15,7 @@ function constantTimeEqual(given: string, secret: string): boolean {
   return difference === 0;
 }
 
-function invalid(problem: string): ConfigError {
-  return new ConfigError("AUTH_OPTIONS_INVALID", `Cannot set up bearer tokens: ${problem}`);
-}
+const invalid = (problem: string): Error => optionsError("bearer tokens", problem);
 
 /**
  * Lets in the callers that send their token as `Authorization: Bearer <token>`. `tokens` maps each caller's id to its

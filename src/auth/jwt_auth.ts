@@ -8,17 +8,16 @@ import {
   type JWTVerifyGetKey,
   type JWTVerifyOptions,
 } from "jose";
-import { ConfigError, messageOf } from "../lib/errors.ts";
-import { type Fetch, globalFetch } from "../http/fetch.ts";
-import { boundedResponse } from "../http/bounded_body.ts";
-import { httpUrl, withoutQuery } from "../http/url.ts";
-import { isPrivate } from "../http/host.ts";
+import { messageOf } from "../lib/errors.ts";
+import type { Fetch } from "../http/fetch.ts";
+import { request } from "../http/request.ts";
+import { httpUrl, secureUrl, withoutQuery } from "../http/url.ts";
 import { textOf } from "../lib/json.ts";
 import type { Auth } from "../server/access.ts";
 import type { AuthProvider } from "../server/protected_resource.ts";
 import { withToken } from "../tool/caller.ts";
 import { bearerToken } from "./bearer_auth.ts";
-import { AuthError } from "./errors.ts";
+import { AuthError, optionsError } from "./errors.ts";
 import { type PublicKeys, publicKeysOf } from "./keys.ts";
 
 /** Whose tokens to accept. */
@@ -42,49 +41,38 @@ export interface JwtAuthOptions {
   fetch?: Fetch;
 }
 
-const ACTION = "set up JWT checks";
 const CLOCK_TOLERANCE_SECONDS = 30;
 /** Failures to find a key that the token is to blame for. */
 const TOKEN_FAULTS = [errors.JWKSNoMatchingKey, errors.JWKSMultipleMatchingKeys, errors.JOSENotSupported];
 
-function invalid(problem: string): ConfigError {
-  return new ConfigError("AUTH_OPTIONS_INVALID", `Cannot ${ACTION}: ${problem}`);
-}
+const invalid = (problem: string): Error => optionsError("JWT checks", problem);
 
-function keySetUrl(jwks: string | URL): URL {
-  let url: URL;
-  try {
-    url = new URL(jwks);
-  } catch {
+function remoteKeys(jwks: string | URL, fetch?: Fetch): JWTVerifyGetKey {
+  if (!URL.canParse(jwks)) {
     throw invalid('"jwks" is text but not a URL; give the URL of the key set, or parse its JSON');
   }
   // Whoever can change the keys on their way can be any caller.
-  const isSafe = url.protocol === "https:" || (url.protocol === "http:" && isPrivate(url.hostname));
-  if (!isSafe || url.username || url.password) {
-    throw invalid('"jwks" must be an https URL (or http to a private host), with no user name or password');
-  }
-  return url;
-}
-
-/** Makes `jose`'s timeout end a stalled body too, which Deno's `fetch` may not. Every request waits for the key set. */
-function abortable(fetch: Fetch): Fetch {
-  return async (url, init) => boundedResponse(await fetch(url, init), { signal: init.signal! });
+  const url = secureUrl(jwks);
+  if (!url) throw invalid('"jwks" must be an https URL (or http to a private host), with no user name or password');
+  return createRemoteJWKSet(url, {
+    [customFetch]: async (href, { headers, signal }) =>
+      (await request(href, { headers, signal, fetch, fail: ({ why }) => new Error(why) })).toResponse(),
+  });
 }
 
 /** Finds a token's key, throwing an `AuthError` when it is the key set that has failed and not the token. */
-function keyFinder({ jwks, fetch = globalFetch }: JwtAuthOptions): JWTVerifyGetKey {
+function keyFinder({ jwks, fetch }: JwtAuthOptions): JWTVerifyGetKey {
   const isRemote = typeof jwks === "string" || jwks instanceof URL;
   const find = isRemote
-    ? createRemoteJWKSet(keySetUrl(jwks), { [customFetch]: abortable(fetch) })
-    : createLocalJWKSet({ keys: publicKeysOf(jwks, ACTION) });
+    ? remoteKeys(jwks, fetch)
+    : createLocalJWKSet({ keys: publicKeysOf(jwks, "set up JWT checks") });
   const source = isRemote ? `at ${JSON.stringify(withoutQuery(String(jwks)))}` : "that were given";
   return async (header, token) => {
     try {
       return await find(header, token);
     } catch (error) {
       if (TOKEN_FAULTS.some((fault) => error instanceof fault)) throw error;
-      const reason = messageOf(error).replace(/\?[^\s)]+/g, "");
-      const problem = `the keys ${source} could not be loaded (${reason}); check "jwks" and the issuer`;
+      const problem = `the keys ${source} could not be loaded (${messageOf(error)}); check "jwks" and the issuer`;
       throw new AuthError("JWKS_UNAVAILABLE", `Cannot check a token: ${problem}`);
     }
   };

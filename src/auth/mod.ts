@@ -6,11 +6,8 @@
  */
 
 export type { Auth } from "../server/access.ts";
-export type { AuthProvider } from "../server/protected_resource.ts";
-export type { CardSignature } from "../server/profile.ts";
 export type { Caller } from "../toolkit/skill.ts";
 export { CallcardError } from "../lib/errors.ts";
-export type { Credentials } from "../client/credentials.ts";
 export type { Fetch } from "../http/fetch.ts";
 export type { JsonObject } from "../lib/json.ts";
 
@@ -18,6 +15,5 @@ export { bearerAuth } from "./bearer_auth.ts";
 export { cardSigner } from "./card_signer.ts";
 export { cardVerifier } from "./card_verifier.ts";
 export { AuthError } from "./errors.ts";
-export { jwtAuth, type JwtAuthOptions } from "./jwt_auth.ts";
-export type { Jwk, PublicKeys } from "./keys.ts";
-export { type ExchangeTarget, tokenExchange, type TokenExchangeOptions } from "./token_exchange.ts";
+export { jwtAuth } from "./jwt_auth.ts";
+export { tokenExchange } from "./token_exchange.ts";

@@ -1,15 +1,11 @@
-import { decodeJwt } from "jose";
-import * as oauth from "oauth4webapi";
-import { ConfigError } from "../lib/errors.ts";
 import { isObject, textOf } from "../lib/json.ts";
+import { LruMap } from "../lib/lru_map.ts";
 import { quote } from "../lib/quote.ts";
-import { isRetryableStatus } from "../lib/retry.ts";
-import { type Fetch, globalFetch } from "../http/fetch.ts";
-import { cachedToken, renewalTime, type Token, type TokenSource } from "../http/token_cache.ts";
-import { withoutQuery } from "../http/url.ts";
+import type { Fetch } from "../http/fetch.ts";
+import { cachedToken, jwtLifeMs, lasting, requestToken, type Token, type TokenSource } from "../http/token.ts";
+import { secureUrl, withoutQuery } from "../http/url.ts";
 import type { Credentials } from "../client/credentials.ts";
-import { AuthError } from "./errors.ts";
-import { clientAuthentication, oauthFailure, requestOptions, secureUrl } from "./oauth_requests.ts";
+import { AuthError, optionsError } from "./errors.ts";
 
 /** What the token for one agent is to be good for. Give whichever your provider uses. */
 export interface ExchangeTarget {
@@ -37,32 +33,34 @@ export interface TokenExchangeOptions {
   style?: "rfc8693" | "entra";
   /** How the secret is sent. By default, in the form for Entra and otherwise with HTTP Basic. */
   clientAuth?: "client_secret_basic" | "client_secret_post";
-  /** How many tokens are kept. The one that has been unused the longest goes first. 2,000 by default. */
-  cacheSize?: number;
   /** Makes the token requests, in place of the runtime's `fetch`. */
   fetch?: Fetch;
 }
 
 const ACCESS_TOKEN = "urn:ietf:params:oauth:token-type:access_token";
 /** For a token whose response does not say how long it lasts. */
-const DEFAULT_LIFE_SECONDS = 300;
+const DEFAULT_LIFE_MS = 300_000;
+const MAX_TOKENS = 2000;
 /** The provider's ways of saying that only a new token from the user can help. */
 const NEEDS_USER = ["invalid_grant", "invalid_token", "interaction_required", "consent_required"];
 
 const GRANTS = {
   rfc8693: (token: string) => ({
-    grant: "urn:ietf:params:oauth:grant-type:token-exchange",
-    fields: { subject_token: token, subject_token_type: ACCESS_TOKEN, requested_token_type: ACCESS_TOKEN },
+    grant_type: "urn:ietf:params:oauth:grant-type:token-exchange",
+    subject_token: token,
+    subject_token_type: ACCESS_TOKEN,
+    requested_token_type: ACCESS_TOKEN,
   }),
   entra: (token: string) => ({
-    grant: "urn:ietf:params:oauth:grant-type:jwt-bearer",
-    fields: { assertion: token, requested_token_use: "on_behalf_of" },
+    grant_type: "urn:ietf:params:oauth:grant-type:jwt-bearer",
+    assertion: token,
+    requested_token_use: "on_behalf_of",
   }),
 };
 
 function checkOptions({ tokenUrl, clientId, clientSecret, agents, style = "rfc8693" }: TokenExchangeOptions): void {
   const fail = (problem: string): never => {
-    throw new ConfigError("AUTH_OPTIONS_INVALID", `Cannot set up token exchange: ${problem}`);
+    throw optionsError("token exchange", problem);
   };
   if (!secureUrl(tokenUrl)) fail('"tokenUrl" must be an https URL (or http to a private host), with no password');
   if (!textOf(clientId) || !textOf(clientSecret)) {
@@ -80,14 +78,6 @@ function checkOptions({ tokenUrl, clientId, clientSecret, agents, style = "rfc86
   }
 }
 
-function hasExpired(token: string): boolean {
-  try {
-    return (decodeJwt(token).exp ?? Infinity) * 1000 <= Date.now();
-  } catch {
-    return false;
-  }
-}
-
 function callerTokenMissing(why: string): AuthError {
   return new AuthError("CALLER_TOKEN_MISSING", `${why}; the caller must send a message with a current token`);
 }
@@ -98,38 +88,26 @@ async function exchange(
   callerToken: string,
   signal: AbortSignal,
 ): Promise<Token> {
-  const { tokenUrl, clientId, clientSecret, style = "rfc8693", fetch = globalFetch } = options;
-  const method = options.clientAuth ?? (style === "entra" ? "client_secret_post" : "client_secret_basic");
-  const { grant, fields } = GRANTS[style](callerToken);
-  const form = Object.entries({ ...fields, ...params, ...target }).filter(([, value]) => value !== undefined);
-  const server = { issuer: tokenUrl, token_endpoint: tokenUrl };
-  const client = { client_id: clientId };
+  const { tokenUrl, style = "rfc8693", clientAuth = style === "entra" ? "client_secret_post" : undefined } = options;
   const where = quote(withoutQuery(tokenUrl));
-  let answer: oauth.TokenEndpointResponse;
-  try {
-    const secret = clientAuthentication(clientSecret, method);
-    const response = await oauth.genericTokenEndpointRequest(
-      server,
-      client,
-      secret,
-      grant,
-      form,
-      requestOptions(fetch, signal),
-    );
-    answer = await oauth.processGenericTokenEndpointResponse(server, client, response);
-  } catch (thrown) {
-    const { error = "", status, why } = oauthFailure(thrown, [callerToken, clientSecret]);
-    const reason = `${where} gave no token for the caller's own (${why})`;
-    // RFC 8693 has no code of its own for an expired token, so the token is asked too.
-    if (NEEDS_USER.includes(error) || (error && hasExpired(callerToken))) throw callerTokenMissing(reason);
-    const fix = status && !isRetryableStatus(status) ? "; check the options of tokenExchange" : "";
-    throw new AuthError("OAUTH_FAILED", reason + fix, { status });
-  }
-  if (answer.access_token === callerToken) {
+  const token = await requestToken({
+    ...options,
+    url: tokenUrl,
+    form: { ...GRANTS[style](callerToken), ...params, ...target },
+    clientAuth,
+    signal,
+    fail(why, details, error = "") {
+      const reason = `${where} gave no token for the caller's own (${why})`;
+      // RFC 8693 has no code of its own for an expired token, so the token is asked too.
+      if (NEEDS_USER.includes(error) || (error && jwtLifeMs(callerToken) <= 0)) return callerTokenMissing(reason);
+      const fix = details.retryable ? "" : "; check the options of tokenExchange";
+      return new AuthError("OAUTH_FAILED", reason + fix, details);
+    },
+  });
+  if (token.accessToken === callerToken) {
     throw new AuthError("OAUTH_FAILED", `${where} gave back the caller's own token, which is never passed on`);
   }
-  const lifeMs = (answer.expires_in ?? DEFAULT_LIFE_SECONDS) * 1000;
-  return { header: `Bearer ${answer.access_token}`, renewAt: renewalTime(lifeMs) };
+  return { ...lasting(DEFAULT_LIFE_MS), ...token };
 }
 
 /**
@@ -152,10 +130,8 @@ async function exchange(
  */
 export function tokenExchange(options: TokenExchangeOptions): Credentials {
   checkOptions(options);
-  const { cacheSize = 2000 } = options;
   const targets = new Map(Object.entries(options.agents));
-  /** In order of last use, oldest first. */
-  const sources = new Map<string, TokenSource>();
+  const sources = new LruMap<TokenSource>(MAX_TOKENS);
 
   return async ({ id, agent, caller, refused, signal }) => {
     const target = targets.get(id ?? agent.card) ?? targets.get(agent.card);
@@ -167,9 +143,7 @@ export function tokenExchange(options: TokenExchangeOptions): Credentials {
     // Two tokens of one caller may grant different things, so each is traded by itself.
     const key = JSON.stringify([target, caller.id, token]);
     const source = sources.get(key) ?? cachedToken((signal) => exchange(options, target, token, signal));
-    sources.delete(key);
     sources.set(key, source);
-    if (sources.size > cacheSize) sources.delete(sources.keys().next().value!);
     return { authorization: await source(signal, refused?.headers.authorization) };
   };
 }

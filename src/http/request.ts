@@ -30,19 +30,23 @@ export interface Outgoing {
 }
 
 /** Waits for the network. What the runtime throws is never passed on, since it may hold the expanded URL. */
-async function receive<T>({ signal, idleMs, redactor, fail }: Outgoing, step: () => Promise<T>): Promise<T> {
+async function receive<T>(outgoing: Outgoing, step: (until: { signal?: AbortSignal }) => Promise<T>): Promise<T> {
+  const { signal, idleMs } = outgoing;
   try {
-    return await (idleMs ? withTimeout({ ms: idleMs, signal, timedOut: () => SILENT }, step) : step());
+    return await (idleMs ? withTimeout({ ms: idleMs, signal, timedOut: () => SILENT }, step) : step(outgoing));
   } catch (thrown) {
     signal?.throwIfAborted();
-    throw thrown instanceof CallcardError ? thrown : fail(failureOf(thrown, redactor));
+    throw thrown instanceof CallcardError ? thrown : outgoing.fail(failureOf(thrown, outgoing.redactor));
   }
 }
 
 /** Sends a request. Any status is a reply, a redirect's too. Read the reply's body, or close it. */
 export async function request(url: string | URL, outgoing: Outgoing): Promise<Reply> {
-  const { method = "GET", headers, body, signal, fetch = globalFetch, redirect = "manual" } = outgoing;
-  const response = await receive(outgoing, () => fetch(String(url), { method, headers, body, signal, redirect }));
+  const { method = "GET", headers, body, fetch = globalFetch, redirect = "manual" } = outgoing;
+  const response = await receive(
+    outgoing,
+    ({ signal }) => fetch(String(url), { method, headers, body, signal, redirect }),
+  );
   return new Reply(response, url, outgoing);
 }
 

@@ -1,3 +1,5 @@
+import { isPrivate } from "./host.ts";
+
 /** The URL if it is one that `fetch` takes in every runtime, which rules out a user name or password in it. */
 export function httpUrl(text: string, base?: URL): URL | undefined {
   try {
@@ -6,6 +8,12 @@ export function httpUrl(text: string, base?: URL): URL | undefined {
   } catch {
     return undefined;
   }
+}
+
+/** The URL, if nobody on the internet could read or change what is sent there. */
+export function secureUrl(text: unknown): URL | undefined {
+  const url = httpUrl(String(text));
+  return url && (url.protocol === "https:" || isPrivate(url.hostname)) ? url : undefined;
 }
 
 /** A URL or URL template without its user name and password, for use in a message. */

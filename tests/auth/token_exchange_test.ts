@@ -67,7 +67,7 @@ Deno.test("Entra's form is the jwt-bearer grant, and its ID token is passed over
 });
 
 Deno.test("a token is traded anew when it expires, is refused or has left the cache", async () => {
-  const expiring = await setUp({ answer: issue({ expires_in: 0 }) });
+  const expiring = await setUp({ answer: issue({ expires_in: -1 }) });
   for (const id of ["ann", "ann"]) await expiring.call("billing", user(id));
   assertEquals(expiring.sent(), ["1", "2"]);
 
@@ -75,9 +75,10 @@ Deno.test("a token is traded anew when it expires, is refused or has left the ca
   for (const id of ["ann", "bob", "ann"]) await refused.call("billing", user(id));
   assertEquals(refused.sent(), ["1", "2", "3", "1"]);
 
-  const small = await setUp({ cacheSize: 2 });
-  for (const id of ["ann", "bob", "ann", "cy", "ann", "bob"]) await small.call("billing", user(id));
-  assertEquals(small.sent(), ["1", "2", "1", "3", "1", "4"]);
+  const full = await setUp();
+  const others = Array.from({ length: 1998 }, (_, n) => `user${n}`);
+  for (const id of ["ann", "bob", ...others, "ann", "cy", "ann", "bob"]) await full.call("billing", user(id));
+  assertEquals(full.sent().slice(-4), ["1", "2001", "1", "2002"]);
 });
 
 Deno.test("a caller without a token gets none from the cache", async () => {
@@ -95,9 +96,13 @@ Deno.test("when no token is given, nothing is sent and no secret is shown", asyn
     [refusal("invalid_grant"), "CALLER_TOKEN_MISSING", "invalid_grant: [redacted] [redacted]"],
     [refusal("invalid_request"), "CALLER_TOKEN_MISSING", "invalid_request", expired],
     [refusal("invalid_target"), "OAUTH_FAILED", "check the options of tokenExchange"],
-    [() => http(302, "", { location: "https://other.example" }), "OAUTH_FAILED", "HTTP 302"],
-    [() => ({ token_type: "Bearer" }), "OAUTH_FAILED", "cannot be used"],
-    [() => http(200, "x".repeat(2 ** 20 + 1)), "OAUTH_FAILED", "over 1 MiB"],
+    [
+      () => http(302, "", { location: "https://other.example" }),
+      "OAUTH_FAILED",
+      'redirects to "https://other.example/"',
+    ],
+    [() => ({ token_type: "Bearer" }), "OAUTH_FAILED", "no bearer token"],
+    [() => http(200, "x".repeat(2 ** 20 + 1)), "OAUTH_FAILED", "too large"],
     [(form) => ({ access_token: form.subject_token, token_type: "Bearer" }), "OAUTH_FAILED", "never passed on"],
   ];
   for (const [answer, code, words, token] of cases) {
