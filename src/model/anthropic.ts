@@ -1,7 +1,15 @@
 import { isObject, type JsonObject, listOf, textOf } from "../lib/json.ts";
 import { toAnthropic } from "../tool/formats.ts";
 import { type AssistantChatMessage, type ChatMessage, parseArguments, usageOf } from "./chat.ts";
-import { type ApiStyle, type ModelRequest, objectOf, type Reply, type ReplyBuilder, tokensOf } from "./style.ts";
+import {
+  type ApiStyle,
+  messageFrom,
+  type ModelRequest,
+  objectOf,
+  type Reply,
+  type ReplyBuilder,
+  tokensOf,
+} from "./style.ts";
 
 /** The API requires a limit. Thinking counts against it, so a thinking budget is added to it. */
 const DEFAULT_MAX_TOKENS = 8192;
@@ -57,20 +65,11 @@ function writeMessages({ messages, validThinking }: ModelRequest): JsonObject[] 
 function readReply(raw: JsonObject, streamedInput?: Map<JsonObject, string>): Reply {
   const blocks = listOf(raw.content).filter(isObject);
   const content = blocks.map((block) => block.type === "text" ? textOf(block.text) ?? "" : "").join("");
-  const message: AssistantChatMessage = { role: "assistant", content };
-  const calls = blocks.filter((block) => block.type === "tool_use");
-  if (calls.length) {
-    message.toolCalls = calls.map((call) => ({
-      id: textOf(call.id) ?? "",
-      name: textOf(call.name) ?? "",
-      arguments: streamedInput?.get(call) || JSON.stringify(call.input ?? {}),
-    }));
-  }
+  const calls = blocks.filter((block) => block.type === "tool_use")
+    .map((call) => [call.id, call.name, streamedInput?.get(call) || JSON.stringify(call.input ?? {})]);
   // Thinking is signed, and must come back whole and in its place among the other blocks.
-  if (blocks.some((block) => block.type !== "text" && block.type !== "tool_use")) {
-    message.replay = { anthropic: blocks };
-  }
-
+  const isPlain = blocks.every((block) => block.type === "text" || block.type === "tool_use");
+  const message = messageFrom(content, calls, isPlain ? undefined : { anthropic: blocks });
   const reason = textOf(raw.stop_reason) ?? "end_turn";
   const usage = objectOf(raw.usage);
   const cached = tokensOf(usage.cache_creation_input_tokens) + tokensOf(usage.cache_read_input_tokens);
@@ -99,29 +98,17 @@ function assemble(): ReplyBuilder {
 
   return {
     add(frame) {
-      switch (frame.type) {
-        case "message_start":
-          usage = objectOf(objectOf(frame.message).usage);
-          return "";
-        case "content_block_start": {
-          const block = objectOf(frame.content_block);
-          blocks.set(frame.index, block);
-          return textOf(block.text) ?? "";
-        }
-        case "content_block_delta": {
-          if (!blocks.has(frame.index)) blocks.set(frame.index, { type: "text" });
-          return applyDelta(objectOf(blocks.get(frame.index)), objectOf(frame.delta));
-        }
-        case "message_delta": {
-          // These counts are totals so far, and null where nothing has changed.
-          const counts = Object.entries(objectOf(frame.usage)).filter(([, count]) => count !== null);
-          usage = { ...usage, ...Object.fromEntries(counts) };
-          stop = objectOf(frame.delta);
-          return "";
-        }
-        default:
-          return "";
+      if (frame.type === "message_start") usage = objectOf(objectOf(frame.message).usage);
+      if (frame.type === "message_delta") {
+        // These counts are totals so far, and null where nothing has changed.
+        for (const [name, count] of Object.entries(objectOf(frame.usage))) usage[name] = count ?? usage[name];
+        stop = objectOf(frame.delta);
       }
+      if (frame.type === "content_block_start") blocks.set(frame.index, objectOf(frame.content_block));
+      if (frame.type !== "content_block_delta") return textOf(objectOf(frame.content_block).text) ?? "";
+      const block = blocks.get(frame.index) ?? { type: "text" };
+      blocks.set(frame.index, block);
+      return applyDelta(block, objectOf(frame.delta));
     },
     finish(ended) {
       if (!ended && !stop.stop_reason) return undefined;

@@ -12,7 +12,7 @@ function streamRun(prompt: string, options: RunOptions, settings: ClientSettings
     signal?.throwIfAborted();
     signal?.addEventListener("abort", abort);
     try {
-      const result = yield* runLoop(prompt, options, settings, { stream: true, signal: controller.signal });
+      const result = yield* runLoop(prompt, { ...options, stream: true, signal: controller.signal }, settings);
       yield { type: "done", result };
     } catch (error) {
       if (!consumerLeft) throw error;
@@ -59,7 +59,7 @@ export function createClient(options: ClientOptions): Client {
   return {
     async run(prompt, runOptions = {}) {
       const signal = runOptions.signal ?? new AbortController().signal;
-      const events = runLoop(prompt, runOptions, settings, { stream: false, signal });
+      const events = runLoop(prompt, { ...runOptions, stream: false, signal }, settings);
       let step = await events.next();
       while (!step.done) step = await events.next();
       return step.value;

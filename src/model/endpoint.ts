@@ -1,70 +1,162 @@
-import { ConfigError, type ErrorDetails } from "../lib/errors.ts";
-import { clip } from "../lib/quote.ts";
+// One request to a model's API, and its failures in words that show no secret.
 import { references } from "../config/env.ts";
-import { CREDENTIAL_NAME, type Redactor } from "../http/redactor.ts";
+import { type Failure, failureOf, SILENT } from "../http/failure.ts";
+import { CREDENTIAL_NAME } from "../http/redactor.ts";
+import { type Reply, request } from "../http/request.ts";
 import { Secrets } from "../http/secrets.ts";
 import { withoutQuery } from "../http/url.ts";
+import type { ErrorCode } from "../lib/error_codes.ts";
+import { ConfigError, type ErrorDetails } from "../lib/errors.ts";
+import { type JsonObject, listOf, textOf, tryParse } from "../lib/json.ts";
+import { clip } from "../lib/quote.ts";
+import { PAGE_HEADER } from "./anthropic.ts";
 import { type ModelError, modelError } from "./errors.ts";
 import type { ClientSettings } from "./options.ts";
-
-/** Where one request goes, with its references expanded, and how to make errors about it that show no secret. */
-export interface ModelEndpoint {
-  url: string;
-  headers: Record<string, string>;
-  redactor: Redactor;
-  /** Text from the endpoint or the runtime, made safe to show: without secrets, short, on one line and in quotes. */
-  quote(text: string): string;
-  /** An error whose `problem` follows the endpoint's URL, as in "answered 500". */
-  error(code: string, problem: string, details?: ErrorDetails): ModelError;
-}
+import { objectOf } from "./style.ts";
 
 const MAX_QUOTE = 500;
+const MAX_ERROR_BYTES = 65_536;
+
+/** What a body or a frame says went wrong: at the top, in a failed response of Responses, or in OpenRouter's choice. */
+export function errorIn(json: JsonObject): string | undefined {
+  const error = json.error || (json.type === "error" && json) || objectOf(json.response).error ||
+    objectOf(listOf(json.choices)[0]).error;
+  if (!error) return undefined;
+  const { message, metadata } = objectOf(error);
+  const said = textOf(error) ?? textOf(message) ?? JSON.stringify(error);
+  // OpenRouter's own message is "Provider returned error".
+  const { raw } = objectOf(metadata);
+  return raw ? `${said}: ${gistOf(textOf(raw) ?? JSON.stringify(raw))}` : said;
+}
+
+/** The error that a body holds, else the body. JSON is written anew, so that no escape hides a secret from `quote`. */
+export function gistOf(text: string): string {
+  const json = tryParse(text);
+  // Gemini puts its error in a list.
+  return json === undefined ? text : errorIn(objectOf([json].flat()[0])) ?? JSON.stringify(json);
+}
+
+/** What a response that is not a success says, secrets and all. Empty if its body is huge or broken. */
+export async function reasonOf(reply: Reply): Promise<string> {
+  return gistOf(await reply.text(MAX_ERROR_BYTES).catch(() => ""));
+}
+
+function diagnose(status: number, isRetryable?: boolean): [code: ErrorCode, advice: string] {
+  if (status === 401 || status === 403) return ["MODEL_UNAUTHORIZED", 'check "apiKey"'];
+  if (status === 404 || status === 405) return ["MODEL_NOT_FOUND", 'check "baseUrl", "style" and "model"'];
+  if (status === 429) return ["MODEL_RATE_LIMITED", "try again later, or check the account's quota"];
+  if (isRetryable) return ["MODEL_UNAVAILABLE", "try again later"];
+  return ["MODEL_BAD_REQUEST", "change the request or the client's options"];
+}
+
+/** Where one request goes, with its references expanded. */
+export class ModelEndpoint {
+  readonly url: string;
+  readonly #headers: Record<string, string>;
+  readonly #settings: ClientSettings;
+  readonly #secrets: Secrets;
+
+  constructor(settings: ClientSettings) {
+    this.#settings = settings;
+    // An error has good reason to repeat a header such as `anthropic-beta`.
+    this.#secrets = new Secrets(settings.env, (name) => /-(beta|version)$/i.test(name));
+    try {
+      this.url = this.#resolveUrl();
+      this.#headers = this.#resolveHeaders();
+    } catch (error) {
+      if (!(error instanceof ConfigError)) throw error;
+      const code = error.code === "INVALID_HEADER" ? "MODEL_OPTIONS_INVALID" : error.code;
+      throw modelError(settings.model, code, error.reason);
+    }
+  }
+
+  async post(json: JsonObject, signal: AbortSignal): Promise<Reply> {
+    const { fetch, timeout: idleMs, maxResponseBytes: maxBytes } = this.#settings;
+    const outgoing = { method: "POST", body: JSON.stringify(json), signal, fetch, idleMs, maxBytes };
+    // A page's own proxy may allow only certain headers, and then the browser blocks a request that has this one.
+    const { [PAGE_HEADER]: pageHeader, ...others } = this.#headers;
+    let isBlocked = false;
+    let reply: Reply | undefined;
+    const fail = (failure: Failure): Error => {
+      isBlocked = failure.kind === "blocked";
+      return this.#failure(failure, !!reply);
+    };
+    const send = (headers: Record<string, string>): Promise<Reply> =>
+      request(this.url, { ...outgoing, headers, redactor: this.#secrets.inErrors, fail });
+    return reply = await send(this.#headers).catch((error) => {
+      if (isBlocked && pageHeader && new URL(this.url).hostname !== "api.anthropic.com") return send(others);
+      throw error;
+    });
+  }
+
+  /** Text from the endpoint, made safe to show: without secrets, short, on one line and in quotes. */
+  quote(text: string): string {
+    return `"${clip(this.#secrets.inErrors.redact(text).replace(/[\s\p{Cc}]+/gu, " ").trim(), MAX_QUOTE)}"`;
+  }
+
+  /** An error whose `problem` follows the endpoint's URL, as in "answered 500". */
+  error(code: ErrorCode, problem: string, details?: ErrorDetails): ModelError {
+    const { baseUrl, model } = this.#settings;
+    const shown = withoutQuery(references(baseUrl).length > 0 ? baseUrl : this.url);
+    return modelError(model, code, `${JSON.stringify(shown)} ${problem}`, details);
+  }
+
+  interrupted(problem: string): ModelError {
+    return this.error("MODEL_INTERRUPTED", `${problem}; try again`, { retryable: true });
+  }
+
+  /** The error for a response that is not a success. */
+  refusal({ status, redirect, details }: Reply, reason: string): ModelError {
+    if (redirect) {
+      const problem =
+        `redirects to ${redirect}, and a key never follows a redirect; put the final address in "baseUrl"`;
+      return this.error("MODEL_REDIRECTED", problem, { status });
+    }
+    const [code, advice] = diagnose(status, details.retryable);
+    const asked = details.retryAfterMs ? ` and asked for a wait of ${Math.ceil(details.retryAfterMs / 1000)} s` : "";
+    return this.error(code, `answered ${status}${asked}${reason && `: ${this.quote(reason)}`}; ${advice}`, details);
+  }
+
+  #failure({ kind, why, details }: Failure, hasReplied: boolean): ModelError {
+    const { timeout, maxResponseBytes } = this.#settings;
+    if (kind === "too-large") {
+      return this.error("MODEL_TOO_LARGE", `sent more than ${maxResponseBytes} bytes; raise "maxResponseBytes"`);
+    }
+    // Never retried: the model is still working, so asking again would pay for the reply twice.
+    if (kind === "silent") {
+      const isOwnLimit = why === failureOf(SILENT).why;
+      return this.error(
+        "MODEL_TIMEOUT",
+        isOwnLimit ? `sent nothing for ${timeout} ms; raise "timeout"` : `was silent: ${why}`,
+      );
+    }
+    if (hasReplied) return this.interrupted(`broke off its reply: ${why}`);
+    return this.error("MODEL_UNREACHABLE", `could not be reached: ${why}; check "baseUrl"`, details);
+  }
+
+  #resolveUrl(): string {
+    const { baseUrl, style } = this.#settings;
+    const secrets = this.#secrets;
+    const url = secrets.url(baseUrl, '"baseUrl"');
+    if (!url) throw invalid('"baseUrl" must start with "https://" or "http://", and hold no user name or password');
+    url.pathname = style.path(url.pathname.replace(/\/$/, ""));
+    // Some providers take the key in the query, so that is hidden even when it is written out.
+    for (const [name, value] of url.searchParams) if (CREDENTIAL_NAME.test(name)) secrets.hide(value);
+    const expanded = references(baseUrl).length > 0 ? [url.href, url.host, url.hostname] : [];
+    for (const part of [url.search, ...expanded]) secrets.hide(part, "private");
+    return url.href;
+  }
+
+  #resolveHeaders(): Record<string, string> {
+    const { apiKey, headers, style } = this.#settings;
+    const key = this.#secrets.expand(apiKey, '"apiKey"', "apiKey").trim();
+    // The runtime's own error for such a header would quote its value.
+    if (/[^ -~]/.test(key)) throw invalid('"apiKey" holds a line break or a character outside ASCII; copy it again');
+    this.#secrets.hide(key);
+    return { "content-type": "application/json", ...style.headers(key), ...this.#secrets.headers(headers) };
+  }
+}
 
 function invalid(problem: string): ConfigError {
   return new ConfigError("MODEL_OPTIONS_INVALID", problem);
-}
-
-/** The URL to post to, and how messages show it. */
-function resolveUrl({ baseUrl, style }: ClientSettings, secrets: Secrets): { url: URL; displayUrl: string } {
-  const url = secrets.url(baseUrl, '"baseUrl"');
-  if (!url) throw invalid('"baseUrl" must start with "https://" or "http://", and hold no user name or password');
-  url.pathname = style.path(url.pathname.replace(/\/$/, ""));
-  // Some providers take the key in the query, so that is hidden even when it is written out.
-  secrets.hide(url.search, "private");
-  for (const [name, value] of url.searchParams) {
-    if (CREDENTIAL_NAME.test(name)) secrets.hide(value);
-  }
-  if (references(baseUrl).length === 0) return { url, displayUrl: url.origin + url.pathname };
-  for (const part of [url.href, url.host, url.hostname]) secrets.hide(part, "private");
-  return { url, displayUrl: withoutQuery(baseUrl) };
-}
-
-function resolveHeaders({ apiKey, headers, style }: ClientSettings, secrets: Secrets): Record<string, string> {
-  const key = secrets.expand(apiKey, '"apiKey"', "apiKey").trim();
-  // The runtime's own error for such a header would quote its value.
-  if (/[^ -~]/.test(key)) throw invalid('"apiKey" holds a line break or a character outside ASCII; copy it again');
-  secrets.hide(key);
-  return { "content-type": "application/json", ...style.headers(key), ...secrets.headers(headers) };
-}
-
-export function resolveEndpoint(settings: ClientSettings): ModelEndpoint {
-  const { model } = settings;
-  // An error has good reason to repeat a header such as `anthropic-beta`.
-  const secrets = new Secrets(settings.env, (name) => /-(beta|version)$/i.test(name));
-  try {
-    const { url, displayUrl } = resolveUrl(settings, secrets);
-    return {
-      url: url.href,
-      headers: resolveHeaders(settings, secrets),
-      redactor: secrets.inErrors,
-      quote(text) {
-        const oneLine = secrets.inErrors.redact(text).replace(/[\s\p{Cc}]+/gu, " ").trim();
-        return `"${clip(oneLine, MAX_QUOTE)}"`;
-      },
-      error: (code, problem, details) => modelError(model, code, `${JSON.stringify(displayUrl)} ${problem}`, details),
-    };
-  } catch (error) {
-    if (!(error instanceof ConfigError)) throw error;
-    throw modelError(model, error.code === "INVALID_HEADER" ? "MODEL_OPTIONS_INVALID" : error.code, error.reason);
-  }
 }

@@ -1,3 +1,4 @@
+import type { ErrorCode } from "../lib/error_codes.ts";
 import { CallcardError, type ErrorDetails } from "../lib/errors.ts";
 import { type ChatMessage, type Usage, usageOf } from "./chat.ts";
 
@@ -11,7 +12,7 @@ export class ModelError extends CallcardError {
   messages: ChatMessage[] = [];
 }
 
-export function modelError(model: string, code: string, reason: string, details?: ErrorDetails): ModelError {
+export function modelError(model: string, code: ErrorCode, reason: string, details?: ErrorDetails): ModelError {
   const message = `No answer from model ${JSON.stringify(model)}: ${reason}`;
   return new ModelError(code, message, { ...details, subject: model, reason });
 }

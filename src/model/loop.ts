@@ -1,3 +1,5 @@
+// The tool loop of one run.
+import type { SpanOutcome, TraceSpan } from "../tool/telemetry.ts";
 import { anthropic } from "./anthropic.ts";
 import { ask } from "./ask.ts";
 import { type AssistantChatMessage, type ChatMessage, type ChatToolCall, usageOf } from "./chat.ts";
@@ -5,9 +7,8 @@ import type { RunEvent, RunOptions, RunResult } from "./client.ts";
 import { ModelError, modelError } from "./errors.ts";
 import type { ClientSettings } from "./options.ts";
 import type { Reply } from "./style.ts";
-import { ThinkingHistory } from "./thinking.ts";
+import { checkThinking } from "./thinking.ts";
 import { runTools } from "./tool_round.ts";
-import { inSpan } from "./tracing.ts";
 
 /** The text of the last reply, which is several messages if the provider paused it. */
 function lastReplyText(messages: ChatMessage[]): string {
@@ -36,36 +37,43 @@ function makeIdsDistinct(calls: ChatToolCall[], earlier: AssistantChatMessage[])
   }
 }
 
-interface RunMode {
-  stream: boolean;
-  /** Used in place of `options.signal`. */
-  signal: AbortSignal;
+/** Runs a generator as the work of a span, if there is one, which ends when the generator returns, throws or is left. */
+async function* inSpan<Result>(
+  span: TraceSpan | undefined,
+  events: AsyncGenerator<RunEvent, Result>,
+  outcomeOf: (result: Result) => SpanOutcome,
+): AsyncGenerator<RunEvent, Result> {
+  if (!span) return yield* events;
+  try {
+    let step;
+    while (!(step = await span.activate(() => events.next())).done) yield step.value;
+    span.end(outcomeOf(step.value));
+    return step.value;
+  } catch (error) {
+    span.end({ error });
+    throw error;
+  } finally {
+    await (events as AsyncIterator<RunEvent>).return?.();
+    span.end();
+  }
 }
+
+/** A run's options, with a signal for certain. */
+type Run = RunOptions & { stream: boolean; signal: AbortSignal };
 
 /** One run: asks the model and runs its tools in turn. */
-export function runLoop(
-  prompt: string,
-  options: RunOptions,
-  settings: ClientSettings,
-  mode: RunMode,
-): AsyncGenerator<RunEvent, RunResult> {
-  const telemetry = options.trace ? undefined : options.toolkit?.telemetry;
-  const span = telemetry?.trace().start({ type: "model-run", model: settings.model });
-  if (!span) return runTurns(prompt, options, settings, mode);
-  return inSpan(span, runTurns(prompt, { ...options, trace: span }, settings, mode), ({ text }) => ({ text }));
+export function runLoop(prompt: string, run: Run, settings: ClientSettings): AsyncGenerator<RunEvent, RunResult> {
+  const span = run.trace
+    ? undefined
+    : run.toolkit?.telemetry?.trace().start({ type: "model-run", model: settings.model });
+  return inSpan(span, runTurns(prompt, { ...run, trace: span ?? run.trace }, settings), ({ text }) => ({ text }));
 }
 
-async function* runTurns(
-  prompt: string,
-  options: RunOptions,
-  settings: ClientSettings,
-  { stream, signal }: RunMode,
-): AsyncGenerator<RunEvent, RunResult> {
-  const { toolkit, history = [], resume = [] } = options;
+async function* runTurns(prompt: string, options: Run, settings: ClientSettings): AsyncGenerator<RunEvent, RunResult> {
+  const { toolkit, history = [], resume = [], stream, signal } = options;
   const { model, maxTurns } = settings;
   const system = [settings.systemPrompt, toolkit?.skillsPrompt?.(), options.system].filter(Boolean).join("\n\n");
   const tools = [...toolkit?.tools() ?? []];
-  const thinking = new ThinkingHistory(settings, system, tools);
   const messages: ChatMessage[] = [...history, { role: "user", content: prompt }, ...resume];
   const added = (): ChatMessage[] => messages.slice(history.length + 1);
   const replies = (): AssistantChatMessage[] => added().filter((message) => message.role === "assistant");
@@ -75,17 +83,13 @@ async function* runTurns(
   /** Asks until a reply is whole, and adds it to `messages`. */
   async function* addReply(): AsyncGenerator<RunEvent, void> {
     while (replies().length < maxTurns) {
-      const { validThinking, bind } = thinking.check(messages);
+      const { validThinking, bind } = checkThinking({ system, tools, messages }, settings);
       const asking = ask({ system, messages, tools, stream, validThinking }, settings, signal);
       const provider = settings.style === anthropic ? "anthropic" : "openai";
       const span = options.trace?.start({ type: "model-request", model, provider });
-      const reply = yield* span
-        ? inSpan(
-          span,
-          asking,
-          ({ usage, message }) => ({ usage, text: message.content, callsTools: !!message.toolCalls }),
-        )
-        : asking;
+      const reply = yield* inSpan(span, asking, ({ usage, message }) => (
+        { usage, text: message.content, callsTools: !!message.toolCalls }
+      ));
       usage = usageOf(usage.inputTokens + reply.usage.inputTokens, usage.outputTokens + reply.usage.outputTokens);
       options.onUsage?.(usage);
       checkReply(reply, lastReplyText(messages), model);

@@ -5,6 +5,7 @@ import { responses } from "./responses.ts";
 import {
   type ApiStyle,
   bearerHeaders,
+  messageFrom,
   type ModelRequest,
   objectOf,
   readArguments,
@@ -80,17 +81,13 @@ function readReplay(raw: JsonObject, calls: JsonObject[]): ChatReplay {
 }
 
 function readReply(raw: JsonObject, finishReason: unknown, rawUsage: unknown): Reply {
-  const message: AssistantChatMessage = { role: "assistant", content: withoutThinkTag(readContent(raw.content)) };
   const calls = listOf(raw.tool_calls).filter(isObject);
-  if (calls.length) {
-    message.toolCalls = calls.map((call) => ({
-      id: textOf(call.id) ?? "",
-      name: textOf(objectOf(call.function).name) ?? "",
-      arguments: readArguments(objectOf(call.function).arguments),
-    }));
-  }
-  const replay = readReplay(raw, calls);
-  if (Object.keys(replay).length > 0) message.replay = { openai: replay };
+  const openai = readReplay(raw, calls);
+  const message = messageFrom(
+    withoutThinkTag(readContent(raw.content)),
+    calls.map((call) => [call.id, objectOf(call.function).name, objectOf(call.function).arguments]),
+    Object.keys(openai).length > 0 ? { openai } : undefined,
+  );
   const reason = textOf(finishReason) ?? "";
   const usage = objectOf(rawUsage);
   return {

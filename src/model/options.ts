@@ -1,6 +1,6 @@
 import type { Env } from "../config/env.ts";
 import { ConfigError } from "../lib/errors.ts";
-import { type Fetch, globalFetch } from "../http/fetch.ts";
+import type { Fetch } from "../http/fetch.ts";
 import { type JsonObject, textOf } from "../lib/json.ts";
 import { runtimeEnv } from "../platform/env.ts";
 import { anthropic } from "./anthropic.ts";
@@ -44,10 +44,11 @@ export interface ClientOptions {
 }
 
 /** The options, checked and with their defaults. */
-export type ClientSettings = Omit<Required<ClientOptions>, "style" | "maxTokens"> & {
+export type ClientSettings = Omit<Required<ClientOptions>, "style" | "maxTokens" | "fetch"> & {
   /** Replaced when a refusal shows that the endpoint needs another. */
   style: ApiStyle;
   maxTokens?: number;
+  fetch?: Fetch;
 };
 
 function styleOf({ style, baseUrl, maxTokens }: ClientOptions): ApiStyle | undefined {
@@ -89,6 +90,6 @@ export function settingsOf(options: ClientOptions): ClientSettings {
     headers: options.headers ?? {},
     params: options.params ?? {},
     env: options.env ?? runtimeEnv,
-    fetch: options.fetch ?? globalFetch,
+    fetch: options.fetch,
   };
 }

@@ -4,9 +4,9 @@ import { type AssistantChatMessage, type ChatToolCall, usageOf } from "./chat.ts
 import {
   type ApiStyle,
   bearerHeaders,
+  messageFrom,
   type ModelRequest,
   objectOf,
-  readArguments,
   type Reply,
   type ReplyBuilder,
   resultText,
@@ -70,19 +70,10 @@ function readReply(raw: JsonObject): Reply {
   const items = listOf(raw.output).filter(isObject);
   const said = items.filter((item) => item.type === "message");
   const content = said.map((item) => partsText(item, "text")).filter(Boolean).join(SEPARATOR);
-  const message: AssistantChatMessage = { role: "assistant", content };
   const calls = items.filter((item) => item.type === "function_call");
-  if (calls.length) {
-    message.toolCalls = calls.map((call) => ({
-      id: textOf(call.call_id) ?? "",
-      name: textOf(call.name) ?? "",
-      arguments: readArguments(call.arguments),
-    }));
-  }
-  if (items.some((item) => item.phase || (item.type !== "message" && item.type !== "function_call"))) {
-    message.replay = { responses: items };
-  }
-
+  const isPlain = said.length + calls.length === items.length && !items.some((item) => item.phase);
+  const replay = isPlain ? undefined : { responses: items };
+  const message = messageFrom(content, calls.map((call) => [call.call_id, call.name, call.arguments]), replay);
   const status = textOf(raw.status) ?? "completed";
   const reason = textOf(objectOf(raw.incomplete_details).reason) ?? status;
   const refusal = textOf(said.map((item) => partsText(item, "refusal")).join(""));

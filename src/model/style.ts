@@ -1,4 +1,4 @@
-import { isObject, type JsonObject } from "../lib/json.ts";
+import { isObject, type JsonObject, textOf } from "../lib/json.ts";
 import type { Tool } from "../tool/tool.ts";
 import {
   type AssistantChatMessage,
@@ -17,13 +17,6 @@ export interface ModelRequest {
   stream: boolean;
   /** The messages whose signed thinking may be sent back. */
   validThinking: ReadonlySet<ChatMessage>;
-}
-
-/** The client's options that go in a request's body. */
-export interface BodyOptions {
-  model: string;
-  maxTokens?: number;
-  params: JsonObject;
 }
 
 export interface Reply {
@@ -51,7 +44,7 @@ export interface ApiStyle {
   /** The endpoint's path, from the base URL's path without its trailing slash. */
   path(base: string): string;
   headers(apiKey: string): Record<string, string>;
-  body(request: ModelRequest, options: BodyOptions): JsonObject;
+  body(request: ModelRequest, options: { model: string; maxTokens?: number; params: JsonObject }): JsonObject;
   /** Reads a reply that was not streamed, or gives `undefined` if this is not one. */
   read(body: JsonObject): Reply | undefined;
   assemble(): ReplyBuilder;
@@ -63,6 +56,14 @@ export interface ApiStyle {
 /** The value if it is an object, else an empty one. Endpoints leave out, or set to null, whatever they do not use. */
 export function objectOf(value: unknown): JsonObject {
   return isObject(value) ? value : {};
+}
+
+/** A reply's message. Each call is its id, name and arguments, as the endpoint gave them. */
+export function messageFrom(content: string, calls: unknown[][], replay?: JsonObject): AssistantChatMessage {
+  const toolCalls = calls.map(([id, name, args]) => (
+    { id: textOf(id) ?? "", name: textOf(name) ?? "", arguments: readArguments(args) }
+  ));
+  return { role: "assistant", content, ...toolCalls.length > 0 && { toolCalls }, ...replay && { replay } };
 }
 
 export function tokensOf(value: unknown): number {

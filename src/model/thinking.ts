@@ -6,18 +6,9 @@
 import { listOf } from "../lib/json.ts";
 import { toAnthropic } from "../tool/formats.ts";
 import { hash } from "../tool/names.ts";
-import type { Tool } from "../tool/tool.ts";
 import type { AssistantChatMessage, ChatMessage } from "./chat.ts";
 import type { ClientSettings } from "./options.ts";
-import { objectOf } from "./style.ts";
-
-/** What is known about the thinking in one request. */
-export interface ThinkingCheck {
-  /** The messages whose thinking may be sent back. */
-  validThinking: Set<ChatMessage>;
-  /** The reply to this request, with a record of what came before it. */
-  bind(reply: AssistantChatMessage): AssistantChatMessage;
-}
+import { type ModelRequest, objectOf } from "./style.ts";
 
 /** What a provider is sent of a message. It is a list, since a database may reorder an object's keys. */
 function fieldsOf(message: ChatMessage): unknown[] {
@@ -35,44 +26,31 @@ function isUnbound({ replay }: AssistantChatMessage, model: string): boolean {
   return !/claude|anthropic/i.test([model, ...formats].join());
 }
 
-/** Tells which of a chat's thinking is valid under one run's model, system prompt and tools. */
-export class ThinkingHistory {
-  readonly #model: string;
-  readonly #modelHash: string;
-  readonly #hashStart: () => string;
-  #start?: string;
+/** Finds the messages whose thinking may be sent back. `bind` gives their reply a record of what came before it. */
+export function checkThinking(
+  { system, tools, messages }: Pick<ModelRequest, "system" | "tools" | "messages">,
+  { baseUrl, model, params }: ClientSettings,
+): { validThinking: Set<ChatMessage>; bind(reply: AssistantChatMessage): AssistantChatMessage } {
+  const validThinking = new Set<ChatMessage>();
+  const modelHash = hash(JSON.stringify([baseUrl, model]));
 
-  constructor({ baseUrl, model, params }: ClientSettings, system: string, tools: Tool[]) {
-    this.#model = model;
-    this.#modelHash = hash(JSON.stringify([baseUrl, model]));
-    this.#hashStart = () => hash(JSON.stringify([baseUrl, model, params, system, toAnthropic(tools)]));
-  }
-
-  check(messages: readonly ChatMessage[]): ThinkingCheck {
-    // Nothing is hashed for a model that does not think.
-    const hasReplay = messages.some((message) => message.role === "assistant" && message.replay);
-    const walked = hasReplay ? this.#walk(messages) : undefined;
-    return {
-      validThinking: walked?.valid ?? new Set(),
-      bind: (reply) => {
-        if (!reply.replay) return reply;
-        const prefix = isUnbound(reply, this.#model) ? this.#modelHash : (walked ?? this.#walk(messages)).prefix;
-        return { ...reply, replay: { ...reply.replay, prefix } };
-      },
-    };
-  }
-
-  /** `prefix` is the hash of everything up to the end of the messages. */
-  #walk(messages: readonly ChatMessage[]): { valid: Set<ChatMessage>; prefix: string } {
-    this.#start ??= this.#hashStart();
-    let prefix = this.#start;
-    const valid = new Set<ChatMessage>();
+  /** Gives the hash of everything up to the end of the messages. */
+  function walk(): string {
+    let prefix = hash(JSON.stringify([baseUrl, model, params, system, toAnthropic(tools)]));
     for (const message of messages) {
       const recorded = message.role === "assistant" ? message.replay?.prefix : undefined;
-      if (recorded === prefix || recorded === this.#modelHash) valid.add(message);
+      if (recorded === prefix || recorded === modelHash) validThinking.add(message);
       // Leaving out one reply's thinking changes what comes before the next.
-      prefix = hash(JSON.stringify([prefix, fieldsOf(message), valid.has(message)]));
+      prefix = hash(JSON.stringify([prefix, fieldsOf(message), validThinking.has(message)]));
     }
-    return { valid, prefix };
+    return prefix;
   }
+
+  // The chat is not hashed for a model that does not think.
+  const walked = messages.some((message) => message.role === "assistant" && message.replay) ? walk() : undefined;
+  const prefixOf = (reply: AssistantChatMessage): string => isUnbound(reply, model) ? modelHash : walked ?? walk();
+  return {
+    validThinking,
+    bind: (reply) => reply.replay ? { ...reply, replay: { ...reply.replay, prefix: prefixOf(reply) } } : reply,
+  };
 }
