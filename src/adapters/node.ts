@@ -7,8 +7,7 @@ import type { Toolkit } from "../toolkit/toolkit.ts";
 import { startNodeServer } from "./node/server.ts";
 import { serveAgent, type ServeHandle, type ServeOptions } from "./serve_agent.ts";
 
-export { type NodeHandler, toNodeHandler } from "./node/to_node_handler.ts";
-export type { ServeHandle, ServeOptions };
+export { toNodeHandler } from "./node/server.ts";
 
 /**
  * Serves a toolkit's skills as an A2A agent with `node:http`. `address` is `host:port`; port 0 takes a free one.

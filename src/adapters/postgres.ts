@@ -3,14 +3,10 @@
  *
  * @module
  */
-import { DurableStore, type DurableStoreOptions, retentionOf } from "../stores/durable.ts";
-import { checkedNamespace } from "../stores/namespace.ts";
-import { NotificationFeed } from "./postgres/feed.ts";
-import { PostgresTables } from "./postgres/tables.ts";
+import { DurableStore, type DurableStoreOptions, namespaceOf, retentionOf } from "../stores/durable.ts";
 import type { Store } from "../stores/store.ts";
 import { postgresClient, schemaOf } from "./postgres/client.ts";
-
-export type { DurableStoreOptions };
+import { postgresTables } from "./postgres/tables.ts";
 
 /**
  * A task store in the PostgreSQL database at `url`. It connects and creates its tables on first use, and reconnects by
@@ -27,10 +23,6 @@ export type { DurableStoreOptions };
  */
 export function postgresStore(url: string, options: DurableStoreOptions = {}): Store {
   const retentionMs = retentionOf(options);
-  const namespace = checkedNamespace(options.namespace);
-  const sql = postgresClient(url);
-  const tables = new PostgresTables(sql, { schema: schemaOf(url), namespace });
-  return new DurableStore(tables, retentionMs, (followers) => {
-    return new NotificationFeed(sql, followers, (ids) => tables.versions(ids));
-  });
+  const namespace = namespaceOf(options);
+  return new DurableStore(postgresTables(postgresClient(url), { schema: schemaOf(url), namespace }), retentionMs);
 }

@@ -6,15 +6,10 @@
 import { writeFileSync } from "node:fs";
 import process from "node:process";
 import { ConfigError, messageOf } from "../lib/errors.ts";
-import { DurableStore, type DurableStoreOptions, retentionOf } from "../stores/durable.ts";
-import { checkedNamespace } from "../stores/namespace.ts";
-import { sqliteFailure } from "./sqlite/driver.ts";
-import { SqliteTables } from "./sqlite/tables.ts";
+import { DurableStore, type DurableStoreOptions, namespaceOf, retentionOf } from "../stores/durable.ts";
 import { type Store, StoreError } from "../stores/store.ts";
 import { FileDriver } from "./sqlite/file_driver.ts";
-import { PollingFeed } from "./sqlite/feed.ts";
-
-export type { DurableStoreOptions };
+import { sqliteFailure, sqliteTables } from "./sqlite/tables.ts";
 
 /**
  * Opens the SQLite file at `path` as a task store, creating it if need be; its folder must exist. Several processes on
@@ -33,8 +28,7 @@ export type { DurableStoreOptions };
  */
 export function sqliteStore(path: string, options: DurableStoreOptions = {}): Store {
   const retentionMs = retentionOf(options);
-  const driver = open(path, checkedNamespace(options.namespace));
-  return new DurableStore(new SqliteTables(driver), retentionMs, (followers) => new PollingFeed(driver, followers));
+  return new DurableStore(sqliteTables(open(path, namespaceOf(options))), retentionMs);
 }
 
 /** SQLite would let every user of the machine read a new file. It gives its log the mode that the file has. */

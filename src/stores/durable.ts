@@ -2,20 +2,11 @@ import { ConfigError } from "../lib/errors.ts";
 import type { TaskUpdate } from "../protocol/event.ts";
 import type { Task } from "../protocol/task.ts";
 import { isOutage, storeFailure } from "./failures.ts";
-import { Followers } from "./followers.ts";
-import { fromSortKey, matchKey, MAX_ID_LENGTH, sortKey } from "./keys.ts";
-import { conditionsOf, headOf, listedRecordOf, recordOf } from "./rows.ts";
-import { END_OF, writeSnapshot } from "./snapshot.ts";
-import {
-  type Claim,
-  type ContextRecord,
-  type ListedRecord,
-  type Store,
-  StoreError,
-  type TaskListener,
-  type TaskQuery,
-  type TaskRecord,
-} from "./store.ts";
+import { Feed } from "./feed.ts";
+import { conditionsOf, END_OF, headOf, listedRecordOf, recordOf, writeSnapshot } from "./rows.ts";
+import { fromSortKey, matchKey, MAX_ID_LENGTH, sortKey } from "./rows.ts";
+import type { Claim, ContextRecord, ListedRecord, Store, TaskListener, TaskQuery, TaskRecord } from "./store.ts";
+import { StoreError, type UpdateHint } from "./store.ts";
 import type { Tables } from "./tables.ts";
 
 const EXPIRY_BATCH = 500;
@@ -41,29 +32,30 @@ export function retentionOf({ retentionMs = Infinity }: DurableStoreOptions): nu
   );
 }
 
-/** Reports other processes' updates to a store's `Followers`. */
-export interface ChangeFeed {
-  /** Called before a listener is added. Returns the task's version if it can be read synchronously. Never throws. */
-  track(id: string): number | undefined;
-  close(): void;
+/** The checked `namespace`, in lower case as SQLite compares names. With it, a name fits PostgreSQL's 63 bytes. */
+export function namespaceOf({ namespace }: DurableStoreOptions): string | undefined {
+  if (namespace === undefined) return undefined;
+  if (typeof namespace === "string" && /^[\w-]{1,32}$/.test(namespace)) return namespace.toLowerCase();
+  throw new ConfigError(
+    "INVALID_OPTION",
+    'Cannot open the task store: "namespace" must be 1 to 32 ASCII letters, digits, "_" and "-", such as "billing"',
+  );
 }
 
 /** The store contract on the tables of any SQL database. */
 export class DurableStore implements Store {
   readonly #tables: Tables;
   readonly #retentionMs: number;
-  readonly #followers = new Followers((id, after) => this.#tables.tail(sortKey(id), after));
-  readonly #feed?: ChangeFeed;
+  readonly #feed: Feed;
   readonly #running = new Set<Promise<unknown>>();
   #sweeping = false;
   #sweepFailure?: StoreError;
   #closed?: Promise<void>;
 
-  /** A database that only this process writes to needs no feed. */
-  constructor(tables: Tables, retentionMs: number, feed?: (followers: Followers) => ChangeFeed) {
+  constructor(tables: Tables, retentionMs: number) {
     this.#tables = tables;
     this.#retentionMs = retentionMs;
-    this.#feed = feed?.(this.#followers);
+    this.#feed = new Feed(tables);
   }
 
   create(record: TaskRecord, claim?: Claim): Promise<string | undefined> {
@@ -82,8 +74,11 @@ export class DurableStore implements Store {
     });
   }
 
-  update(record: TaskRecord, updates: readonly TaskUpdate[]): Promise<boolean> {
-    const { hint } = record;
+  update(
+    record: TaskRecord,
+    updates: readonly TaskUpdate[],
+    hint: UpdateHint | undefined = record.hint,
+  ): Promise<boolean> {
     const mayAppend = hint === "append" || record.task.status.state === "working";
     const write = this.#use(async (tables) =>
       tables.update(await headOf(record, mayAppend), {
@@ -92,16 +87,27 @@ export class DurableStore implements Store {
         entry: () => updates.length ? JSON.stringify(updates) : undefined,
       })
     );
-    return this.#followers.writing(record.task.id, record.version, updates, write);
+    return this.#feed.writing(sortKey(record.task.id), record.version, updates, write);
   }
 
   async list(query: TaskQuery): Promise<{ tasks: Task[]; total: number }> {
-    const { records, total } = await this.#list(query, query.owner);
+    const { records, total } = await this.listAll(query, query.owner);
     return { tasks: records.map(({ task }) => task), total };
   }
 
-  async listAll(query: Omit<TaskQuery, "owner">): Promise<{ records: ListedRecord[]; total: number }> {
-    return await this.#list(query, undefined);
+  /** Lists everyone's tasks, unless it is given an owner. */
+  listAll(query: Omit<TaskQuery, "owner">, owner?: string): Promise<{ records: ListedRecord[]; total: number }> {
+    return this.#use(async (tables) => {
+      const { all, page } = await conditionsOf(query, owner);
+      const mark = query.needs && END_OF[query.needs];
+      const [rows, total] = await Promise.all([tables.page(page, query.limit, mark), tables.count(all)]);
+      const records: ListedRecord[] = [];
+      for (const row of rows) {
+        const record = listedRecordOf(row, mark !== undefined) ?? await this.get(fromSortKey(row.id));
+        if (record) records.push({ task: record.task, owner: record.owner, notes: record.notes });
+      }
+      return { records, total };
+    });
   }
 
   /** Also starts deleting expired rows. A server calls this every few seconds, so the store needs no timer. */
@@ -110,15 +116,15 @@ export class DurableStore implements Store {
       const failure = this.#sweepFailure;
       this.#sweepFailure = undefined;
       if (failure) throw failure;
-      const ids = await tables.due(now, limit);
+      const rows = await tables.due(now, limit);
       if (!this.#sweeping) void this.#sweep();
-      return ids.map(fromSortKey);
+      return rows.map(({ id }) => fromSortKey(id));
     });
   }
 
   watch(id: string, listener: TaskListener): () => void {
     if (this.#closed) return () => {};
-    return this.#followers.add(id, listener, this.#feed?.track(id));
+    return this.#feed.add(sortKey(id), listener, this.#tables.follow?.(sortKey(id), this.#feed));
   }
 
   getContext(key: string): Promise<ContextRecord | undefined> {
@@ -140,8 +146,7 @@ export class DurableStore implements Store {
 
   close(): Promise<void> {
     this.#closed ??= Promise.allSettled(this.#running).then(() => {
-      this.#feed?.close();
-      this.#followers.close();
+      this.#feed.close();
       return this.#tables.close();
     });
     return this.#closed;
@@ -159,28 +164,10 @@ export class DurableStore implements Store {
     this.#sweeping = false;
   }
 
-  /** Without an owner, lists everyone's tasks. */
-  #list(
-    query: Omit<TaskQuery, "owner">,
-    owner: string | undefined,
-  ): Promise<{ records: ListedRecord[]; total: number }> {
-    return this.#use(async (tables) => {
-      const { all, page } = await conditionsOf(query, owner);
-      const mark = query.needs && END_OF[query.needs];
-      const [rows, total] = await Promise.all([tables.page(page, query.limit, mark), tables.count(all)]);
-      const records: ListedRecord[] = [];
-      for (const row of rows) {
-        const record = listedRecordOf(row, mark !== undefined) ?? await this.get(fromSortKey(row.id));
-        if (record) records.push({ task: record.task, owner: record.owner, notes: record.notes });
-      }
-      return { records, total };
-    });
-  }
-
   /** Runs `work` so that `close` waits for it, and turns its failure into a `StoreError`. */
   async #use<T>(work: (tables: Tables) => Promise<T>): Promise<T> {
     if (this.#closed) throw storeFailure("STORE_CLOSED");
-    const running = work(this.#tables);
+    const running = new Promise<T>((resolve) => resolve(work(this.#tables)));
     this.#running.add(running);
     try {
       return await running;

@@ -10,8 +10,15 @@ const MESSAGES = {
   STORE_FAILED: "The task store could not carry out the operation: its operator can find why in the error's cause",
 };
 
-/** The kinds of failure that a database's own errors are sorted into. */
-export type FailureCode = keyof typeof MESSAGES;
+type FailureCode = keyof typeof MESSAGES;
+
+/** How to tell a database's kinds of failure by their code or message. The first match wins. */
+export type FailurePatterns = Partial<Record<FailureCode, RegExp>>;
+
+export function failureOf(patterns: FailurePatterns, text: string, thrown: unknown): StoreError {
+  const [code = "STORE_FAILED"] = Object.entries(patterns).find(([, pattern]) => pattern.test(text)) ?? [];
+  return storeFailure(code as FailureCode, thrown);
+}
 
 /** An error that is safe to show. Its cause keeps only the text of `thrown`, which may also carry the query's values. */
 export function storeFailure(code: FailureCode, thrown?: unknown): StoreError {

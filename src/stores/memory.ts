@@ -1,17 +1,11 @@
 import { ConfigError } from "../lib/errors.ts";
-import { isSettled, isTerminal, type Task } from "../protocol/task.ts";
-import { Listeners } from "./listeners.ts";
-import { type Kept, Room } from "./room.ts";
 import { sizeOf } from "../lib/size.ts";
-import {
-  AGENT_KEY,
-  type ContextRecord,
-  type Store,
-  StoreError,
-  type TaskQuery,
-  type TaskRecord,
-  UNLISTED,
-} from "./store.ts";
+import { isSettled, isTerminal, type Task } from "../protocol/task.ts";
+import { Kept, Room } from "./room.ts";
+import type { Claim, ContextRecord, Store, TaskListener, TaskQuery, TaskRecord } from "./store.ts";
+import { AGENT_KEY, StoreError, UNLISTED } from "./store.ts";
+
+const FULL = "The agent is full of results that have yet to be read (the memory store's maxBytes): try again";
 
 /** How much a memory store keeps. */
 export interface MemoryStoreOptions {
@@ -23,15 +17,9 @@ export interface MemoryStoreOptions {
   retentionMs?: number;
 }
 
-interface TaskEntry extends Kept {
-  record: TaskRecord;
-  willPoll: boolean;
-  claimKey: string | undefined;
-  claimedUntil: number;
-}
-
-interface ContextEntry extends Kept {
-  record: ContextRecord;
+class KeptTask extends Kept<TaskRecord> {
+  willPoll = false;
+  claim?: Claim;
 }
 
 /**
@@ -52,46 +40,43 @@ export function memoryStore(options: MemoryStoreOptions = {}): Store {
   for (const [name, value] of Object.entries({ maxTasks, maxBytes, retentionMs })) {
     if (!(value > 0)) throw new ConfigError("INVALID_OPTION", `Cannot make a memory store: "${name}" must be above 0`);
   }
-  const tasks = new Map<string, TaskEntry>();
-  const claims = new Map<string, TaskEntry>();
-  const contexts = new Map<string, ContextEntry>();
-  const withDueAt = new Set<TaskEntry>();
-  const room = new Room(maxTasks, maxBytes);
-  const contextRoom = new Room(maxTasks, maxBytes);
-  const listeners = new Listeners();
+  const tasks = new Map<string, KeptTask>();
+  const claims = new Map<string, KeptTask>();
+  const withDueAt = new Set<KeptTask>();
+  const listeners = new Map<string, Set<TaskListener>>();
+  const room = new Room<KeptTask>({ size: maxTasks, bytes: maxBytes });
+  const contexts = new Map<string, Kept<ContextRecord>>();
+  const contextRoom = new Room<Kept<ContextRecord>>({ size: maxTasks, bytes: maxBytes });
 
   /** Files a task under its new record, then drops others until the store is within its limits. */
-  function keep(entry: TaskEntry, record: TaskRecord): void {
-    entry.record = record;
-    if (record.dueAt === undefined) withDueAt.delete(entry);
-    else withDueAt.add(entry);
+  function keep(kept: KeptTask, record: TaskRecord): void {
+    kept.record = record;
+    if (record.dueAt === undefined) withDueAt.delete(kept);
+    else withDueAt.add(kept);
     const { state } = record.task.status;
     if (isSettled(state)) {
       flattenText(record.task);
-      room.add(entry, record.owner, isTerminal(state) ? "finished" : "waiting", sizeOf(record));
+      room.add(kept, record.owner, isTerminal(state) ? "finished" : "waiting", sizeOf(record));
     } else {
       // A running task cannot be dropped, so measuring it at each chunk would be wasted work.
-      room.remove(entry);
-      entry.isUnread = entry.willPoll;
+      room.remove(kept);
+      kept.isUnread = kept.willPoll;
     }
-    makeRoom(entry);
+    makeRoom(kept);
   }
 
-  function makeRoom(spared?: TaskEntry): void {
-    for (let kept = room.nextToDrop(tasks.size, spared); kept; kept = room.nextToDrop(tasks.size, spared)) {
-      dropTask(kept.key);
-    }
+  function makeRoom(spared?: KeptTask): void {
+    for (let kept; (kept = room.nextToDrop(tasks.size, spared));) dropTask(kept);
   }
 
-  function dropTask(id: string): void {
-    const entry = tasks.get(id)!;
-    room.remove(entry);
-    withDueAt.delete(entry);
-    tasks.delete(id);
-    if (entry.claimKey !== undefined && claims.get(entry.claimKey) === entry) claims.delete(entry.claimKey);
+  function dropTask(kept: KeptTask): void {
+    room.remove(kept);
+    withDueAt.delete(kept);
+    tasks.delete(kept.key);
+    if (kept.claim && claims.get(kept.claim.key) === kept) claims.delete(kept.claim.key);
   }
 
-  function dropContext(kept: Kept): void {
+  function dropContext(kept: Kept<ContextRecord>): void {
     contextRoom.remove(kept);
     contexts.delete(kept.key);
   }
@@ -99,16 +84,28 @@ export function memoryStore(options: MemoryStoreOptions = {}): Store {
   function expire(): void {
     if (retentionMs === Infinity) return;
     const cutoff = Date.now() - retentionMs;
-    while (room.oldestFinished && room.oldestFinished.addedAt <= cutoff) {
-      const { value: { key }, bytes } = room.oldestFinished;
-      const entry = tasks.get(key)!;
+    for (let kept; (kept = room.finishedBy(cutoff));) {
       // With a webhook to deliver, its period starts again.
-      if (withDueAt.has(entry)) room.add(entry, entry.record.owner, "finished", bytes);
-      else dropTask(key);
+      if (withDueAt.has(kept)) room.add(kept, kept.record.owner, "finished", kept.bytes);
+      else dropTask(kept);
     }
-    while (contextRoom.oldestFinished && contextRoom.oldestFinished.addedAt <= cutoff) {
-      dropContext(contextRoom.oldestFinished.value);
+    for (let kept; (kept = contextRoom.finishedBy(cutoff));) dropContext(kept);
+  }
+
+  /** Without an owner, lists everyone's tasks. */
+  function list(query: Partial<TaskQuery>): { records: TaskRecord[]; total: number } {
+    expire();
+    const { owner, contextId, state, since = "", after, limit } = query;
+    const matches: TaskRecord[] = [];
+    for (const { record } of tasks.values()) {
+      const { task } = record;
+      const isListed = owner === undefined ? !record.owner.startsWith(UNLISTED) : record.owner === owner;
+      if (!isListed || (contextId ?? task.contextId) !== task.contextId) continue;
+      if ((state ?? task.status.state) === task.status.state && task.status.timestamp! >= since) matches.push(record);
     }
+    const rest = after ? matches.filter(({ task }) => comesAfter(task, after.timestamp, after.id)) : matches;
+    rest.sort((one, { task }) => comesAfter(one.task, task.status.timestamp!, task.id) ? 1 : -1);
+    return { records: rest.slice(0, limit), total: matches.length };
   }
 
   return {
@@ -116,55 +113,47 @@ export function memoryStore(options: MemoryStoreOptions = {}): Store {
     create(record, claim, hints) {
       expire();
       const holder = claim && claims.get(claim.key);
-      if (holder && holder.claimedUntil > Date.now()) return Promise.resolve(holder.record.task.id);
+      if (holder && holder.claim!.until > Date.now()) return Promise.resolve(holder.key);
       if (room.isClosedTo(record.owner)) makeRoom();
-      if (room.isClosedTo(record.owner)) {
-        const message =
-          "The agent is full of results that have yet to be read (the memory store's maxBytes): try again";
-        return Promise.reject(new StoreError("BUSY", message));
-      }
-      const entry: TaskEntry = {
-        key: record.task.id,
-        record,
-        willPoll: hints?.willPoll === true,
-        isUnread: false,
-        place: undefined,
-        claimKey: claim?.key,
-        claimedUntil: claim?.until ?? 0,
-      };
-      if (claim) claims.set(claim.key, entry);
-      tasks.set(record.task.id, entry);
-      keep(entry, record);
+      if (room.isClosedTo(record.owner)) return Promise.reject(new StoreError("BUSY", FULL));
+      const kept = new KeptTask(record.task.id, record);
+      kept.willPoll = hints?.willPoll === true;
+      kept.claim = claim;
+      if (claim) claims.set(claim.key, kept);
+      tasks.set(kept.key, kept);
+      keep(kept, record);
       return Promise.resolve(undefined);
     },
     get(id) {
       expire();
-      const entry = tasks.get(id);
-      if (entry && isSettled(entry.record.task.status.state)) entry.isUnread = false;
-      return Promise.resolve(entry?.record);
+      const kept = tasks.get(id);
+      if (kept?.queue) kept.isUnread = false;
+      return Promise.resolve(kept?.record);
     },
     update(record, updates) {
-      const entry = tasks.get(record.task.id);
-      if (entry?.record.version !== record.version - 1) return Promise.resolve(false);
-      keep(entry, record);
-      listeners.notify(record.task.id, record.version, updates);
+      const kept = tasks.get(record.task.id);
+      if (kept?.record.version !== record.version - 1) return Promise.resolve(false);
+      keep(kept, record);
+      listeners.get(kept.key)?.forEach((listener) => listener(record.version, updates));
       return Promise.resolve(true);
     },
     list(query) {
-      expire();
-      const { records, total } = listOf(tasks.values(), query, (owner) => owner === query.owner);
+      const { records, total } = list(query);
       return Promise.resolve({ tasks: records.map(({ task }) => task), total });
     },
-    listAll(query) {
-      expire();
-      return Promise.resolve(listOf(tasks.values(), query, (owner) => !owner.startsWith(UNLISTED)));
-    },
+    listAll: (query) => Promise.resolve(list({ ...query, owner: undefined })),
     due(now, limit) {
       const due = [...withDueAt].map(({ record }) => record).filter((record) => record.dueAt! <= now);
-      due.sort((a, b) => a.dueAt! - b.dueAt!);
+      due.sort((one, other) => one.dueAt! - other.dueAt!);
       return Promise.resolve(due.slice(0, limit).map((record) => record.task.id));
     },
-    watch: (id, listener) => listeners.add(id, listener),
+    watch(id, listener) {
+      const watching = listeners.get(id) ?? new Set();
+      listeners.set(id, watching.add(listener));
+      return () => {
+        if (watching.delete(listener) && watching.size === 0) listeners.delete(id);
+      };
+    },
     getContext(key) {
       expire();
       return Promise.resolve(contexts.get(key)?.record);
@@ -172,39 +161,20 @@ export function memoryStore(options: MemoryStoreOptions = {}): Store {
     putContext(key, record) {
       const earlier = contexts.get(key);
       if ((earlier?.record.version ?? 0) !== record.version - 1) return Promise.resolve(false);
-      const entry = earlier ?? { key, record, isUnread: false, place: undefined };
-      entry.record = record;
-      contexts.set(key, entry);
-      if (key === AGENT_KEY) return Promise.resolve(true);
-      contextRoom.add(entry, record.owner ?? "", "finished", sizeOf(record));
+      if (earlier) dropContext(earlier);
+      const added = new Kept(key, record);
+      contexts.set(key, added);
+      if (key !== AGENT_KEY) contextRoom.add(added, record.owner ?? "", "finished", sizeOf(record));
       const count = (): number => contexts.size - Number(contexts.has(AGENT_KEY));
-      const nextToDrop = (): Kept | undefined => contextRoom.nextToDrop(count(), entry);
-      for (let kept = nextToDrop(); kept; kept = nextToDrop()) dropContext(kept);
+      for (let kept; (kept = contextRoom.nextToDrop(count(), added));) dropContext(kept);
       return Promise.resolve(true);
     },
     close: () => Promise.resolve(),
   };
 }
 
-function listOf(
-  entries: Iterable<TaskEntry>,
-  query: Omit<TaskQuery, "owner">,
-  isListed: (owner: string) => boolean,
-): { records: TaskRecord[]; total: number } {
-  const { contextId, state, since = "", after, limit } = query;
-  const matches: TaskRecord[] = [];
-  for (const { record } of entries) {
-    const { task } = record;
-    if (!isListed(record.owner) || task.status.timestamp! < since) continue;
-    if ((contextId ?? task.contextId) === task.contextId && (state ?? task.status.state) === task.status.state) {
-      matches.push(record);
-    }
-  }
-  const comesAfter = ({ id, status }: Task, timestamp: string, otherId: string): boolean =>
-    status.timestamp === timestamp ? id < otherId : status.timestamp! < timestamp;
-  const rest = after ? matches.filter(({ task }) => comesAfter(task, after.timestamp, after.id)) : matches;
-  rest.sort((a, b) => comesAfter(a.task, b.task.status.timestamp!, b.task.id) ? 1 : -1);
-  return { records: rest.slice(0, limit), total: matches.length };
+function comesAfter({ id, status }: Task, timestamp: string, otherId: string): boolean {
+  return status.timestamp === timestamp ? id < otherId : status.timestamp! < timestamp;
 }
 
 /**

@@ -1,15 +1,19 @@
 // Converts the records and queries of `Store` to the rows and conditions of `Tables`, and back.
+import { sizeOf } from "../lib/size.ts";
 import type { TaskUpdate } from "../protocol/event.ts";
 import { foldAll } from "../protocol/fold.ts";
 import { isTerminal, type Task, type TaskStatus } from "../protocol/task.ts";
-import { matchKey, sortKey } from "./keys.ts";
-import { sizeOf } from "../lib/size.ts";
-import { readSnapshot } from "./snapshot.ts";
 import { type ListedRecord, type TaskQuery, type TaskRecord, UNLISTED } from "./store.ts";
 import type { ListedRow, SqlCondition, StoredTask, TaskHead } from "./tables.ts";
 
+/** The longest task id, in code units. */
+export const MAX_ID_LENGTH = 256;
+const MAX_MATCH_KEY_LENGTH = 256;
 /** A larger status is not copied into the head, which is written again with each chunk. */
 const MAX_HEAD_STATUS_BYTES = 4096;
+
+/** The marks in a snapshot that end what a list needs. */
+export const END_OF = { status: "\n", history: "\t" };
 
 /** What `TaskHead.notes` holds. */
 interface HeadNotes extends Pick<TaskRecord, "owner" | "notes"> {
@@ -80,4 +84,48 @@ export async function conditionsOf(
 
 function and(condition: SqlCondition, sql: string, ...values: string[]): SqlCondition {
   return { ...condition, sql: `${condition.sql} AND ${sql}`, values: [...condition.values, ...values] };
+}
+
+/**
+ * A task's JSON with its history and artifacts last. Each of the two follows a white space character that
+ * `JSON.stringify` never writes, so a list can read the text up to that mark and leave the rest in the database.
+ */
+export function writeSnapshot({ history, artifacts, ...rest }: Task): string {
+  let text = JSON.stringify(rest).slice(0, -1);
+  if (history) text += `,${END_OF.status}"history":${JSON.stringify(history)}`;
+  if (artifacts) text += `,${history ? "" : END_OF.status}${END_OF.history}"artifacts":${JSON.stringify(artifacts)}`;
+  return `${text}}`;
+}
+
+/** Reads a snapshot, or its text before a mark. One that was stored without marks is read whole. */
+function readSnapshot(text: string): Task {
+  return JSON.parse(text.endsWith("}") ? text : `${text.slice(0, text.lastIndexOf(","))}}`);
+}
+
+// Databases refuse or mangle NUL and lone surrogates, sort by something other than code units, and limit the size of an
+// index entry (PostgreSQL: 2,704 bytes), so an indexed column holds a key of short printable ASCII.
+
+/**
+ * A key whose bytes sort as the text's code units do. Longer text is cut to one unit more than the longest id, so it
+ * still sorts correctly against every id and equals none.
+ */
+export function sortKey(text: string): string {
+  return text.slice(0, MAX_ID_LENGTH + 1).replace(
+    /[^!-}]/g,
+    (unit) => (unit < "!" ? " " : "~") + unit.charCodeAt(0).toString(16).padStart(4, "0"),
+  );
+}
+
+/** The id that `sortKey` made this key from. */
+export function fromSortKey(key: string): string {
+  return key.replace(/[ ~](.{4})/g, (_, hex: string) => String.fromCharCode(parseInt(hex, 16)));
+}
+
+/** A key for text of any length that is only ever tested for equality. */
+export async function matchKey(text: string): Promise<string> {
+  const key = sortKey(text);
+  if (key.length <= MAX_MATCH_KEY_LENGTH) return key;
+  // As JSON, since UTF-8 would make all lone surrogates alike.
+  const digest = await crypto.subtle.digest("SHA-256", new TextEncoder().encode(JSON.stringify(text)));
+  return `~~${btoa(String.fromCharCode(...new Uint8Array(digest)))}`;
 }

@@ -15,7 +15,7 @@ export interface TaskRecord {
   dueAt?: number;
   /** The server's own bookkeeping: small JSON that a store keeps and does not read. */
   notes: JsonObject;
-  /** The cheapest way for `update` to store this version. A store may ignore it, and need not keep it. */
+  /** To be removed. */
   hint?: UpdateHint;
 }
 
@@ -98,7 +98,7 @@ export interface Store {
    * once it is durable. `updates` lead from the old `task` to the new one. While both states are `working` nothing else
    * in `task` differs, so a store can append them instead of writing the task again.
    */
-  update(record: TaskRecord, updates: readonly TaskUpdate[]): Promise<boolean>;
+  update(record: TaskRecord, updates: readonly TaskUpdate[], hint?: UpdateHint): Promise<boolean>;
   /** A page of tasks, and how many match in all. */
   list(query: TaskQuery): Promise<{ tasks: Task[]; total: number }>;
   /** Like `list`, for every owner that does not start with `-`. Without it, an admin cannot list tasks. */
@@ -115,7 +115,7 @@ export interface Store {
   close(): Promise<void>;
   /** Set it if each write is costly: a stream is then written once `size` updates wait, or `ms` after the last write. */
   readonly batch?: { size: number; ms: number };
-  /** Set it if the store ends with its process. A claim's key may then be up to 512 characters of any text, not a hash. */
+  /** Set it if the store ends with its process, and so forgets which messages it has seen. */
   readonly isVolatile?: boolean;
 }
 

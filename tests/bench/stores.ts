@@ -3,9 +3,9 @@ import { DatabaseSync } from "node:sqlite";
 import { postgresClient } from "../../src/adapters/postgres/client.ts";
 import { FileDriver } from "../../src/adapters/sqlite/file_driver.ts";
 import { DurableStore } from "../../src/stores/durable.ts";
-import { PostgresTables } from "../../src/adapters/postgres/tables.ts";
+import { postgresTables } from "../../src/adapters/postgres/tables.ts";
 import { conditionsOf, listedRecordOf } from "../../src/stores/rows.ts";
-import { SqliteTables } from "../../src/adapters/sqlite/tables.ts";
+import { sqliteTables } from "../../src/adapters/sqlite/tables.ts";
 import { installedPostgres, newDatabase, runSql, startCluster } from "../stores/postgres_cluster.ts";
 import { record, stamp } from "../stores/records.ts";
 
@@ -21,7 +21,7 @@ export async function benchStores({ small = 10_000, large = 100_000 } = {}) {
   const rows = [];
   const folder = await Deno.makeTempDir();
   try {
-    const open = (size) => filled(new SqliteTables(new FileDriver(new DatabaseSync(`${folder}/${size}.db`))), size);
+    const open = (size) => filled(sqliteTables(new FileDriver(new DatabaseSync(`${folder}/${size}.db`))), size);
     rows.push(...await compare("SQLite", await open(small), await open(large)));
   } finally {
     await Deno.remove(folder, { recursive: true });
@@ -33,7 +33,7 @@ export async function benchStores({ small = 10_000, large = 100_000 } = {}) {
   await using cluster = await startCluster();
   const open = async (size) => {
     const url = await newDatabase(cluster.url);
-    const database = await filled(new PostgresTables(postgresClient(url)), size);
+    const database = await filled(postgresTables(postgresClient(url)), size);
     // As autovacuum would within a minute, but not in the middle of a measurement.
     await runSql(url, "VACUUM ANALYZE");
     return database;

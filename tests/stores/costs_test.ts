@@ -2,11 +2,9 @@
 import { assert, assertEquals, assertStringIncludes } from "@std/assert";
 import { DatabaseSync } from "node:sqlite";
 import { postgresClient } from "../../src/adapters/postgres/client.ts";
-import { NotificationFeed } from "../../src/adapters/postgres/feed.ts";
-import { PostgresTables } from "../../src/adapters/postgres/tables.ts";
-import { PollingFeed } from "../../src/adapters/sqlite/feed.ts";
+import { postgresTables } from "../../src/adapters/postgres/tables.ts";
 import { FileDriver } from "../../src/adapters/sqlite/file_driver.ts";
-import { SqliteTables } from "../../src/adapters/sqlite/tables.ts";
+import { sqliteTables } from "../../src/adapters/sqlite/tables.ts";
 import { sleep } from "../../src/lib/wait.ts";
 import { DurableStore } from "../../src/stores/durable.ts";
 import { sizeOf } from "../../src/lib/size.ts";
@@ -29,20 +27,18 @@ function metered(location) {
       total.read += sizeOf([...rows]);
       return rows;
     };
-    const tables = new PostgresTables(sql);
-    const versions = (ids) => tables.versions(ids);
-    store = new DurableStore(tables, Infinity, (followers) => new NotificationFeed(sql, followers, versions));
+    store = new DurableStore(postgresTables(sql), Infinity);
   } else {
     db = new DatabaseSync(location);
     const driver = new FileDriver(db);
     const query = driver.query.bind(driver);
-    driver.query = (text, values) => {
+    driver.query = (text, ...values) => {
       total.written += sizeOf(values);
-      const rows = query(text, values);
+      const rows = query(text, ...values);
       total.read += sizeOf(rows);
       return rows;
     };
-    store = new DurableStore(new SqliteTables(driver), Infinity, (followers) => new PollingFeed(driver, followers));
+    store = new DurableStore(sqliteTables(driver), Infinity);
   }
   async function cost(work) {
     const before = { ...total };
@@ -154,7 +150,7 @@ durableTest("a task that ended with an append leaves nothing behind when it expi
   const store = db.open({ retentionMs: 1 });
   await store.create(record("t"));
   const updates = [status("canceled")];
-  await store.update(next(await advance(store, record("t"), [chunk("a")]), updates, { hint: "append" }), updates);
+  await store.update(next(await advance(store, record("t"), [chunk("a")]), updates), updates, "append");
   await eventually(async () => (await store.due(0, 1), !await store.get("t")));
   const table = db.location.startsWith("postgres:") ? "callcard_log" : "callcard_task_texts";
   assertEquals(await db.sql(`SELECT * FROM ${table}`), []);

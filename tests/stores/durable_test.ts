@@ -1,7 +1,7 @@
 import { assert, assertEquals, assertFalse, assertRejects, assertThrows } from "@std/assert";
 import * as fc from "fast-check";
 import { ConfigError } from "../../src/lib/errors.ts";
-import { fromSortKey, sortKey } from "../../src/stores/keys.ts";
+import { fromSortKey, sortKey } from "../../src/stores/rows.ts";
 import { StoreError } from "../../src/stores/store.ts";
 import { durableTest, eventually } from "./databases.ts";
 import { advance, chunk, hearing, next, record, status } from "./records.ts";

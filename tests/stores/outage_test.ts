@@ -3,7 +3,7 @@ import { assertEquals, assertFalse, assertRejects, assertStringIncludes } from "
 import { DatabaseSync } from "node:sqlite";
 import { FileDriver } from "../../src/adapters/sqlite/file_driver.ts";
 import { DurableStore } from "../../src/stores/durable.ts";
-import { SqliteTables } from "../../src/adapters/sqlite/tables.ts";
+import { sqliteTables } from "../../src/adapters/sqlite/tables.ts";
 import { serveAgent } from "./agent.ts";
 import { eventually, postgresTest, sqliteTest } from "./databases.ts";
 import { startCluster } from "./postgres_cluster.ts";
@@ -38,7 +38,7 @@ async function failsTask(store) {
 
 sqliteTest("when the store is full or locked, a caller gets a clear error and no false success", async (database) => {
   const db = new DatabaseSync(database.location);
-  const store = new DurableStore(new SqliteTables(new FileDriver(db, { lockWaitMs: 20 })), Infinity);
+  const store = new DurableStore(sqliteTables(new FileDriver(db, { lockWaitMs: 20 })), Infinity);
   db.exec("PRAGMA max_page_count = 60");
   await refusesWork(store, "store is full", "x".repeat(1_000_000));
   await failsTask(store);

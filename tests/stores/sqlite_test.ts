@@ -6,7 +6,7 @@ import { ConfigError } from "../../src/lib/errors.ts";
 import { conditionsOf } from "../../src/stores/rows.ts";
 import { DurableStore } from "../../src/stores/durable.ts";
 import { migrate, MIGRATIONS } from "../../src/adapters/sqlite/schema.ts";
-import { SqliteTables } from "../../src/adapters/sqlite/tables.ts";
+import { sqliteTables } from "../../src/adapters/sqlite/tables.ts";
 import { StoreError } from "../../src/stores/store.ts";
 import { sqliteTest } from "./databases.ts";
 import { advance, chunk, record, stamp, status } from "./records.ts";
@@ -20,8 +20,8 @@ function opened(location, lockWaitMs) {
   const driver = new FileDriver(db, { lockWaitMs });
   const statements = [];
   const query = driver.query.bind(driver);
-  driver.query = (sql, values) => (statements.push({ sql, values }), query(sql, values));
-  const tables = new SqliteTables(driver);
+  driver.query = (sql, ...values) => (statements.push({ sql, values }), query(sql, ...values));
+  const tables = sqliteTables(driver);
   const store = new DurableStore(tables, Infinity);
   return { db, driver, tables, store, statements, [Symbol.asyncDispose]: () => store.close() };
 }

@@ -1,13 +1,25 @@
-import { Router } from "../../server/http/router.ts";
-import { invalidOption } from "../../server/limits.ts";
+import type { JsonObject } from "../../lib/json.ts";
+import type { TaskPage } from "../../protocol/operations.ts";
+import type { Task } from "../../protocol/task.ts";
 import { createServerContext } from "../../server/context.ts";
+import { type Dispatch, routerOf } from "../../server/http/router.ts";
+import { invalidOption } from "../../server/limits.ts";
 import { identityOf } from "../../server/store_name.ts";
+import { tokenAfter } from "../../server/tasks/listing.ts";
 import { retentionOf } from "../../stores/durable.ts";
-import { BASE_SHARDS, MAX_SHARDS } from "./placement.ts";
-import type { Setup } from "./setup.ts";
+import { BASE_SHARDS, MAX_SHARDS, Placement } from "./placement.ts";
+import { relay, type Stub } from "./relay.ts";
 import { type ObjectState, Shard } from "./shard.ts";
-import { type Namespace, Shards } from "./shards.ts";
-import { type AgentWorker, workerOf } from "./worker.ts";
+import { type AgentWorker, type Setup, workerOf } from "./worker.ts";
+
+/** Workers queue further requests anyway, and each page that is in flight takes memory. */
+const PAGES_AT_ONCE = 6;
+
+/** The part of a Durable Object binding that is used. */
+interface Namespace {
+  idFromName(name: string): object;
+  get(id: object): Stub;
+}
 
 /** Where a durable agent keeps its tasks. */
 export interface DurableAgentOptions {
@@ -63,9 +75,7 @@ export function durableAgent<Bindings = Record<string, unknown>>(
   const { fetch } = workerOf(setup, ({ toolkit, ...given }, env) => {
     if (given.store) throw invalidOption('"durableAgent" keeps tasks in its Durable Objects, so leave out "store"');
     const server = createServerContext(toolkit, given);
-    const shards = new Shards(namespaceOf(env, binding), count, identityOf(server));
-    const router = new Router(server, (call, scope) => shards.call(call, scope));
-    return (request) => router.respond(request);
+    return routerOf(server, dispatchTo(namespaceOf(env, binding), count, identityOf(server)));
   });
   return {
     fetch,
@@ -84,4 +94,47 @@ function namespaceOf(env: unknown, binding: string): Namespace {
     `the Worker has no Durable Object binding "${binding}"; add it to "durable_objects.bindings" in the wrangler ` +
       'file, or name yours in the "binding" option',
   );
+}
+
+/** Takes each call to the objects that can answer it. */
+function dispatchTo(namespace: Namespace, count: number, agent: JsonObject): Dispatch {
+  const idOf = (shard: number): object => namespace.idFromName(`shard-${shard}`);
+  const placement = new Placement(count, (shard) => String(idOf(shard)));
+  return async (call, { runtime: _, ...scope }) => {
+    const { caller, isAdmin } = scope;
+    // A stub belongs to one request and breaks at its first error, so none is kept.
+    const ask = (shard: number): ReturnType<Dispatch> =>
+      relay(namespace.get(idOf(shard)), { call, scope, token: caller?.token, agent });
+    // Without a caller such a list is empty, as any one shard will say. An admin's may name a `contextId` that several
+    // callers have used, each in another shard.
+    const spansShards = call.op === "listTasks" && (call.params.contextId === undefined || isAdmin) && caller;
+    if (!spansShards) return await ask(await placement.shardOf(call, caller));
+    // A page token is a place in the order, so the same one serves every shard.
+    let page: TaskPage | undefined;
+    let next = 0;
+    await Promise.all(Array.from({ length: PAGES_AT_ONCE }, async () => {
+      while (next < count) {
+        const result = await ask(next++) as { page: TaskPage };
+        page = page ? merged(page, result.page) : result.page;
+      }
+    }));
+    return { type: "tasks", page: page! };
+  };
+}
+
+function merged(one: TaskPage, other: TaskPage): TaskPage {
+  const { pageSize } = one;
+  const all = [...one.tasks, ...other.tasks].sort(newestFirst);
+  const hasMore = all.length > pageSize || one.nextPageToken || other.nextPageToken;
+  return {
+    tasks: all.slice(0, pageSize),
+    nextPageToken: hasMore ? tokenAfter(all[pageSize - 1]) : "",
+    pageSize,
+    totalSize: one.totalSize + other.totalSize,
+  };
+}
+
+/** The stores' order. Timestamps all have one length. */
+function newestFirst(one: Task, other: Task): number {
+  return one.status.timestamp + one.id < other.status.timestamp + other.id ? 1 : -1;
 }

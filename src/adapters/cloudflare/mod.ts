@@ -3,6 +3,5 @@
  *
  * @module
  */
-export { type DurableAgent, durableAgent, type DurableAgentOptions } from "./durable_agent.ts";
-export type { AgentSetup, Setup } from "./setup.ts";
-export { type AgentWorker, worker } from "./worker.ts";
+export { durableAgent } from "./durable_agent.ts";
+export { worker } from "./worker.ts";

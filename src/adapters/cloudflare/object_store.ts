@@ -1,9 +1,9 @@
 import { messageOf } from "../../lib/errors.ts";
 import { invalidOption } from "../../server/limits.ts";
 import { DurableStore } from "../../stores/durable.ts";
-import type { SqliteDriver, SqlValue } from "../sqlite/driver.ts";
+import type { SqlValue } from "../../stores/tables.ts";
 import { migrate } from "../sqlite/schema.ts";
-import { SqliteTables } from "../sqlite/tables.ts";
+import { type SqliteDriver, sqliteTables } from "../sqlite/tables.ts";
 
 /** Half of the 2 MB that Cloudflare allows in a row. */
 const MAX_VALUE_BYTES = 1_000_000;
@@ -27,7 +27,6 @@ export class ObjectStore extends DurableStore {
   /** Cloudflare bills each row that is written, so a stream is stored in larger batches than elsewhere. */
   readonly batch = { size: 12, ms: 600 };
   readonly #storage: ObjectStorage;
-  readonly #tables: SqliteTables;
   readonly #retentionMs: number;
   #alarmAt = Infinity;
 
@@ -35,28 +34,31 @@ export class ObjectStore extends DurableStore {
     const driver: SqliteDriver = {
       maxValueBytes: MAX_VALUE_BYTES,
       isBilledByRow: true,
-      query: (sql, values) => storage.sql.exec(sql, ...values).toArray(),
-      read: (work) => work(),
+      query: <Row>(sql: string, ...values: SqlValue[]) => storage.sql.exec(sql, ...values).toArray() as Row[],
+      read: (work) => Promise.resolve(work()),
       write: (work) => {
         const result = storage.transactionSync(work);
         // With no `await` between them, the runtime commits the write and its alarm together.
         this.#arm(SOONEST_MS);
-        return result;
+        return Promise.resolve(result);
       },
       close() {},
     };
-    requireSqlite(storage);
+    try {
+      driver.query("SELECT 1");
+    } catch (error) {
+      const advice = 'list the class in "new_sqlite_classes" in the wrangler file';
+      throw invalidOption(`its Durable Object has no SQLite (${messageOf(error)}); ${advice}`);
+    }
     storage.transactionSync(() => migrate(driver));
-    const tables = new SqliteTables(driver);
-    super(tables, retentionMs);
+    super(sqliteTables(driver), retentionMs);
     this.#storage = storage;
-    this.#tables = tables;
     this.#retentionMs = retentionMs;
   }
 
   /** Whether a lease has lapsed or a webhook is waiting. */
   get isDue(): boolean {
-    return this.#tables.upcoming(this.#retentionMs).dueAt <= Date.now();
+    return this.#earliest("callcard_tasks", "due_at") <= Date.now();
   }
 
   /** Sets the next alarm, if any is needed, once one has fired. */
@@ -68,7 +70,9 @@ export class ObjectStore extends DurableStore {
   /** Only ever brings the alarm forward: setting it is billed as a write, and one that fires early does no harm. */
   #arm(soonestMs: number): void {
     const now = Date.now();
-    const { dueAt, expiresAt } = this.#tables.upcoming(this.#retentionMs);
+    const dueAt = this.#earliest("callcard_tasks", "due_at");
+    const finishedAt = this.#earliest("callcard_tasks", "finished_at");
+    const expiresAt = Math.min(finishedAt, this.#earliest("callcard_contexts", "written_at")) + this.#retentionMs;
     const heartbeatAt = dueAt === Infinity ? Infinity : now + HEARTBEAT_MS;
     const at = Math.max(Math.min(dueAt, heartbeatAt, expiresAt), now + soonestMs);
     if (at >= this.#alarmAt) return;
@@ -76,16 +80,9 @@ export class ObjectStore extends DurableStore {
     // If it fails, the runtime restarts the object and sends none of its answers.
     void this.#storage.setAlarm(at);
   }
-}
 
-function requireSqlite(storage: ObjectStorage): void {
-  try {
-    storage.sql.exec("SELECT 1");
-  } catch (error) {
-    throw invalidOption(
-      `its Durable Object has no SQLite (${
-        messageOf(error)
-      }); list the class in "new_sqlite_classes" in the wrangler file`,
-    );
+  #earliest(table: string, column: string): number {
+    const rows = this.#storage.sql.exec(`SELECT min(${column}) AS at FROM ${table} WHERE ${column} IS NOT NULL`);
+    return (rows.toArray()[0] as { at: number | null }).at ?? Infinity;
   }
 }

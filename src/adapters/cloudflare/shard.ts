@@ -4,13 +4,12 @@ import type { RequestContext } from "../../server/options.ts";
 import { Refusal, shownError } from "../../server/refusal.ts";
 import { identityOf, isSameAgent } from "../../server/store_name.ts";
 import { TaskService } from "../../server/tasks/service.ts";
-import { createServerContext, logError, type ServerContext } from "../../server/context.ts";
-import { type Envelope, errorResponse, openEnvelope, resultResponse } from "./frames.ts";
+import { createServerContext, logError } from "../../server/context.ts";
+import { withToken } from "../../tool/caller.ts";
 import { type ObjectStorage, ObjectStore } from "./object_store.ts";
-import { cancelOnDisconnect } from "./cancel_on_disconnect.ts";
 import { newIdIn } from "./placement.ts";
-import { FirstUse, type Setup } from "./setup.ts";
-import { NOT_STARTED } from "./worker.ts";
+import { type Envelope, errorFrame, resultResponse } from "./relay.ts";
+import { cancelOnDisconnect, NOT_STARTED, onFirstUse, type Setup } from "./worker.ts";
 
 const RETRY_MS = 5000;
 const ANOTHERS = "The agent's Durable Objects run another agent: try again if it has just been renamed; " +
@@ -22,58 +21,51 @@ export interface ObjectState extends RequestContext {
   storage: ObjectStorage;
 }
 
-interface ShardAgent {
-  identity: JsonObject;
-  service: TaskService;
-  report: ServerContext["report"];
-}
-
 /** One Durable Object: it stores and runs the tasks of the conversations that fall to it. It trusts its Worker. */
 export class Shard<Bindings> {
   readonly #state: ObjectState;
-  readonly #env: Bindings;
   readonly #retentionMs: number;
-  readonly #agent: FirstUse<Bindings, ShardAgent>;
+  readonly #agent: () => Promise<{ identity: JsonObject; service: TaskService; report(error: unknown): void }>;
   #opened: ObjectStore | undefined;
 
   constructor(state: ObjectState, env: Bindings, setup: Setup<Bindings>, retentionMs: number) {
     this.#state = state;
-    this.#env = env;
     this.#retentionMs = retentionMs;
     // Each object sets up for itself, since one may not use what another opened, even in the same isolate.
-    this.#agent = new FirstUse(setup, ({ toolkit, ...options }) => {
+    const started = onFirstUse(setup, ({ toolkit, ...options }) => {
       const server = createServerContext(toolkit, { ...options, store: this.#store });
       const service = new TaskService(server, () => newIdIn(String(state.id)));
       return { identity: identityOf(server), service, report: server.report };
     });
+    this.#agent = () => started(env, state);
   }
 
   async fetch(request: Request): Promise<Response> {
-    const envelope: Envelope = await request.json();
-    const { call, scope } = openEnvelope(envelope);
-    const agent = await this.#agent.get(this.#env, this.#state).catch((error) => logError(error));
-    // This code tells a client that nothing ran.
-    if (!agent) return errorResponse(new Refusal("STOPPING", NOT_STARTED));
-    const isOurs = !envelope.agent || isSameAgent(envelope.agent, agent.identity);
-    if (!isOurs) return errorResponse(new Refusal("STOPPING", ANOTHERS));
+    const { call, scope, token, agent: wanted }: Envelope = await request.json();
+    const agent = await this.#agent().catch((error) => logError(error));
+    if (!agent || !isSameAgent(wanted, agent.identity)) {
+      // This code tells a client that nothing ran.
+      return new Response(errorFrame(new Refusal("STOPPING", agent ? ANOTHERS : NOT_STARTED)));
+    }
     const shown = (error: unknown): CallcardError => shownError(error, agent.report);
     try {
-      const result = await agent.service.call(call, { ...scope, runtime: this.#state });
+      const caller = scope.caller && withToken(scope.caller, token);
+      const result = await agent.service.call(call, { ...scope, caller, runtime: this.#state });
       return cancelOnDisconnect(resultResponse(result, shown), this.#state);
     } catch (error) {
-      return errorResponse(shown(error));
+      return new Response(errorFrame(shown(error)));
     }
   }
 
   /** Settles interrupted tasks, takes up webhooks and deletes what has expired. It does not wait for work it starts. */
   async alarm(): Promise<void> {
     const store = this.#store;
-    let report: ShardAgent["report"] = (error) => logError(error);
+    let report = (error: unknown): void => logError(error);
     try {
       while (await store.expire());
       // Most alarms find nothing due, and setup may be slow.
       if (store.isDue) {
-        const agent = await this.#agent.get(this.#env, this.#state);
+        const agent = await this.#agent();
         report = agent.report;
         await agent.service.sweep(this.#state);
       }

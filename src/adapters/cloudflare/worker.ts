@@ -1,19 +1,36 @@
-import { createHandler } from "../../server/http/handler.ts";
-import type { RequestContext } from "../../server/options.ts";
+import { CallcardError } from "../../lib/errors.ts";
+import { settlesWithin } from "../../lib/notifier.ts";
+import { sleep } from "../../lib/wait.ts";
 import { logError } from "../../server/context.ts";
-import { cancelOnDisconnect } from "./cancel_on_disconnect.ts";
-import { type AgentSetup, checkSetup, FirstUse, type Setup } from "./setup.ts";
+import { createHandler } from "../../server/http/handler.ts";
+import { invalidOption } from "../../server/limits.ts";
+import type { HandlerOptions, RequestContext } from "../../server/options.ts";
+import type { Toolkit } from "../../toolkit/toolkit.ts";
 
+/** Workers' own pass-through stream, whose writes fail once its reader has gone. */
+declare const IdentityTransformStream: new () => TransformStream<Uint8Array, Uint8Array>;
+
+/** Workers end a request's work without running its `finally`, so an attempt this old may never finish. */
+const PATIENCE_MS = 3000;
+const GIVE_UP_MS = 30_000;
+const POLL_MS = 10;
 /** For the caller, who is not shown the reason. */
 export const NOT_STARTED = "The agent could not start: try again; its operator can find why in the Worker's logs";
+
+/** An agent's toolkit, and the options of `createHandler`. */
+export interface AgentSetup extends HandlerOptions {
+  /** Holds the skills to serve. */
+  toolkit: Toolkit;
+}
+
+/** Builds the agent from the Worker's bindings. It runs on first use, since a Worker may do no I/O while it loads. */
+export type Setup<Bindings> = (env: Bindings) => AgentSetup | Promise<AgentSetup>;
 
 /** A Worker's default export. */
 export interface AgentWorker<Bindings> {
   /** Answers one request. It never rejects, and needs no `this`. */
   fetch(request: Request, env: Bindings, context: RequestContext): Promise<Response>;
 }
-
-type WorkerHandler = (request: Request, context: RequestContext) => Promise<Response>;
 
 /**
  * Serves an agent from a plain Worker. Its tasks live in one isolate's memory, which a later request may not reach, so
@@ -44,22 +61,75 @@ export function worker<Bindings = Record<string, unknown>>(setup: Setup<Bindings
 /** A Worker that answers with what `build` makes of the setup, or with 503 while that fails. */
 export function workerOf<Bindings>(
   setup: Setup<Bindings>,
-  build: (agent: AgentSetup, env: Bindings) => WorkerHandler,
+  build: (agent: AgentSetup, env: Bindings) => (request: Request, context: RequestContext) => Promise<Response>,
 ): AgentWorker<Bindings> {
-  checkSetup(setup);
-  const responder = new FirstUse(setup, build);
+  // This throws while the Worker loads, so that the deploy fails and not its first request.
+  if (typeof setup !== "function") throw invalidOption('"setup" must be a function from the bindings to the agent');
+  const responder = onFirstUse(setup, build);
   return {
-    fetch: (request, env, context) =>
-      responder.get(env, context).then(
-        async (respond) => cancelOnDisconnect(await respond(request, context), context),
-        notStarted,
-      ),
+    async fetch(request, env, context) {
+      // There is no `onError` to tell, since it is part of what failed.
+      const respond = await responder(env, context).catch((error) => logError(error));
+      if (respond) return cancelOnDisconnect(await respond(request, context), context);
+      const error = { code: 503, status: "UNAVAILABLE", message: NOT_STARTED };
+      return Response.json({ error }, { status: 503, headers: { "retry-after": "1" } });
+    },
   };
 }
 
-/** There is no `onError` to tell, since it is part of what failed. */
-function notStarted(reason: unknown): Response {
-  logError(reason);
-  const error = { code: 503, status: "UNAVAILABLE", message: NOT_STARTED };
-  return Response.json({ error }, { status: 503, headers: { "retry-after": "1" } });
+/**
+ * Gives what `build` makes of the first setup that succeeds. Requests that arrive together share one attempt, and
+ * reject if it fails; the next request then makes another.
+ */
+export function onFirstUse<Bindings, Built extends object>(
+  setup: Setup<Bindings>,
+  build: (agent: AgentSetup, env: Bindings) => Built,
+): (env: Bindings, context: RequestContext | undefined) => Promise<Built> {
+  type Attempt = { startedAt: number; done?: Promise<unknown>; failure?: { error: unknown } };
+  let built: Built | undefined;
+  let latest: Attempt | undefined;
+
+  async function run(env: Bindings): Promise<void> {
+    const agent = await setup(env);
+    if (typeof agent?.toolkit?.skills !== "function") {
+      throw invalidOption('"setup" must return { toolkit, ...options }, where toolkit is "await createToolkit(…)"');
+    }
+    built ??= build(agent, env);
+  }
+
+  return async (env, context) => {
+    const giveUpAt = Date.now() + GIVE_UP_MS;
+    let own: Attempt | undefined;
+    while (!built) {
+      const isLive = latest && !latest.failure && Date.now() - latest.startedAt < PATIENCE_MS;
+      if (!isLive && !own) {
+        latest = own = { startedAt: Date.now() };
+        own.done = run(env).catch((error) => own!.failure = { error });
+        context?.waitUntil?.(own.done);
+      }
+      const awaited = own ?? latest!;
+      // A request that only awaits another's promise is ended as hung, so each keeps a timer of its own.
+      await (own ? settlesWithin(own.done!, POLL_MS) : sleep(POLL_MS));
+      if (built) break;
+      if (awaited.failure) throw awaited.failure.error;
+      if (Date.now() >= giveUpAt) {
+        const reason = `"setup" did not finish in ${GIVE_UP_MS} ms; give what it waits for a shorter timeout`;
+        throw new CallcardError("SETUP_TIMEOUT", `Cannot serve the agent: ${reason}`);
+      }
+    }
+    return built;
+  };
+}
+
+/**
+ * The response, with a stream of events that is canceled when its reader leaves. Left to itself the runtime ends the
+ * request first, and the stream's subscription would watch its task for as long as the isolate lasts.
+ */
+export function cancelOnDisconnect(response: Response, context: RequestContext): Response {
+  if (response.headers.get("content-type") !== "text/event-stream") return response;
+  const { readable, writable } = new IdentityTransformStream();
+  // A reader may leave at any time, and that is no error.
+  const piping = response.body!.pipeTo(writable).catch(() => {});
+  context.waitUntil?.(piping);
+  return new Response(readable, response);
 }

@@ -1,7 +1,7 @@
 import postgres, { type Sql } from "postgres";
 import { ConfigError } from "../../lib/errors.ts";
 import { isObject } from "../../lib/json.ts";
-import { type FailureCode, storeFailure } from "../../stores/failures.ts";
+import { failureOf, type FailurePatterns } from "../../stores/failures.ts";
 import type { StoreError } from "../../stores/store.ts";
 
 /** In seconds. A parameter of the same name in the URL overrides each. */
@@ -63,15 +63,14 @@ function badUrl(advice: string): ConfigError {
   return new ConfigError("INVALID_OPTION", `Cannot read the task store's URL: ${advice}`);
 }
 
-// By SQLSTATE (appendix A of PostgreSQL's manual), then by the codes of the client and of sockets. The first match wins.
-const FAILURES: [RegExp, FailureCode][] = [
-  [/^53100$/, "STORE_FULL"],
-  [/^(28...|3D000|3F000|42501)$|TLS|SSL|CERT|SASL|AUTH/, "STORE_REFUSED"],
-  [/^XX00[12]$/, "STORE_DAMAGED"],
-  [/^((08|40|53|57|58)...|25006|55P03|26000)$|^CONNECT|_TIMEOUT$|^E(?!RR_)[A-Z_]+$/, "STORE_UNAVAILABLE"],
-];
+// By SQLSTATE (appendix A of PostgreSQL's manual), then by the codes of the client and of sockets.
+const FAILURES: FailurePatterns = {
+  STORE_FULL: /^53100$/,
+  STORE_REFUSED: /^(28...|3D000|3F000|42501)$|TLS|SSL|CERT|SASL|AUTH/,
+  STORE_DAMAGED: /^XX00[12]$/,
+  STORE_UNAVAILABLE: /^((08|40|53|57|58)...|25006|55P03|26000)$|^CONNECT|_TIMEOUT$|^E(?!RR_)[A-Z_]+$/,
+};
 
 export function postgresFailure(thrown: unknown): StoreError {
-  const code = isObject(thrown) ? String(thrown.code) : "";
-  return storeFailure(FAILURES.find(([pattern]) => pattern.test(code))?.[1] ?? "STORE_FAILED", thrown);
+  return failureOf(FAILURES, isObject(thrown) ? String(thrown.code) : "", thrown);
 }

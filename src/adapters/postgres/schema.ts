@@ -1,6 +1,6 @@
 import type { Sql } from "postgres";
-import { CREATE_VERSION_TABLE, type Migrations, pendingStatements, SELECT_VERSION } from "../../stores/migrations.ts";
-import { inNamespace } from "../../stores/namespace.ts";
+import { CREATE_VERSION_TABLE, inNamespace, type Migrations, pendingStatements } from "../../stores/tables.ts";
+import { SELECT_VERSION, TASK_INDEXES } from "../../stores/tables.ts";
 
 /** The advisory lock that lets one instance migrate at a time: "call" in ASCII. */
 const MIGRATION_LOCK = 0x63616c6c;
@@ -22,12 +22,7 @@ export const MIGRATIONS: Migrations = [[
     notes text NOT NULL,
     snapshot text NOT NULL
   )`,
-  "CREATE INDEX callcard_tasks_by_owner ON callcard_tasks (owner, stamp, id)",
-  "CREATE INDEX callcard_tasks_by_state ON callcard_tasks (owner, state, stamp, id)",
-  "CREATE INDEX callcard_tasks_by_context ON callcard_tasks (owner, context, stamp, id)",
-  "CREATE INDEX callcard_tasks_due ON callcard_tasks (due_at) WHERE due_at IS NOT NULL",
-  "CREATE INDEX callcard_tasks_finished ON callcard_tasks (finished_at) WHERE finished_at IS NOT NULL",
-  "CREATE UNIQUE INDEX callcard_tasks_claim ON callcard_tasks (claim) WHERE claim IS NOT NULL",
+  ...TASK_INDEXES,
   `CREATE TABLE callcard_log (
     task text COLLATE "C" NOT NULL,
     version integer NOT NULL,

@@ -1,11 +1,9 @@
 import type { Sql } from "postgres";
-import { AGENT_KEY, type Claim, type StoreError } from "../../stores/store.ts";
-import type { ListedRow, LogTail, RowChange, SqlCondition, StoredTask, Tables, TaskHead } from "../../stores/tables.ts";
+import { AGENT_KEY } from "../../stores/store.ts";
+import type { SqlValue, StoredTask, Tables, TaskHead } from "../../stores/tables.ts";
 import { postgresFailure } from "./client.ts";
-import { NOTIFY } from "./feed.ts";
+import { listenFor, NOTIFY } from "./notifications.ts";
 import { migrate, MIGRATIONS, type Place, placed } from "./schema.ts";
-
-type PostgresValue = string | number | null;
 
 // Each write is one statement, so it is atomic in one round trip and holds no lock while waiting on the network.
 
@@ -72,114 +70,75 @@ const EXPIRE = `WITH tasks AS (
   ) SELECT greatest((SELECT count(*) FROM tasks), (SELECT count(*) FROM contexts)) = $2 AS more`;
 
 /** The tables on PostgreSQL. The first use brings the schema up to date. */
-export class PostgresTables implements Tables {
-  readonly #sql: Sql;
-  readonly #place: Place;
-  #migrated?: Promise<void>;
+export function postgresTables(sql: Sql, place: Place = {}): Tables {
+  let migrated: Promise<void> | undefined;
+  let track: ((id: string) => void) | undefined;
 
-  constructor(sql: Sql, place: Place = {}) {
-    this.#sql = sql;
-    this.#place = place;
-  }
-
-  async create(head: TaskHead, snapshot: string, claim: Claim | undefined): Promise<string | undefined> {
-    const key = claim?.key ?? null;
-    // The insert does nothing if the claim is held. `HOLDER` then finds the holder, or releases a claim that has expired.
-    while (!await this.#affectsRow(INSERT, ...columnsOf(head), snapshot, key, claim?.until ?? null)) {
-      const [holder] = await this.#query<{ id: string }>(HOLDER, key, Date.now());
-      if (holder) return holder.id;
-    }
-  }
-
-  async get(id: string, after: number): Promise<StoredTask | undefined> {
-    return (await this.#query<StoredTask>(SELECT_TASK, id, after))[0];
-  }
-
-  async update(head: TaskHead, change: RowChange): Promise<boolean> {
-    const append = (fromState: string | null): Promise<boolean> =>
-      this.#affectsRow(APPEND, ...columnsOf(head), change.entry() ?? null, fromState);
-    if (change.hint === "append") return await append(null);
-    if (!change.hint && head.state === "working") {
-      if (await append("working")) return true;
-      // Either the task was not working, or another writer came first and the whole task need not be sent.
-      const select = "SELECT 1 FROM callcard_tasks WHERE id = $1 AND version = $2";
-      if (!await this.#affectsRow(select, head.id, head.version - 1)) return false;
-    }
-    return await this.#affectsRow(REWRITE, ...columnsOf(head), change.snapshot());
-  }
-
-  page({ sql, values }: SqlCondition, limit: number, mark?: string): Promise<ListedRow[]> {
-    const marks = mark ? [mark] : [];
-    const order = "ORDER BY stamp DESC, id DESC";
-    const clauses = numberPlaceholders(`${sql} ${order} LIMIT ?`, marks.length);
-    // The page is chosen first, so that no other task's text is read.
-    const select = `SELECT id, notes, version > base AS "isAppended", ${mark ? START_OF_BODY : BODY}
-      FROM (SELECT * FROM callcard_tasks WHERE ${clauses}) page ${order}`;
-    return this.#query<ListedRow>(select, ...marks, ...values, limit);
-  }
-
-  async count({ sql, values }: SqlCondition): Promise<number> {
-    const select = `SELECT count(*)::float8 AS total FROM callcard_tasks WHERE ${numberPlaceholders(sql)}`;
-    return (await this.#query<{ total: number }>(select, ...values))[0].total;
-  }
-
-  async due(now: number, limit: number): Promise<string[]> {
-    const select = "SELECT id FROM callcard_tasks WHERE due_at <= $1 ORDER BY due_at LIMIT $2";
-    return (await this.#query<{ id: string }>(select, now, limit)).map(({ id }) => id);
-  }
-
-  async tail(id: string, after: number): Promise<LogTail | undefined> {
-    type Row = { version: number; base: number; logged: number; entry: string | null };
-    const rows = await this.#query<Row>(TAIL, id, after);
-    if (!rows.length) return undefined;
-    const entries = new Map<number, string>();
-    for (const { logged, entry } of rows) if (entry !== null) entries.set(logged, entry);
-    return { version: rows[0].version, base: rows[0].base, entries };
-  }
-
-  async getContext(key: string): Promise<{ version: number; value: string } | undefined> {
-    const select = "SELECT version, value FROM callcard_contexts WHERE key = $1";
-    return (await this.#query<{ version: number; value: string }>(select, key))[0];
-  }
-
-  putContext(key: string, version: number, value: string): Promise<boolean> {
-    return this.#affectsRow(version === 1 ? INSERT_CONTEXT : UPDATE_CONTEXT, key, version, Date.now(), value);
-  }
-
-  async expire(before: number, limit: number): Promise<boolean> {
-    return (await this.#query<{ more: boolean }>(EXPIRE, before, limit))[0].more;
-  }
-
-  versions(ids: string[]): Promise<{ id: string; version: number }[]> {
-    const select = "SELECT id, version FROM callcard_tasks WHERE id = ANY (string_to_array($1, chr(10)))";
-    return this.#query(select, ids.join("\n"));
-  }
-
-  toStoreError(thrown: unknown): StoreError {
-    return postgresFailure(thrown);
-  }
-
-  close(): Promise<void> {
-    return this.#sql.end({ timeout: 1 });
-  }
-
-  async #affectsRow(text: string, ...values: PostgresValue[]): Promise<boolean> {
-    return (await this.#query(text, ...values)).length > 0;
-  }
-
-  async #query<Row>(text: string, ...values: PostgresValue[]): Promise<Row[]> {
-    this.#migrated ??= migrate(this.#sql, MIGRATIONS, this.#place).catch((error) => {
-      this.#migrated = undefined;
+  async function query<Row>(text: string, ...values: SqlValue[]): Promise<Row[]> {
+    await (migrated ??= migrate(sql, MIGRATIONS, place).catch((error) => {
+      migrated = undefined;
       throw error;
-    });
-    await this.#migrated;
-    return [
-      ...await this.#sql.unsafe(placed(text, this.#place), values, { prepare: this.#sql.options.prepare }),
-    ] as Row[];
+    }));
+    return [...await sql.unsafe(placed(text, place), values, { prepare: sql.options.prepare })] as Row[];
   }
+
+  const first = async <Row>(text: string, ...values: SqlValue[]): Promise<Row> =>
+    (await query<Row>(text, ...values))[0];
+  const affectsRow = async (text: string, ...values: SqlValue[]): Promise<boolean> => !!await first(text, ...values);
+
+  return {
+    async create(head, snapshot, claim) {
+      const key = claim?.key ?? null;
+      // The insert does nothing if the claim is held. `HOLDER` then finds the holder, or releases a claim that has expired.
+      while (!await affectsRow(INSERT, ...columnsOf(head), snapshot, key, claim?.until ?? null)) {
+        const holder = await first<TaskHead | undefined>(HOLDER, key, Date.now());
+        if (holder) return holder.id;
+      }
+    },
+    get: (id, after) => first<StoredTask | undefined>(SELECT_TASK, id, after),
+    async update(head, change) {
+      const append = (fromState: string | null): Promise<boolean> =>
+        affectsRow(APPEND, ...columnsOf(head), change.entry() ?? null, fromState);
+      if (change.hint === "append") return await append(null);
+      if (!change.hint && head.state === "working") {
+        if (await append("working")) return true;
+        // Either the task was not working, or another writer came first and the whole task need not be sent.
+        const select = "SELECT 1 FROM callcard_tasks WHERE id = $1 AND version = $2";
+        if (!await affectsRow(select, head.id, head.version - 1)) return false;
+      }
+      return await affectsRow(REWRITE, ...columnsOf(head), change.snapshot());
+    },
+    page(where, limit, mark) {
+      const marks = mark ? [mark] : [];
+      const order = "ORDER BY stamp DESC, id DESC";
+      const clauses = numberPlaceholders(`${where.sql} ${order} LIMIT ?`, marks.length);
+      // The page is chosen first, so that no other task's text is read.
+      const select = `SELECT id, notes, version > base AS "isAppended", ${mark ? START_OF_BODY : BODY}
+        FROM (SELECT * FROM callcard_tasks WHERE ${clauses}) page ${order}`;
+      return query(select, ...marks, ...where.values, limit);
+    },
+    async count(where) {
+      const select = `SELECT count(*)::float8 AS total FROM callcard_tasks WHERE ${numberPlaceholders(where.sql)}`;
+      return (await first<{ total: number }>(select, ...where.values)).total;
+    },
+    due: (now, limit) => query("SELECT id FROM callcard_tasks WHERE due_at <= $1 ORDER BY due_at LIMIT $2", now, limit),
+    async tail(id, after) {
+      const rows = await query<{ version: number; base: number; logged: number; entry: string }>(TAIL, id, after);
+      return rows[0] && { ...rows[0], entries: new Map(rows.map(({ logged, entry }) => [logged, entry])) };
+    },
+    versions: (ids) =>
+      query("SELECT id, version FROM callcard_tasks WHERE id = ANY (string_to_array($1, chr(10)))", ids.join("\n")),
+    follow: (id, feed) => void (track ??= listenFor(sql, feed))(id),
+    getContext: (key) => first("SELECT version, value FROM callcard_contexts WHERE key = $1", key),
+    putContext: (key, version, value) =>
+      affectsRow(version === 1 ? INSERT_CONTEXT : UPDATE_CONTEXT, key, version, Date.now(), value),
+    expire: async (before, limit) => (await first<{ more: boolean }>(EXPIRE, before, limit)).more,
+    toStoreError: postgresFailure,
+    close: () => sql.end({ timeout: 1 }),
+  };
 }
 
-function columnsOf(head: TaskHead): PostgresValue[] {
+function columnsOf(head: TaskHead): SqlValue[] {
   const { id, owner, context, state, stamp, version, dueAt, finishedAt, notes } = head;
   return [id, owner, context, state, stamp, version, dueAt, finishedAt, notes];
 }

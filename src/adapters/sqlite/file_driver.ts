@@ -1,10 +1,10 @@
 import type { DatabaseSync, StatementSync } from "node:sqlite";
 import { setImmediate } from "node:timers";
 import { messageOf } from "../../lib/errors.ts";
-import { inNamespace } from "../../stores/namespace.ts";
-import type { SqliteDriver, SqlValue } from "./driver.ts";
+import { retry } from "../../lib/retry.ts";
+import { inNamespace, type SqlValue } from "../../stores/tables.ts";
 import { migrate } from "./schema.ts";
-import { sleep } from "../../lib/wait.ts";
+import type { SqliteDriver } from "./tables.ts";
 
 const LOCK_WAIT_MS = 5000;
 const LOCK_RETRY_MS = 1;
@@ -24,6 +24,7 @@ interface QueuedWrite {
 /** A `node:sqlite` connection to a file that other processes may share. Writes in one tick of the event loop share a commit. */
 export class FileDriver implements SqliteDriver {
   readonly maxValueBytes = 48 * 2 ** 20;
+  readonly pollMs = 25;
   readonly #db: DatabaseSync;
   readonly #namespace: string | undefined;
   readonly #lockWaitMs: number;
@@ -43,26 +44,24 @@ export class FileDriver implements SqliteDriver {
     }
   }
 
-  query(sql: string, values: SqlValue[]): unknown[] {
+  query<Row>(sql: string, ...values: SqlValue[]): Row[] {
     let statement = this.#statements.get(sql);
     if (!statement) {
       statement = this.#db.prepare(inNamespace(sql, this.#namespace));
       this.#statements.set(sql, statement);
     }
-    return statement.all(...values);
+    return statement.all(...values) as Row[];
   }
 
-  async read<T>(work: () => T): Promise<T> {
+  read<T>(work: () => T): Promise<T> {
     // A writer never blocks a reader, but a process that is recovering the log after a crash does.
-    const deadline = performance.now() + this.#lockWaitMs;
-    while (true) {
-      try {
-        return this.#transaction("BEGIN", work);
-      } catch (error) {
-        if (!isLocked(error) || performance.now() > deadline) throw error;
-      }
-      await sleep(LOCK_RETRY_MS);
-    }
+    const policy = {
+      firstMs: LOCK_RETRY_MS,
+      maxMs: LOCK_RETRY_MS,
+      when: isLocked,
+      until: Date.now() + this.#lockWaitMs,
+    };
+    return retry(policy, () => Promise.resolve(this.#transaction("BEGIN", work)));
   }
 
   write<T>(work: () => T): Promise<T> {
@@ -123,14 +122,14 @@ export class FileDriver implements SqliteDriver {
   }
 
   #transaction<T>(begin: string, work: () => T): T {
-    this.query(begin, []);
+    this.query(begin);
     try {
       const result = work();
-      this.query("COMMIT", []);
+      this.query("COMMIT");
       return result;
     } catch (error) {
       try {
-        this.query("ROLLBACK", []);
+        this.query("ROLLBACK");
       } catch {
         // After some failures SQLite has rolled back already, and Node 22.13 has no way to ask.
       }

@@ -1,7 +1,18 @@
-import { CREATE_VERSION_TABLE, type Migrations, pendingStatements, SELECT_VERSION } from "../../stores/migrations.ts";
-import { query, type SqliteDriver } from "./driver.ts";
+import { CREATE_VERSION_TABLE, type Migrations, pendingStatements } from "../../stores/tables.ts";
+import { SELECT_VERSION, TASK_INDEXES } from "../../stores/tables.ts";
+import type { SqliteDriver } from "./tables.ts";
 
 // JSON lives apart from the rows that it belongs to, because SQLite rewrites a whole row to change any of it.
+function textTable(name: string): string {
+  return `CREATE TABLE ${name} (
+    holder INTEGER NOT NULL,
+    slot INTEGER NOT NULL,
+    piece INTEGER NOT NULL,
+    text TEXT NOT NULL,
+    UNIQUE (holder, slot, piece)
+  )`;
+}
+
 export const MIGRATIONS: Migrations = [[
   `CREATE TABLE callcard_tasks (
     n INTEGER PRIMARY KEY,
@@ -17,19 +28,8 @@ export const MIGRATIONS: Migrations = [[
     claim TEXT,
     claim_until REAL
   )`,
-  "CREATE INDEX callcard_tasks_by_owner ON callcard_tasks (owner, stamp, id)",
-  "CREATE INDEX callcard_tasks_by_state ON callcard_tasks (owner, state, stamp, id)",
-  "CREATE INDEX callcard_tasks_by_context ON callcard_tasks (owner, context, stamp, id)",
-  "CREATE INDEX callcard_tasks_due ON callcard_tasks (due_at) WHERE due_at IS NOT NULL",
-  "CREATE INDEX callcard_tasks_finished ON callcard_tasks (finished_at) WHERE finished_at IS NOT NULL",
-  "CREATE UNIQUE INDEX callcard_tasks_claim ON callcard_tasks (claim) WHERE claim IS NOT NULL",
-  `CREATE TABLE callcard_task_texts (
-    holder INTEGER NOT NULL,
-    slot INTEGER NOT NULL,
-    piece INTEGER NOT NULL,
-    text TEXT NOT NULL,
-    UNIQUE (holder, slot, piece)
-  )`,
+  ...TASK_INDEXES,
+  textTable("callcard_task_texts"),
   `CREATE TABLE callcard_contexts (
     n INTEGER PRIMARY KEY,
     key TEXT NOT NULL UNIQUE,
@@ -37,18 +37,12 @@ export const MIGRATIONS: Migrations = [[
     written_at REAL NOT NULL
   )`,
   "CREATE INDEX callcard_contexts_written ON callcard_contexts (written_at)",
-  `CREATE TABLE callcard_context_texts (
-    holder INTEGER NOT NULL,
-    slot INTEGER NOT NULL,
-    piece INTEGER NOT NULL,
-    text TEXT NOT NULL,
-    UNIQUE (holder, slot, piece)
-  )`,
+  textTable("callcard_context_texts"),
 ]];
 
 /** Brings the schema up to date. Call it inside a write transaction, before any other use of the database. */
 export function migrate(driver: SqliteDriver, migrations: Migrations = MIGRATIONS): void {
-  query(driver, CREATE_VERSION_TABLE);
-  const [{ version }] = query<{ version: number }>(driver, SELECT_VERSION);
-  for (const statement of pendingStatements(migrations, version)) query(driver, statement);
+  driver.query(CREATE_VERSION_TABLE);
+  const [{ version }] = driver.query<{ version: number }>(SELECT_VERSION);
+  for (const statement of pendingStatements(migrations, version)) driver.query(statement);
 }

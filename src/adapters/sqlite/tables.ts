@@ -1,221 +1,186 @@
-import { AGENT_KEY, type Claim, type StoreError } from "../../stores/store.ts";
-import type {
-  ListedRow,
-  LogTail,
-  RowChange,
-  SqlCondition,
-  StoredTask,
-  Tables,
-  TaskBody,
-  TaskHead,
-} from "../../stores/tables.ts";
-import { query, type SqliteDriver, sqliteFailure, type SqlValue } from "./driver.ts";
+import { messageOf } from "../../lib/errors.ts";
+import { failureOf, type FailurePatterns } from "../../stores/failures.ts";
+import { AGENT_KEY, type StoreError } from "../../stores/store.ts";
+import type { SqlCondition, SqlValue, Tables, TaskHead } from "../../stores/tables.ts";
 import { TextTable } from "./text_table.ts";
+
+/** All that the store needs of a SQLite binding. */
+export interface SqliteDriver {
+  /** The most bytes to put in one value; longer text is split across rows. Leave 100 bytes for the rest of the row. */
+  maxValueBytes: number;
+  /** Set where a write costs by the row. A short task is then overwritten, which takes fewer rows than a log. */
+  isBilledByRow?: boolean;
+  /** Set if other processes write too. SQLite cannot announce their updates, so the store asks for them this often. */
+  pollMs?: number;
+  /** Runs one statement with a `?` for each value, of which there are at most a dozen. The rows' type is not checked. */
+  query<Row>(sql: string, ...values: SqlValue[]): Row[];
+  /** Runs `work`, which only reads, on one consistent view of the database. */
+  read<T>(work: () => T): Promise<T>;
+  /** Runs `work` in a transaction and gives its result once that is durable. It may roll back and run `work` again. */
+  write<T>(work: () => T): Promise<T>;
+  close(): void;
+}
 
 // A task's texts, by slot: its notes, its snapshot, then each log entry in the slot of its version. A snapshot is
 // written to slot 1, but a stored one may be in any slot up to its version.
 const NOTES_SLOT = 0;
 const SNAPSHOT_SLOT = 1;
 
-interface TaskRow extends Omit<TaskHead, "id" | "finishedAt" | "notes"> {
-  n: number;
-  base: number;
-}
+type TaskRow = Omit<TaskHead, "id" | "finishedAt" | "notes"> & { n: number; base: number };
 
-const SELECT_TASK =
-  "SELECT n, owner, context, state, stamp, version, base, due_at AS dueAt FROM callcard_tasks WHERE id = ?";
+const LISTING_COLUMNS = ["owner", "context", "state", "stamp"] as const;
+const SELECT_TASK = `SELECT n, ${LISTING_COLUMNS}, version, base, due_at AS dueAt FROM callcard_tasks WHERE id = ?`;
+const INSERT_TASK = `INSERT INTO callcard_tasks (${LISTING_COLUMNS}, version, due_at, finished_at, base, id, claim,
+  claim_until) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING n`;
 const SET_VERSION = "version = ?, due_at = ?, finished_at = ?, base = ? WHERE n = ?";
 const UPDATE_VERSION = `UPDATE callcard_tasks SET ${SET_VERSION}`;
 const UPDATE_HEAD = `UPDATE callcard_tasks SET owner = ?, context = ?, state = ?, stamp = ?, ${SET_VERSION}`;
+const PUT_CONTEXT = `INSERT INTO callcard_contexts (key, version, written_at) VALUES (?, ?, ?)
+  ON CONFLICT (key) DO UPDATE SET version = excluded.version, written_at = excluded.written_at RETURNING n`;
+
+// Matched against SQLite's messages, since every binding passes those on and not all pass on the numeric codes.
+const FAILURES: FailurePatterns = {
+  STORE_FULL: /disk is full/,
+  STORE_UNAVAILABLE: /is locked|locking protocol|disk I\/O error|out of memory/,
+  STORE_REFUSED: /unable to open|readonly database|permission denied/i,
+  STORE_DAMAGED: /not a database|is malformed|malformed database/,
+};
+
+export function sqliteFailure(thrown: unknown): StoreError {
+  return failureOf(FAILURES, messageOf(thrown), thrown);
+}
 
 /** The tables on any SQLite binding, once `migrate` has run. */
-export class SqliteTables implements Tables {
-  readonly #driver: SqliteDriver;
-  readonly #taskTexts: TextTable;
-  readonly #contextTexts: TextTable;
+export function sqliteTables(driver: SqliteDriver): Tables {
+  const taskTexts = new TextTable(driver, "callcard_task_texts");
+  const contextTexts = new TextTable(driver, "callcard_context_texts");
+  /** Changes whenever another connection commits. */
+  let dataVersion: number | undefined;
 
-  constructor(driver: SqliteDriver) {
-    this.#driver = driver;
-    this.#taskTexts = new TextTable(driver, "callcard_task_texts");
-    this.#contextTexts = new TextTable(driver, "callcard_context_texts");
-  }
+  const taskRow = (id: string): TaskRow | undefined => driver.query<TaskRow>(SELECT_TASK, id)[0];
+  const contextRow = (key: string): { n: number; version: number } | undefined =>
+    driver.query<TaskRow>("SELECT n, version FROM callcard_contexts WHERE key = ?", key)[0];
+  const notesOf = (n: number): string => taskTexts.read(n, NOTES_SLOT - 1, NOTES_SLOT).get(NOTES_SLOT)!;
 
-  async create(head: TaskHead, snapshot: string, claim: Claim | undefined): Promise<string | undefined> {
-    return await this.#driver.write(() => {
-      const holder = claim && this.#holderOf(claim.key);
-      if (holder !== undefined) return holder;
-      const [{ n }] = this.#query<{ n: number }>(
-        `INSERT INTO callcard_tasks (owner, context, state, stamp, version, due_at, finished_at, base, id, claim, claim_until)
-         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING n`,
-        ...columnsOf(head),
-        head.version,
-        head.id,
-        claim?.key ?? null,
-        claim?.until ?? null,
-      );
-      this.#taskTexts.add(n, NOTES_SLOT, head.notes);
-      this.#taskTexts.add(n, SNAPSHOT_SLOT, snapshot);
-    });
-  }
-
-  async get(id: string, after: number): Promise<StoredTask | undefined> {
-    return await this.#driver.read(() => {
-      const row = this.#taskRow(id);
-      if (!row) return undefined;
-      const body = row.base <= after && after <= row.version
-        ? { snapshot: null, log: [...this.#taskTexts.read(row.n, after).values()] }
-        : this.#bodyOf(row.n);
-      return { version: row.version, dueAt: row.dueAt, notes: this.#notesOf(row.n), ...body };
-    });
-  }
-
-  async update(head: TaskHead, change: RowChange): Promise<boolean> {
-    return await this.#driver.write(() => {
-      const row = this.#taskRow(head.id);
-      if (row?.version !== head.version - 1) return false;
-      const appends = this.#shouldAppend(row, head, change);
-      this.#writeHead(row, head, appends ? row.base : head.version);
-      if (appends) {
-        this.#taskTexts.replace(row.n, NOTES_SLOT, head.notes);
-        const entry = change.entry();
-        if (entry !== undefined) this.#taskTexts.add(row.n, head.version, entry);
-      } else this.#taskTexts.replaceAll(row.n, [head.notes, change.snapshot()]);
-      return true;
-    });
-  }
-
-  async page(where: SqlCondition, limit: number, mark?: string): Promise<ListedRow[]> {
-    type Row = { n: number; id: string; appended: number };
-    const select = `SELECT n, id, version - base AS appended FROM ${tasksWhere(where)}
-      ORDER BY stamp DESC, id DESC LIMIT ?`;
-    return await this.#driver.read(() =>
-      this.#query<Row>(select, ...where.values, limit).map(({ n, id, appended }) => {
-        const body = mark ? { snapshot: this.#taskTexts.readStart(n, NOTES_SLOT, mark), log: [] } : this.#bodyOf(n);
-        return { id, notes: this.#notesOf(n), isAppended: appended > 0, ...body };
-      })
-    );
-  }
-
-  async count(where: SqlCondition): Promise<number> {
-    const select = `SELECT count(*) AS total FROM ${tasksWhere(where)}`;
-    return await this.#driver.read(() => this.#query<{ total: number }>(select, ...where.values)[0].total);
-  }
-
-  async due(now: number, limit: number): Promise<string[]> {
-    const select = "SELECT id FROM callcard_tasks WHERE due_at <= ? ORDER BY due_at LIMIT ?";
-    return await this.#driver.read(() => this.#query<{ id: string }>(select, now, limit).map(({ id }) => id));
-  }
-
-  async tail(id: string, after: number): Promise<LogTail | undefined> {
-    return await this.#driver.read(() => {
-      const row = this.#taskRow(id);
-      if (!row) return undefined;
-      const entries = row.base > after ? new Map() : this.#taskTexts.read(row.n, after);
-      return { version: row.version, base: row.base, entries };
-    });
-  }
-
-  async getContext(key: string): Promise<{ version: number; value: string } | undefined> {
-    return await this.#driver.read(() => {
-      const row = this.#contextRow(key);
-      if (!row) return undefined;
-      const [value] = this.#contextTexts.read(row.n).values();
-      return { version: row.version, value };
-    });
-  }
-
-  async putContext(key: string, version: number, value: string): Promise<boolean> {
-    return await this.#driver.write(() => {
-      if ((this.#contextRow(key)?.version ?? 0) !== version - 1) return false;
-      const [{ n }] = this.#query<{ n: number }>(
-        `INSERT INTO callcard_contexts (key, version, written_at) VALUES (?, ?, ?)
-         ON CONFLICT (key) DO UPDATE SET version = excluded.version, written_at = excluded.written_at RETURNING n`,
-        key,
-        version,
-        Date.now(),
-      );
-      this.#contextTexts.replace(n, 0, value);
-      return true;
-    });
-  }
-
-  async expire(before: number, limit: number): Promise<boolean> {
-    const remove = (table: string, column: string, texts: TextTable, only = ""): number => {
-      const oldest = `SELECT n FROM ${table} WHERE ${column} <= ? ${only} ORDER BY ${column} LIMIT ?`;
-      const rows = this.#query<{ n: number }>(`DELETE FROM ${table} WHERE n IN (${oldest}) RETURNING n`, before, limit);
-      for (const { n } of rows) texts.clear(n);
-      return rows.length;
-    };
-    return await this.#driver.write(() => {
-      const tasks = remove("callcard_tasks", "finished_at", this.#taskTexts);
-      const contexts = remove("callcard_contexts", "written_at", this.#contextTexts, `AND key <> '${AGENT_KEY}'`);
-      return tasks === limit || contexts === limit;
-    });
-  }
-
-  /** When a task is next due and when something next expires, for a host that sets alarms; `Infinity` for never. */
-  upcoming(retentionMs: number): { dueAt: number; expiresAt: number } {
-    const first = (table: string, column: string): number => {
-      const select = `SELECT min(${column}) AS at FROM ${table} WHERE ${column} IS NOT NULL`;
-      return this.#query<{ at: number | null }>(select)[0].at ?? Infinity;
-    };
-    const idleSince = Math.min(first("callcard_tasks", "finished_at"), first("callcard_contexts", "written_at"));
-    return { dueAt: first("callcard_tasks", "due_at"), expiresAt: idleSince + retentionMs };
-  }
-
-  toStoreError(thrown: unknown): StoreError {
-    return sqliteFailure(thrown);
-  }
-
-  close(): Promise<void> {
-    return Promise.resolve(this.#driver.close());
-  }
-
-  /** The id of the task that holds this claim. A claim that has expired is released. */
-  #holderOf(key: string): string | undefined {
-    const select = "SELECT id, claim_until AS until FROM callcard_tasks WHERE claim = ?";
-    const row = this.#query<{ id: string; until: number }>(select, key).at(0);
-    if (!row || row.until > Date.now()) return row?.id;
-    this.#query("UPDATE callcard_tasks SET claim = NULL, claim_until = NULL WHERE claim = ?", key);
-  }
-
-  #taskRow(id: string): TaskRow | undefined {
-    return this.#query<TaskRow>(SELECT_TASK, id)[0];
-  }
-
-  #notesOf(n: number): string {
-    return this.#taskTexts.read(n, NOTES_SLOT - 1, NOTES_SLOT).get(NOTES_SLOT)!;
-  }
-
-  #bodyOf(n: number): TaskBody {
-    const [snapshot, ...log] = this.#taskTexts.read(n, NOTES_SLOT).values();
+  function bodyOf(n: number): { snapshot: string; log: string[] } {
+    const [snapshot, ...log] = taskTexts.read(n, NOTES_SLOT).values();
     return { snapshot, log };
   }
 
-  #shouldAppend(row: TaskRow, head: TaskHead, { hint }: RowChange): boolean {
-    if (hint) return hint === "append";
-    if (row.state !== "working" || head.state !== "working") return false;
-    return !(this.#driver.isBilledByRow && this.#taskTexts.isShort(row.n, SNAPSHOT_SLOT));
+  /** The id of the task that holds this claim. A claim that has expired is released. */
+  function holderOf(key: string): string | undefined {
+    const select = "SELECT id, claim_until AS until FROM callcard_tasks WHERE claim = ?";
+    const row = driver.query<{ id: string; until: number }>(select, key).at(0);
+    if (!row || row.until > Date.now()) return row?.id;
+    driver.query("UPDATE callcard_tasks SET claim = NULL, claim_until = NULL WHERE claim = ?", key);
   }
 
-  /** Sets as few columns as it can, since SQLite rewrites the index entries of each one that is set. */
-  #writeHead(row: TaskRow, head: TaskHead, base: number): void {
-    const isListedAlike = row.owner === head.owner && row.context === head.context && row.state === head.state &&
-      row.stamp === head.stamp;
-    if (isListedAlike) this.#query(UPDATE_VERSION, head.version, head.dueAt, head.finishedAt, base, row.n);
-    else this.#query(UPDATE_HEAD, ...columnsOf(head), base, row.n);
+  function shouldAppend({ n, state }: TaskRow, head: TaskHead): boolean {
+    if (state !== "working" || head.state !== "working") return false;
+    return !driver.isBilledByRow || !taskTexts.piece(n, SNAPSHOT_SLOT, 0) || !!taskTexts.piece(n, SNAPSHOT_SLOT, 1);
   }
 
-  #contextRow(key: string): { n: number; version: number } | undefined {
-    return this.#query<{ n: number; version: number }>(
-      "SELECT n, version FROM callcard_contexts WHERE key = ?",
-      key,
-    )[0];
-  }
-
-  #query<Row>(sql: string, ...values: SqlValue[]): Row[] {
-    return query<Row>(this.#driver, sql, ...values);
-  }
+  return {
+    create: (head, snapshot, claim) =>
+      driver.write(() => {
+        const holder = claim && holderOf(claim.key);
+        if (holder !== undefined) return holder;
+        const values = [...columnsOf(head), head.version, head.id, claim?.key ?? null, claim?.until ?? null];
+        const [{ n }] = driver.query<TaskRow>(INSERT_TASK, ...values);
+        taskTexts.add(n, NOTES_SLOT, head.notes);
+        taskTexts.add(n, SNAPSHOT_SLOT, snapshot);
+      }),
+    get: (id, after) =>
+      driver.read(() => {
+        const row = taskRow(id);
+        if (!row) return undefined;
+        const { n, base, version, dueAt } = row;
+        const leadsOn = base <= after && after <= version;
+        const body = leadsOn ? { snapshot: null, log: [...taskTexts.read(n, after).values()] } : bodyOf(n);
+        return { version, dueAt, notes: notesOf(n), ...body };
+      }),
+    update: (head, change) =>
+      driver.write(() => {
+        const row = taskRow(head.id);
+        if (row?.version !== head.version - 1) return false;
+        const appends = change.hint ? change.hint === "append" : shouldAppend(row, head);
+        const values = [...columnsOf(head), appends ? row.base : head.version, row.n];
+        // Sets as few columns as it can, since SQLite rewrites the index entries of each one that is set.
+        if (LISTING_COLUMNS.some((name) => row[name] !== head[name])) driver.query(UPDATE_HEAD, ...values);
+        else driver.query(UPDATE_VERSION, ...values.slice(LISTING_COLUMNS.length));
+        if (appends) {
+          taskTexts.replace(row.n, NOTES_SLOT, head.notes);
+          taskTexts.add(row.n, head.version, change.entry() ?? "");
+        } else taskTexts.replaceAll(row.n, [head.notes, change.snapshot()]);
+        return true;
+      }),
+    page: (where, limit, mark) =>
+      driver.read(() => {
+        const select = `SELECT n, id, version, base FROM ${tasksWhere(where)} ORDER BY stamp DESC, id DESC LIMIT ?`;
+        return driver.query<TaskRow & TaskHead>(select, ...where.values, limit).map(({ n, id, version, base }) => {
+          const body = mark ? { snapshot: taskTexts.readStart(n, NOTES_SLOT, mark), log: [] } : bodyOf(n);
+          return { id, notes: notesOf(n), isAppended: version > base, ...body };
+        });
+      }),
+    count(where) {
+      const select = `SELECT count(*) AS total FROM ${tasksWhere(where)}`;
+      return driver.read(() => driver.query<{ total: number }>(select, ...where.values)[0].total);
+    },
+    due(now, limit) {
+      const select = "SELECT id FROM callcard_tasks WHERE due_at <= ? ORDER BY due_at LIMIT ?";
+      return driver.read(() => driver.query(select, now, limit));
+    },
+    tail: (id, after) =>
+      driver.read(() => {
+        const row = taskRow(id);
+        return row && { ...row, entries: row.base > after ? new Map() : taskTexts.read(row.n, after) };
+      }),
+    versions: (ids) =>
+      driver.read(() => {
+        const [{ data_version }] = driver.query<{ data_version: number }>("PRAGMA data_version");
+        if (data_version === dataVersion) return [];
+        const select = "SELECT id, version FROM callcard_tasks WHERE id IN (SELECT value FROM json_each(?))";
+        const rows = driver.query<TaskHead>(select, JSON.stringify(ids));
+        dataVersion = data_version;
+        return rows;
+      }),
+    follow(id, feed) {
+      if (!driver.pollMs) return undefined;
+      feed.pollEvery(driver.pollMs);
+      try {
+        // A task that is yet to be created will start at 1, which is not an update.
+        return taskRow(id)?.version ?? 1;
+      } catch {
+        return undefined;
+      }
+    },
+    getContext: (key) =>
+      driver.read(() => {
+        const row = contextRow(key);
+        return row && { version: row.version, value: [...contextTexts.read(row.n).values()][0] };
+      }),
+    putContext: (key, version, value) =>
+      driver.write(() => {
+        if ((contextRow(key)?.version ?? 0) !== version - 1) return false;
+        contextTexts.replace(driver.query<TaskRow>(PUT_CONTEXT, key, version, Date.now())[0].n, 0, value);
+        return true;
+      }),
+    expire(before, limit) {
+      function remove(table: string, column: string, texts: TextTable, only = ""): number {
+        const oldest = `SELECT n FROM ${table} WHERE ${column} <= ? ${only} ORDER BY ${column} LIMIT ?`;
+        const rows = driver.query<TaskRow>(`DELETE FROM ${table} WHERE n IN (${oldest}) RETURNING n`, before, limit);
+        for (const { n } of rows) texts.replaceAll(n, []);
+        return rows.length;
+      }
+      return driver.write(() => {
+        const tasks = remove("callcard_tasks", "finished_at", taskTexts);
+        const contexts = remove("callcard_contexts", "written_at", contextTexts, `AND key <> '${AGENT_KEY}'`);
+        return tasks === limit || contexts === limit;
+      });
+    },
+    toStoreError: sqliteFailure,
+    close: () => Promise.resolve(driver.close()),
+  };
 }
 
 function columnsOf(head: TaskHead): SqlValue[] {

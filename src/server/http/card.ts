@@ -1,5 +1,7 @@
 import type { JsonObject } from "../../lib/json.ts";
+import { LruMap } from "../../lib/lru_map.ts";
 import { writeCard } from "../../protocol/dialects/serving/card.ts";
+import type { CallResult } from "../../protocol/dialects/serving/exchange.ts";
 import { ProtocolError } from "../../protocol/errors.ts";
 import type { Skill } from "../../toolkit/skill.ts";
 import { type Access, preflight } from "../access.ts";
@@ -12,61 +14,23 @@ const ANY_ORIGIN = { "access-control-allow-origin": "*", "access-control-expose-
 const MAX_ADDRESSES = 16;
 
 /** The agent's cards, for whichever address a request came to. */
-export class Cards {
-  readonly #server: ServerContext;
-  readonly #access: Access;
-  readonly #published = new Map<string, { body: string; etag: string }>();
-  readonly #since = new Date(Date.now()).toUTCString();
-
-  constructor(server: ServerContext, access: Access) {
-    this.#server = server;
-    this.#access = access;
-  }
-
+interface Cards {
   /** Serves the public card, which any origin may read. */
-  async respond(request: Request, mountPath = ""): Promise<Response> {
-    if (request.method === "OPTIONS") return preflight(request, ANY_ORIGIN, "GET, HEAD");
-    const url = this.urlOf(request, mountPath);
-    const { body, etag } = this.#published.get(url) ?? await this.#publish(url);
-    const headers: Record<string, string> = {
-      ...ANY_ORIGIN,
-      "content-type": "application/json",
-      "cache-control": "public, max-age=300",
-      "last-modified": this.#since,
-      etag,
-    };
-    if (this.#server.options.trustProxy) {
-      headers.vary = "Forwarded, X-Forwarded-Host, X-Forwarded-Proto, X-Forwarded-Prefix";
-    }
-    const known = request.headers.get("if-none-match");
-    if (known === "*" || known?.includes(etag)) return new Response(null, { status: 304, headers });
-    return new Response(request.method === "HEAD" ? null : body, { headers });
-  }
+  respond(request: Request, url: string): Promise<Response>;
+  extended(url: string): Promise<CallResult>;
+}
 
-  extended(request: Request, mountPath = ""): Promise<JsonObject> {
-    const { profile: { extendedCard }, skillCatalog } = this.#server;
-    if (!extendedCard) throw new ProtocolError("UNSUPPORTED_OPERATION", "This agent has no extended card");
-    return this.#build(this.urlOf(request, mountPath), skillCatalog.all, extendedCard.description);
-  }
+export function cardsOf({ profile, options, skillCatalog }: ServerContext, access: Access): Cards {
+  const published = new LruMap<{ body: string; etag: string }>(MAX_ADDRESSES);
+  const fixedHeaders = {
+    ...ANY_ORIGIN,
+    "content-type": "application/json",
+    "cache-control": "public, max-age=300",
+    "last-modified": new Date(Date.now()).toUTCString(),
+    ...(options.trustProxy && { vary: "Forwarded, X-Forwarded-Host, X-Forwarded-Proto, X-Forwarded-Prefix" }),
+  };
 
-  /** The agent's public address, as this request shows it. */
-  urlOf(request: Request, mountPath = ""): string {
-    return this.#server.fixedUrl() ?? this.#access.addressOf(request) + (this.#server.basePath || mountPath);
-  }
-
-  async #publish(url: string): Promise<{ body: string; etag: string }> {
-    const card = await this.#build(url, this.#server.skillCatalog.published);
-    // A signature can differ each time that it is made. A weak tag without it is the same on every instance.
-    const stable = JSON.stringify(card, (key, value) => key === "signature" ? undefined : value);
-    const digest = new DataView(await crypto.subtle.digest("SHA-256", new TextEncoder().encode(stable)));
-    const published = { body: JSON.stringify(card), etag: `W/"${digest.getBigUint64(0).toString(36)}"` };
-    if (this.#published.size >= MAX_ADDRESSES) this.#published.clear();
-    this.#published.set(url, published);
-    return published;
-  }
-
-  async #build(url: string, skills: Skill[], description?: string): Promise<JsonObject> {
-    const { profile, options, skillCatalog } = this.#server;
+  async function build(url: string, skills: Skill[], description?: string): Promise<JsonObject> {
     const card = writeCard({
       common: {
         name: profile.name ?? "Agent",
@@ -83,10 +47,35 @@ export class Cards {
       push: !!options.push,
       extendedCard: !!profile.extendedCard,
       extensions: skillCatalog.extensionsFor(skills),
-      scheme: this.#access.scheme,
+      scheme: access.scheme,
     });
     return profile.sign ? { ...card, signatures: [await profile.sign(card)].flat() } : card;
   }
+
+  async function publish(url: string): Promise<{ body: string; etag: string }> {
+    const card = await build(url, skillCatalog.published);
+    // A signature can differ each time that it is made. A weak tag without it is the same on every instance.
+    const stable = JSON.stringify(card, (key, value) => key === "signature" ? undefined : value);
+    const digest = new DataView(await crypto.subtle.digest("SHA-256", new TextEncoder().encode(stable)));
+    const made = { body: JSON.stringify(card), etag: `W/"${digest.getBigUint64(0).toString(36)}"` };
+    published.set(url, made);
+    return made;
+  }
+
+  return {
+    async respond(request, url) {
+      if (request.method === "OPTIONS") return preflight(request, ANY_ORIGIN, "GET, HEAD");
+      const { body, etag } = published.get(url) ?? await publish(url);
+      const headers = { ...fixedHeaders, etag };
+      const known = request.headers.get("if-none-match");
+      if (known === "*" || known?.includes(etag)) return new Response(null, { status: 304, headers });
+      return new Response(request.method === "HEAD" ? null : body, { headers });
+    },
+    async extended(url) {
+      if (!profile.extendedCard) throw new ProtocolError("UNSUPPORTED_OPERATION", "This agent has no extended card");
+      return { type: "card", card: await build(url, skillCatalog.all, profile.extendedCard.description) };
+    },
+  };
 }
 
 /** A skill's modes, which must include the media type of its schema. */

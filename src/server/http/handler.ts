@@ -1,7 +1,6 @@
 import { unref } from "../../platform/unref.ts";
 import type { Toolkit } from "../../toolkit/toolkit.ts";
-import { adapterContextOf } from "./adapter_context.ts";
-import { type Dispatch, Router } from "./router.ts";
+import { type Dispatch, routerOf, runtimeOf } from "./router.ts";
 import type { HandlerOptions, RequestContext } from "../options.ts";
 import { Refusal } from "../refusal.ts";
 import { claimStore } from "../store_name.ts";
@@ -47,7 +46,7 @@ export function handlerOf(server: ServerContext): Handler {
   const service = new TaskService(server);
   const dispatch: Dispatch = (call, scope) =>
     inOwnStore(() => service.call(call, scope), () => Promise.reject(new Refusal("STORE_SHARED", SHARED)));
-  const router = new Router(server, dispatch, () => service.isStopping);
+  const respond = routerOf(server, dispatch, () => service.isStopping);
   const sweepMs = server.limits.leaseMs / 3;
   /** Until the store is known to be this agent's, no task is read or written. */
   let ownsStore = !server.options.store;
@@ -82,9 +81,8 @@ export function handlerOf(server: ServerContext): Handler {
   }
 
   function handle(request: Request, given?: RequestContext): Promise<Response> {
-    const runtime = typeof given?.waitUntil === "function" ? given : undefined;
-    if (Date.now() >= sweepAt) recover(runtime);
-    return router.respond(request, runtime, adapterContextOf(given));
+    if (Date.now() >= sweepAt) recover(runtimeOf(given));
+    return respond(request, given);
   }
 
   function close(): Promise<void> {

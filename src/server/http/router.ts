@@ -1,9 +1,11 @@
+import { CallcardError } from "../../lib/errors.ts";
+import { settlesWithin } from "../../lib/notifier.ts";
 import { V1 } from "../../protocol/dialects/serving/dialect.ts";
-import type { CallResult, Exchange } from "../../protocol/dialects/serving/exchange.ts";
+import type { CallResult } from "../../protocol/dialects/serving/exchange.ts";
 import { HttpJsonExchange, verbsFor } from "../../protocol/dialects/serving/http_json.ts";
 import { JsonRpcExchange } from "../../protocol/dialects/serving/json_rpc.ts";
 import { ProtocolError } from "../../protocol/errors.ts";
-import type { SendResult, TaskEvent } from "../../protocol/event.ts";
+import type { TaskEvent } from "../../protocol/event.ts";
 import type { Call } from "../../protocol/operations.ts";
 import { Access, type HeaderMap, preflight } from "../access.ts";
 import type { RequestContext } from "../options.ts";
@@ -12,53 +14,66 @@ import type { TaskCall } from "../tasks/service.ts";
 import type { ServerContext } from "../context.ts";
 import type { Scope } from "../tasks/accept_message.ts";
 import type { Stream } from "../tasks/subscription.ts";
-import type { AdapterContext } from "./adapter_context.ts";
-import { Cards } from "./card.ts";
-import { type EventFormat, eventStream } from "./event_stream.ts";
-import { healthResponse } from "./health.ts";
+import { AdapterContext, adapterContextOf } from "./adapter_context.ts";
+import { cardsOf } from "./card.ts";
+import { eventStream } from "./event_stream.ts";
 import { readJson } from "./request_body.ts";
 import { recorded, requestSpan } from "./request_span.ts";
 
 const CARD_PATH = /\/\.well-known\/agent(-card)?\.json$/;
+const HEALTH_MS = 3000;
 const ADMIN_OPERATIONS = new Set<Call["op"]>(["listTasks", "getTask", "subscribe", "cancel"]);
+const NO_ADAPTER = /* @__PURE__ */ new AdapterContext();
+const STREAM_HEADERS = {
+  "content-type": "text/event-stream",
+  // `no-transform` keeps compressing middleware from holding events back.
+  "cache-control": "no-cache, no-transform",
+  "x-accel-buffering": "no",
+};
 
 /** Carries out a call: in this process, or in a Durable Object. */
 export type Dispatch = (call: TaskCall, scope: Scope) => Promise<CallResult | Stream>;
 
-/** Turns requests into calls, and their results into responses in the caller's dialect. */
-export class Router {
-  readonly #server: ServerContext;
-  readonly #dispatch: Dispatch;
-  readonly #isStopping: () => boolean;
-  readonly #access: Access;
-  readonly #cards: Cards;
+/** Turns requests into calls, and their results into responses in the caller's dialect. It never rejects. */
+export function routerOf(
+  server: ServerContext,
+  dispatch: Dispatch,
+  isStopping: () => boolean = () => false,
+): (request: Request, context?: RequestContext) => Promise<Response> {
+  const access = new Access(server.options, server.profile.url);
+  const cards = cardsOf(server, access);
 
-  constructor(server: ServerContext, dispatch: Dispatch, isStopping: () => boolean = () => false) {
-    this.#isStopping = isStopping;
-    this.#server = server;
-    this.#dispatch = dispatch;
-    this.#access = new Access(server.options, server.profile.url);
-    this.#cards = new Cards(server, this.#access);
+  /** Anyone may ask, so it gives no reason beyond its status. It asks the store for a task that does not exist. */
+  async function health(runtime: RequestContext | undefined): Promise<Response> {
+    let status = "stopping";
+    if (!isStopping()) {
+      const answers = dispatch({ op: "getTask", params: { id: "health" } }, { traits: V1.traits, runtime })
+        .then(() => true, (error) => error instanceof CallcardError && error.code === "TASK_NOT_FOUND");
+      status = await settlesWithin(answers, HEALTH_MS) && await answers ? "ok" : "store-unavailable";
+    }
+    return Response.json({ status }, { status: status === "ok" ? 200 : 503, headers: { "cache-control": "no-store" } });
   }
 
-  /** Never rejects. */
-  async respond(request: Request, runtime?: RequestContext, adapter?: AdapterContext): Promise<Response> {
-    const { method } = request;
-    const Reply = adapter?.Response ?? Response;
-    const { path, query } = this.#locate(request.url);
+  return async (request, context) => {
+    const { method, url } = request;
+    const runtime = runtimeOf(context);
+    const adapter = adapterContextOf(context) ?? NO_ADAPTER;
+    const Reply = adapter.Response ?? Response;
+    const { path, query } = locate(url, server.basePath);
     const version = request.headers.get("a2a-version") ?? (query && new URLSearchParams(query).get("A2A-Version"));
     const isRpc = path === "/";
     const exchange = isRpc ? new JsonRpcExchange(version) : new HttpJsonExchange(method, path, query, version);
     const headers: HeaderMap = { "content-type": "application/json" };
-    const agentUrl = (): string => this.#cards.urlOf(request, adapter?.mountPath);
+    const agentUrl = (): string =>
+      server.fixedUrl() ?? access.addressOf(request) + (server.basePath || adapter.mountPath);
     try {
-      if (adapter?.isOnLoopback) this.#access.checkHost(request.url);
+      if (adapter.isOnLoopback) access.checkHost(url);
       const isCard = !isRpc && CARD_PATH.exec(path)?.index === 0;
-      if (isCard && /^(GET|HEAD|OPTIONS)$/.test(method)) return await this.#cards.respond(request, adapter?.mountPath);
-      if (path === "/health" && /^(GET|HEAD)$/.test(method)) return await this.#health(runtime);
-      const metadata = !isRpc && this.#access.metadata(request, agentUrl);
+      if (isCard && /^(GET|HEAD|OPTIONS)$/.test(method)) return await cards.respond(request, agentUrl());
+      if (path === "/health" && /^(GET|HEAD)$/.test(method)) return await health(runtime);
+      const metadata = !isRpc && access.metadata(request, agentUrl);
       if (metadata) return metadata;
-      const cors = this.#access.corsHeaders(request);
+      const cors = access.corsHeaders(request);
       if (cors) Object.assign(headers, cors);
       const verbs = isRpc ? ["POST"] : isCard ? ["GET", "HEAD"] : verbsFor(path);
       if (!verbs.length) throw noRoute(path);
@@ -69,77 +84,58 @@ export class Router {
         throw new Refusal("METHOD_NOT_ALLOWED", `This path takes ${headers.allow}${hint}`);
       }
 
-      const caller = await this.#access.callerOf(request, adapter?.req);
-      const call = exchange.read(
-        await readJson(request, this.#server.limits, !!adapter?.trustsContentLength, this.#isStopping),
-      );
-      const extensions = this.#extensions(request, call);
+      const caller = server.options.auth && await access.callerOf(request, adapter.req);
+      const call = exchange.read(await readJson(request, server.limits, adapter.trustsContentLength, isStopping));
+      const extensions = extensionsOf(server, request, call);
       if (extensions?.length) headers[exchange.extensionsHeader] = extensions.join(", ");
-      const isAdmin = caller && ADMIN_OPERATIONS.has(call.op) && await this.#server.options.admin?.(caller) === true;
-      const span = requestSpan(this.#server, request, call, exchange.traits.dialect);
+      const isAdmin = caller && ADMIN_OPERATIONS.has(call.op) && await server.options.admin?.(caller) === true;
+      const span = requestSpan(server, request, call, exchange.traits.dialect);
       const scope = { caller, isAdmin, extensions, traits: exchange.traits, runtime, trace: span?.headers };
-      const pending: Promise<CallResult | Stream> = call.op === "extendedCard"
-        ? this.#cards.extended(request, adapter?.mountPath).then((card) => ({ type: "card", card }))
-        : this.#dispatch(call, scope);
+      const pending = call.op === "extendedCard" ? cards.extended(agentUrl()) : dispatch(call, scope);
       const result = await (span ? recorded(span, pending) : pending);
       if (result.type !== "stream") return new Reply(exchange.result(result), { headers });
-      const body = eventStream(result.subscription, this.#eventFormat(result.first, exchange));
-      return new Reply(body, {
-        headers: {
-          ...headers,
-          "content-type": "text/event-stream",
-          // `no-transform` keeps compressing middleware from holding events back.
-          "cache-control": "no-cache, no-transform",
-          "x-accel-buffering": "no",
-        },
+      const write = (events: TaskEvent[]): string => events.map((each) => `data: ${exchange.event(each)}\n\n`).join("");
+      const body = eventStream(result.subscription, {
+        opening: (updates) => write([result.first, ...updates]),
+        updates: (updates) => write(updates) || ": keep-alive\n\n",
+        error: (error) => `event: error\ndata: ${exchange.error(shownError(error, server.report)).body}\n\n`,
       });
+      return new Reply(body, { headers: { ...headers, ...STREAM_HEADERS } });
     } catch (error) {
-      const shown = shownError(error, this.#server.report);
-      if (shown.code === "UNAUTHENTICATED") headers["www-authenticate"] = this.#access.challengeFor(request, agentUrl);
+      const shown = shownError(error, server.report);
+      if (shown.code === "UNAUTHENTICATED") headers["www-authenticate"] = access.challengeFor(request, agentUrl);
       if (shown.code === "BUSY" || shown.code === "STOPPING") headers["retry-after"] = "1";
       const { status, body } = exchange.error(shown);
       return new Response(body, { status, headers });
     }
-  }
+  };
+}
 
-  #health(runtime: RequestContext | undefined): Promise<Response> {
-    const call: TaskCall = { op: "getTask", params: { id: "health" } };
-    return healthResponse(this.#isStopping(), () => this.#dispatch(call, { traits: V1.traits, runtime }));
-  }
+/** A handler's second argument, if it is that of a runtime where work needs `waitUntil`. */
+export function runtimeOf(context: RequestContext | undefined): RequestContext | undefined {
+  return typeof context?.waitUntil === "function" ? context : undefined;
+}
 
-  /** Frameworks differ on whether they take the mount point off the path, so it may or may not be there. */
-  #locate(url: string): { path: string; query: string } {
-    const mark = url.indexOf("?");
-    const path = url.slice(url.indexOf("/", "https://".length), mark < 0 ? undefined : mark);
-    const { basePath } = this.#server;
-    const isMounted = basePath && (path === basePath || path.startsWith(`${basePath}/`));
-    return { path: isMounted ? path.slice(basePath.length) || "/" : path, query: mark < 0 ? "" : url.slice(mark) };
-  }
+/** Frameworks differ on whether they take the mount point off the path, so it may or may not be there. */
+function locate(url: string, basePath: string): { path: string; query: string } {
+  const mark = url.indexOf("?");
+  const path = url.slice(url.indexOf("/", "https://".length), mark < 0 ? undefined : mark);
+  const isMounted = basePath && (path === basePath || path.startsWith(`${basePath}/`));
+  return { path: isMounted ? path.slice(basePath.length) || "/" : path, query: mark < 0 ? "" : url.slice(mark) };
+}
 
-  /** The card's extensions that the caller asked for. Only a message needs the required ones. */
-  #extensions(request: Request, { op }: Call): string[] | undefined {
-    const offered = this.#server.skillCatalog.extensions;
-    if (!offered?.length) return undefined;
-    const header = request.headers.get("a2a-extensions") ?? request.headers.get("x-a2a-extensions") ?? "";
-    const asked = new Set(header.split(",").map((uri) => uri.trim()));
-    const missing = offered.find(({ uri, required }) => required && !asked.has(uri));
-    if (missing && (op === "send" || op === "stream")) {
-      throw new ProtocolError(
-        "EXTENSION_SUPPORT_REQUIRED",
-        `This agent needs the header "A2A-Extensions: ${missing.uri}"`,
-      );
-    }
-    return offered.map(({ uri }) => uri).filter((uri) => asked.has(uri));
+/** The card's extensions that the caller asked for. Only a message needs the required ones. */
+function extensionsOf(server: ServerContext, request: Request, { op }: Call): string[] | undefined {
+  const offered = server.skillCatalog.extensions;
+  if (!offered?.length) return undefined;
+  const header = request.headers.get("a2a-extensions") ?? request.headers.get("x-a2a-extensions") ?? "";
+  const asked = new Set(header.split(",").map((uri) => uri.trim()));
+  const missing = offered.find(({ uri, required }) => required && !asked.has(uri));
+  if (missing && (op === "send" || op === "stream")) {
+    const wanted = `A2A-Extensions: ${missing.uri}`;
+    throw new ProtocolError("EXTENSION_SUPPORT_REQUIRED", `This agent needs the header "${wanted}"`);
   }
-
-  #eventFormat(first: SendResult, exchange: Exchange): EventFormat {
-    const write = (events: TaskEvent[]): string => events.map((event) => `data: ${exchange.event(event)}\n\n`).join("");
-    return {
-      opening: (updates) => write([first, ...updates]),
-      updates: (updates) => updates.length ? write(updates) : ": keep-alive\n\n",
-      error: (error) => `event: error\ndata: ${exchange.error(shownError(error, this.#server.report)).body}\n\n`,
-    };
-  }
+  return offered.map(({ uri }) => uri).filter((uri) => asked.has(uri));
 }
 
 function noRoute(path: string): ProtocolError {

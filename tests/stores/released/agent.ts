@@ -10,12 +10,11 @@ async function parrot(url, init) {
   });
 }
 
-/** `gate()` is awaited in the middle of the slow skills, and `post` is the webhooks' `fetch`. */
-export async function setupOf({ createClient, createToolkit }, { gate = () => {}, post, leaseMs = 1000 }) {
+/** `post` is the webhooks' `fetch`. */
+export async function setupOf({ createClient, createToolkit }, { post }) {
   async function* twoParts(task) {
     task.progress("Halfway");
     yield "begun ";
-    await gate(task);
     yield "and ended";
   }
   const skills = {
@@ -40,6 +39,6 @@ export async function setupOf({ createClient, createToolkit }, { gate = () => {}
     auth: (request) => ({ id: request.headers.get("authorization").replace("Bearer ", "") }),
     client: createClient({ baseUrl: "https://model.test/v1", style: "openai", model: "parrot", fetch: parrot }),
     push: { fetch: post },
-    limits: { leaseMs, graceMs: 0 },
+    limits: { leaseMs: 1000, graceMs: 0 },
   };
 }
