@@ -4,7 +4,7 @@ import { postgresClient } from "../../src/adapters/postgres/client.ts";
 import { agentWith, byName, message, skill } from "../server/kit.ts";
 import { durableTest, eventually, postgresTest, sqliteTest } from "./databases.ts";
 import { advance, chunk, hearing, record } from "./records.ts";
-import { ownStore } from "./released/own_store.ts";
+import { ownStore } from "./own_store.ts";
 
 const asking = skill((task) => task.history.length === 1 ? task.ask("Sure?") : "done");
 const named = (name, store, more) => agentWith([asking], { a2a: { name }, store, auth: byName, ...more });

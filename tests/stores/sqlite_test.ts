@@ -6,7 +6,7 @@ import { ConfigError } from "../../src/lib/errors.ts";
 import { conditionsOf } from "../../src/stores/rows.ts";
 import { DurableStore } from "../../src/stores/durable.ts";
 import { migrate, MIGRATIONS } from "../../src/adapters/sqlite/schema.ts";
-import { sqliteTables } from "../../src/adapters/sqlite/tables.ts";
+import { sqliteTables, upcoming } from "../../src/adapters/sqlite/tables.ts";
 import { StoreError } from "../../src/stores/store.ts";
 import { sqliteTest } from "./databases.ts";
 import { advance, chunk, record, stamp, status } from "./records.ts";
@@ -129,7 +129,8 @@ sqliteTest("no query scans a table or sorts, so none slows as tasks pile up", as
   await store.create(record("t"), { key: "k", until: 0 });
   await advance(store, await advance(store, record("t"), [chunk("a")]), [status("completed")]);
   await store.putContext("c", { version: 1, value: {} });
-  await Promise.all([store.get("t"), store.due(1, 1), tables.tail("t", 3), tables.expire(0, 1), tables.upcoming(1)]);
+  await Promise.all([store.get("t"), store.due(1, 1), tables.tail("t", 3), tables.expire(0, 1)]);
+  upcoming(file.driver, 1);
   const planOf = ({ sql, values }) =>
     db.prepare(`EXPLAIN QUERY PLAN ${sql}`).all(...values).map((row) => row.detail).join();
   for (const statement of statements) assert(!/SCAN|B-TREE/.test(planOf(statement)), statement.sql);
@@ -146,15 +147,15 @@ sqliteTest("no query scans a table or sorts, so none slows as tasks pile up", as
 sqliteTest("the next due time and expiry are known, and expiry leaves no text behind", async ({ location, sql }) => {
   await using file = opened(location);
   const { store, tables } = file;
-  assertEquals(tables.upcoming(1000), { dueAt: Infinity, expiresAt: Infinity });
+  assertEquals(upcoming(file.driver, 1000), { dueAt: Infinity, expiresAt: Infinity });
   await Promise.all([store.create(record("a", { dueAt: 9 })), store.create(record("b", { dueAt: 5 }))]);
-  assertEquals(tables.upcoming(1000), { dueAt: 5, expiresAt: Infinity });
+  assertEquals(upcoming(file.driver, 1000), { dueAt: 5, expiresAt: Infinity });
   for (const id of ["a", "b"]) await advance(store, record(id), [status("completed")]);
   await store.putContext("c", { version: 1, value: {} });
   sql("UPDATE callcard_tasks SET finished_at = 70");
-  assertEquals(tables.upcoming(1000), { dueAt: Infinity, expiresAt: 1070 });
+  assertEquals(upcoming(file.driver, 1000), { dueAt: Infinity, expiresAt: 1070 });
   sql("UPDATE callcard_contexts SET written_at = 60");
-  assertEquals([tables.upcoming(1000).expiresAt, tables.upcoming(Infinity).expiresAt], [1060, Infinity]);
+  assertEquals([upcoming(file.driver, 1000).expiresAt, upcoming(file.driver, Infinity).expiresAt], [1060, Infinity]);
   await tables.expire(70, 10);
   assertEquals(sql("SELECT text FROM callcard_task_texts UNION SELECT text FROM callcard_context_texts"), []);
 });

@@ -3,7 +3,7 @@ import { invalidOption } from "../../server/limits.ts";
 import { DurableStore } from "../../stores/durable.ts";
 import type { SqlValue } from "../../stores/tables.ts";
 import { migrate } from "../sqlite/schema.ts";
-import { type SqliteDriver, sqliteTables } from "../sqlite/tables.ts";
+import { type SqliteDriver, sqliteTables, upcoming } from "../sqlite/tables.ts";
 
 /** Half of the 2 MB that Cloudflare allows in a row. */
 const MAX_VALUE_BYTES = 1_000_000;
@@ -27,6 +27,7 @@ export class ObjectStore extends DurableStore {
   /** Cloudflare bills each row that is written, so a stream is stored in larger batches than elsewhere. */
   readonly batch = { size: 12, ms: 600 };
   readonly #storage: ObjectStorage;
+  readonly #driver: SqliteDriver;
   readonly #retentionMs: number;
   #alarmAt = Infinity;
 
@@ -53,12 +54,13 @@ export class ObjectStore extends DurableStore {
     storage.transactionSync(() => migrate(driver));
     super(sqliteTables(driver), retentionMs);
     this.#storage = storage;
+    this.#driver = driver;
     this.#retentionMs = retentionMs;
   }
 
   /** Whether a lease has lapsed or a webhook is waiting. */
   get isDue(): boolean {
-    return this.#earliest("callcard_tasks", "due_at") <= Date.now();
+    return upcoming(this.#driver, this.#retentionMs).dueAt <= Date.now();
   }
 
   /** Sets the next alarm, if any is needed, once one has fired. */
@@ -70,19 +72,12 @@ export class ObjectStore extends DurableStore {
   /** Only ever brings the alarm forward: setting it is billed as a write, and one that fires early does no harm. */
   #arm(soonestMs: number): void {
     const now = Date.now();
-    const dueAt = this.#earliest("callcard_tasks", "due_at");
-    const finishedAt = this.#earliest("callcard_tasks", "finished_at");
-    const expiresAt = Math.min(finishedAt, this.#earliest("callcard_contexts", "written_at")) + this.#retentionMs;
+    const { dueAt, expiresAt } = upcoming(this.#driver, this.#retentionMs);
     const heartbeatAt = dueAt === Infinity ? Infinity : now + HEARTBEAT_MS;
     const at = Math.max(Math.min(dueAt, heartbeatAt, expiresAt), now + soonestMs);
     if (at >= this.#alarmAt) return;
     this.#alarmAt = at;
     // If it fails, the runtime restarts the object and sends none of its answers.
     void this.#storage.setAlarm(at);
-  }
-
-  #earliest(table: string, column: string): number {
-    const rows = this.#storage.sql.exec(`SELECT min(${column}) AS at FROM ${table} WHERE ${column} IS NOT NULL`);
-    return (rows.toArray()[0] as { at: number | null }).at ?? Infinity;
   }
 }

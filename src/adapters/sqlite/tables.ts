@@ -183,6 +183,16 @@ export function sqliteTables(driver: SqliteDriver): Tables {
   };
 }
 
+/** When a task is next due and when something next expires, for a host that sets alarms; `Infinity` for never. */
+export function upcoming(driver: SqliteDriver, retentionMs: number): { dueAt: number; expiresAt: number } {
+  const first = (table: string, column: string): number =>
+    driver.query<{ at: number | null }>(`SELECT min(${column}) AS at FROM ${table} WHERE ${column} IS NOT NULL`)[0]
+      .at ??
+      Infinity;
+  const idleSince = Math.min(first("callcard_tasks", "finished_at"), first("callcard_contexts", "written_at"));
+  return { dueAt: first("callcard_tasks", "due_at"), expiresAt: idleSince + retentionMs };
+}
+
 function columnsOf(head: TaskHead): SqlValue[] {
   return [head.owner, head.context, head.state, head.stamp, head.version, head.dueAt, head.finishedAt];
 }

@@ -10,11 +10,12 @@ async function parrot(url, init) {
   });
 }
 
-/** `post` is the webhooks' `fetch`. */
-export async function setupOf({ createClient, createToolkit }, { post }) {
+/** `gate()` is awaited in the middle of the slow skills, and `post` is the webhooks' `fetch`. */
+export async function setupOf({ createClient, createToolkit }, { gate = () => {}, post }) {
   async function* twoParts(task) {
     task.progress("Halfway");
     yield "begun ";
+    await gate(task);
     yield "and ended";
   }
   const skills = {
