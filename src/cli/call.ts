@@ -1,44 +1,185 @@
-import type { ToolContext } from "../tool/tool.ts";
-import type { CommandLine } from "./arguments.ts";
-import { AnswerPrinter } from "./call/answer_printer.ts";
-import { chooseTool } from "./call/choose_tool.ts";
-import { conclude } from "./call/conclusion.ts";
-import { converse } from "./call/converse.ts";
-import { OutFolder } from "./call/out_folder.ts";
-import { readCallInput, toolArguments } from "./call/request.ts";
-import { durationOf } from "./duration.ts";
-import { interruption } from "./interrupt.ts";
-import { oneLine } from "./printable.ts";
-import { terminalLines } from "./questions/read_line.ts";
-import { isInteractive, stderr, stdout } from "./terminal.ts";
+// `call`: chooses a tool, runs it, and says how to go on.
+import { closest } from "../config/closest.ts";
+import { answerTemplate, fieldsOf } from "../tool/fields.ts";
+import { toolNames } from "../tool/names.ts";
+import type { Tool, ToolContext, ToolResult } from "../tool/tool.ts";
+import type { McpConnector } from "../toolkit/mcp_connector.ts";
+import type { Toolkit } from "../toolkit/toolkit.ts";
+import { durationOf, isUrl } from "./arguments.ts";
+import { carriesData, terminalLines } from "./call/ask.ts";
+import { openOutFolder } from "./call/files.ts";
+import { followTask } from "./call/follow.ts";
+import { Printer, type Step } from "./call/printer.ts";
+import { readRequest, toolArguments } from "./call/request.ts";
+import { chooseConfig, type Config, repeatedOptions, withAgentKeys } from "./config.ts";
+import { type Cli, interruption } from "./context.ts";
+import { CommandError, listed, UsageError } from "./errors.ts";
+import { oneLine } from "./terminal.ts";
+import { connector, mistakesOf, openToolkit } from "./toolkit.ts";
 
-export async function run(args: CommandLine): Promise<number> {
-  const timeout = durationOf(args, "timeout");
-  const request = await readCallInput(args);
-  const interrupted = interruption();
-  const { tool, words, address, skillTools } = await chooseTool(args, interrupted);
-  const readsInput = words.includes("-") || args.get("data") === "-";
-  const input = isInteractive() && !readsInput && !args.has("json") ? terminalLines(interrupted) : undefined;
-  const toolArgs = await toolArguments(tool, words, request, interrupted, input);
+const PIECES_HINT =
+  'The answer came as separate texts, and all are shown. If they are parts of one text, set "pieces": ' +
+  `"join" in the agent's entry; if each replaces the one before, set "pieces": "last"`;
 
-  const folder = args.get("out");
-  const out = folder === undefined ? undefined : await OutFolder.open(folder);
-  const answer = args.has("json") ? undefined : new AnswerPrinter(out, !stdout.isTerminal);
+/** The tool to call, and the words that are left for it. */
+interface ChosenTool {
+  tool: Tool;
+  words: string[];
+  /** The arguments of `call` that choose this tool again. */
+  address: string[];
+  /** When the tool is a whole agent, the tools of its skills. */
+  skillTools: string[];
+}
+
+/** The tools that a wrong name may mean: a misspelt one, those of the entry with that key, or those that hold it. */
+function suggestions(name: string, toolkit: Toolkit): string[] {
+  const names = toolkit.tools().map((tool) => tool.name);
+  const meant = closest(name, names);
+  if (meant) return [meant];
+  const entry = toolkit.status().find(({ id }) => id === name);
+  if (entry) return entry.tools;
+  return names.filter((known) => {
+    const ends = [...known.matchAll(/_/g)].map(({ index }) => known.slice(index + 1));
+    return known.toLowerCase().includes(name.toLowerCase()) || closest(name, ends);
+  });
+}
+
+function notFound(cli: Cli, name: string, config: Config, toolkit: Toolkit): CommandError {
+  const names = toolkit.tools().map((tool) => tool.name);
+  const down = toolkit.status().flatMap(({ state, problems }) => state === "failed" ? problems : []);
+  const failures = [...mistakesOf(config), ...down];
+  if (names.length === 0) {
+    return new CommandError(failures.join("\n") || "There are no tools, since no entry is on");
+  }
+  const meant = suggestions(name, toolkit);
+  const fix = meant.length === 0
+    ? `the tools are ${listed(names)}`
+    : `did you mean ${meant.length > 1 ? `one of ${listed(meant)}` : JSON.stringify(meant[0])}?`;
+  const message = `Unknown tool ${JSON.stringify(name)}; ${fix}`;
+  if (meant.length > 0 || failures.length === 0) return new UsageError(message);
+  // The name may be right, and belong to an entry that is down.
+  for (const failure of failures) cli.stderr.warning(failure);
+  return new CommandError(message);
+}
+
+/** Starts only the MCP servers that could have a tool of this name, unless that leaves it unfound. */
+async function openFor(cli: Cli, name: string, config: Config, signal: AbortSignal): Promise<Toolkit> {
+  const connect = connector(cli, config);
+  let startsAll = false;
+  let skippedAny = false;
+  const mcp: McpConnector = (id, server, options) => {
+    const [prefix] = toolNames(server.prefix ?? id, [""]);
+    if (startsAll || name.startsWith(prefix)) return connect(id, server, options);
+    skippedAny = true;
+    return Promise.reject(new Error(`MCP server ${JSON.stringify(id)} was not needed`));
+  };
+  const toolkit = await openToolkit(cli, config, { mcp, signal, onProblem() {} });
+  if (toolkit.get(name) || !skippedAny) return toolkit;
+  startsAll = true;
+  signal.addEventListener("abort", toolkit.close);
+  await toolkit.refresh({ failedOnly: true });
+  signal.removeEventListener("abort", toolkit.close);
+  return toolkit;
+}
+
+/** After a URL the words need name no tool. */
+async function chooseTool(cli: Cli, signal: AbortSignal): Promise<ChosenTool> {
+  const [first, ...afterFirst] = cli.positionals;
+  if (!first) throw new UsageError('Name the tool to call; "tools" lists them');
+  const url = isUrl(first) ? first : undefined;
+  const config = await chooseConfig(cli, url);
+  if (!cli.has("quiet")) cli.stderr.status("Loading…");
+  const toolkit = await openFor(cli, first, config, signal);
+  signal.throwIfAborted();
+  const chosen = (tool: Tool, words: string[]): ChosenTool => (
+    { tool, words, address: [tool.name, ...config.given ? ["--config", config.given] : []], skillTools: [] }
+  );
+
+  const [name, ...rest] = url ? afterFirst : cli.positionals;
+  const named = toolkit.get(name);
+  if (named) return chosen(named, rest);
+  const names = toolkit.tools().map((tool) => tool.name);
+  const isMisspelt = name?.includes("_") && closest(name, names);
+  if (!url || rest.length > 0 || isMisspelt || names.length === 0) throw notFound(cli, name, config, toolkit);
+  if (names.length === 1) return chosen(toolkit.tools()[0], afterFirst);
+  // The agent as one tool, which names no skill. Most frameworks list inner tools as skills, and choose for themselves.
+  const whole = await openToolkit(cli, withAgentKeys(config, { tools: "one" }), { signal, onProblem() {} });
+  const [tool] = whole.tools();
+  if (!tool) throw notFound(cli, url, config, whole);
+  return { tool, words: afterFirst, address: [url], skillTools: names };
+}
+
+/** The ways to go on. `--json` gives the first, which never claims that a person answered, since a program may run it. */
+function nextSteps(cli: Cli, result: ToolResult, address: string[], hasUnsavedFiles: boolean): Step[] {
+  const { taskId, state, code, next, schema, answerFrom, questionId } = result.metadata ?? {};
+  if (!taskId) return [];
+  const again = (option: string, more: string[] = [], folder = cli.get("out")): string => {
+    const task = taskId.startsWith("-") ? [`${option}=${taskId}`] : [option, taskId];
+    return cli.command(
+      "call",
+      ...address,
+      ...repeatedOptions(cli),
+      ...task,
+      ...folder ? ["--out", folder] : [],
+      ...more,
+    );
+  };
+  const wait = again("--wait-for");
+  if (state === "auth-required" && (!code || code === "TIMEOUT")) {
+    const telling: Step = ["Do as it asks. Then, to tell it so", again("--reply-to", ["YOUR ANSWER"])];
+    return next?.replyTo ? [telling] : [telling, ["Or, if it goes on by itself", wait]];
+  }
+  if (next?.waitFor) return [["The task keeps running. To wait for it", wait]];
+  if (!next?.replyTo) return hasUnsavedFiles ? [["To save the files", again("--wait-for", [], "DIR")]] : [];
+
+  // With the question's id, a late answer is not taken for that of the next question.
+  const question = questionId && (schema || answerFrom) ? [`--question=${questionId}`] : [];
+  const reply = (...words: string[]): string => again("--reply-to", [...question, ...words]);
+  const answer = schema ? ["--data", answerTemplate(fieldsOf(schema))] : ["YOUR ANSWER"];
+  if (answerFrom) {
+    return [
+      ["Only a person may answer. To be asked at a terminal", wait],
+      ["Or, to pass on an answer that a person gave", reply("--as-person", ...answer)],
+    ];
+  }
+  const steps: Step[] = [["The task is waiting. To answer", reply(...answer)]];
+  if (!schema && carriesData(result)) steps.push(["Or, to answer with data", reply("--data", '{"name": "value"}')]);
+  return steps;
+}
+
+export async function run(cli: Cli): Promise<number> {
+  const timeout = durationOf(cli, "timeout");
+  const request = await readRequest(cli);
+  const signal = interruption(cli);
+  const { tool, words, address, skillTools } = await chooseTool(cli, signal);
+  const readsInput = words.includes("-") || cli.get("data") === "-";
+  const input = cli.isInteractive && !readsInput && !cli.has("json") ? terminalLines(cli, signal) : undefined;
+  const args = await toolArguments(cli, tool, words, request, signal, input);
+  const contextId = cli.get("context");
   const ctx: ToolContext = {
-    signal: interrupted,
+    signal,
     timeout,
     // It remembers which question was shown. A task from an earlier command is not one of its own.
     conversation: request.replyTo || request.waitFor ? undefined : {},
-    contextId: request.contextId,
-    questionId: args.get("question"),
+    contextId,
+    questionId: cli.get("question"),
     // Coding agents run commands too, so away from a terminal the caller has to say that a person answered.
-    answeredBy: request.replyTo && (isInteractive() || args.has("as-person")) ? "person" : undefined,
+    answeredBy: request.replyTo && (cli.isInteractive || cli.has("as-person")) ? "person" : undefined,
   };
-  const result = await converse(tool, toolArgs, { ctx, showsProgress: !args.has("quiet"), answer, out, input });
-  answer?.end();
-  const { contextId } = result.metadata ?? {};
-  if (request.contextId && contextId && contextId !== request.contextId) {
-    stderr.warning(oneLine(`The agent did not continue that conversation, and began ${contextId}`));
+  const out = await openOutFolder(cli);
+  const printer = new Printer(cli, out, cli.has("json") ? "silent" : cli.io.stdout.isTerminal ? "live" : "exact");
+  const result = await followTask(cli, tool, args, { ctx, printer, input, showsProgress: !cli.has("quiet") });
+
+  const { state, unjoined, contextId: actual } = result.metadata ?? {};
+  if (contextId && actual && actual !== contextId) {
+    cli.stderr.warning(oneLine(`The agent did not continue that conversation, and began ${actual}`));
   }
-  return conclude(result, { args, tool, address, skillTools, answer, out });
+  const steps = nextSteps(cli, result, address, printer.hasUnsavedFiles);
+  if (cli.has("json")) cli.stdout.json({ ...result, saved: printer.saved, next: steps[0]?.[1] });
+  printer.conclude(result, steps, [
+    unjoined && PIECES_HINT,
+    state === "rejected" && skillTools.length > 0 &&
+    `To choose a skill, name its tool before the text: one of ${listed(skillTools)}`,
+  ]);
+  return result.isError || state === "input-required" || (out && printer.hasUnsavedFiles) ? 1 : 0;
 }

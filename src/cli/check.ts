@@ -1,25 +1,98 @@
-import { ConfigError } from "../lib/errors.ts";
-import { type CommandLine, onlyPositional } from "./arguments.ts";
-import { holdsCard } from "./card/card_file.ts";
-import { examine } from "./check/examine.ts";
-import { printReport } from "./check/print.ts";
-import { toJson } from "./check/report.ts";
-import { chooseConfig, chooseEntry, loadChoice, namesFile } from "./config.ts";
-import { interruption } from "./interrupt.ts";
-import { commandLine } from "./invocation.ts";
-import { stderr, stdout } from "./terminal.ts";
+import { parseDocument } from "../config/jsonc.ts";
+import { readTextFile } from "../platform/file.ts";
+import { onlyPositional } from "./arguments.ts";
+import { isCard } from "./card/faults.ts";
+import { type CheckReport, type EntryReport, examine, type Problem } from "./check/examine.ts";
+import { chooseConfig, chooseEntry, namesFile } from "./config.ts";
+import { type Cli, interruption } from "./context.ts";
+import { CommandError } from "./errors.ts";
+import { counted, oneLine, type TextStyle } from "./terminal.ts";
 
-export async function run(args: CommandLine): Promise<number> {
-  const word = onlyPositional(args);
-  const choice = word && namesFile(word) ? chooseConfig(args, word) : chooseEntry(args, word);
-  const config = await loadChoice(choice);
-  if (config.entries.length === 0 && choice.file && await holdsCard(choice.file)) {
-    const fix = `to check it, run: ${commandLine("card", config.name, "--strict")}`;
-    throw new ConfigError("CONFIG_INVALID", `${JSON.stringify(config.name)} is an agent's card, not a config; ${fix}`);
+type EntryStatus = "works" | "unproven" | "fails" | "dropped" | "off" | "skipped";
+
+const APPEARANCE: Record<EntryStatus, { mark: string; style: TextStyle; heading: string; total: string }> = {
+  works: { mark: "✓", style: "green", heading: "on, works", total: "working" },
+  unproven: { mark: "?", style: "yellow", heading: "on, unproven", total: "unproven" },
+  fails: { mark: "✗", style: "red", heading: "on, cannot work", total: "failing" },
+  dropped: { mark: "✗", style: "red", heading: "dropped", total: "dropped" },
+  off: { mark: "-", style: "dim", heading: "off", total: "off" },
+  skipped: { mark: "-", style: "dim", heading: "on, not started", total: "not started" },
+};
+
+function statusOf({ state, verdict }: EntryReport): EntryStatus {
+  return state === "on" ? verdict ?? "skipped" : state;
+}
+
+/** Gives the reason rather than the message, since the heading has named the entry. */
+function problemText({ reason, line, column }: Problem, file: string): string {
+  const position = line ? `${file}:${line}:${column}: ` : "";
+  return position + oneLine(reason);
+}
+
+export function printEntry({ stdout }: Cli, entry: EntryReport, file: string): void {
+  const { id, source, state, reason, target, card, dialect, binding, endpoint, proof, tools, unset, error } = entry;
+  const { mark, style, heading } = APPEARANCE[statusOf(entry)];
+  const kind = source === "a2a" ? "agent" : "MCP server";
+  stdout.write([mark, style], " ", [oneLine(id), "bold"], [` (${kind}) `, "dim"], [heading, style], "\n");
+  stdout.facts({
+    because: state !== "dropped" && reason,
+    card: source === "a2a" && target,
+    server: source === "mcp" && (target && binding ? `${target} (${binding})` : target),
+    name: card && `${card.name} ${card.version}`,
+    dialect: dialect && `${dialect} over ${binding}${card?.streaming ? ", streaming" : ""}`,
+    endpoint,
+  });
+  stdout.facts({ proof }, entry.verdict === "unproven" ? "yellow" : "dim");
+  stdout.facts({ tools: tools.join(", ") || (entry.verdict === "works" && "none") });
+  const faults = entry.cardFaults?.length;
+  stdout.row("spec", !!faults && `the card has ${counted(faults, "fault")}, which "card --strict" lists`, "yellow");
+  stdout.facts({ unset: unset.join(", ") }, "red");
+  stdout.row("error", error?.reason, "red");
+  for (const problem of entry.problems) {
+    stdout.row(problem.isFatal ? "error" : "warning", problemText(problem, file), problem.isFatal ? "red" : "yellow");
   }
-  const report = await examine(choice, config, interruption(), (ids) => stderr.status(`Checking ${ids.join(", ")}…`));
-  stderr.clearStatus();
-  if (args.has("json")) stdout.json(toJson(report));
-  else printReport(report, config.name);
+  stdout.line();
+}
+
+function printReport(cli: Cli, { ok, entries, problems }: CheckReport, file: string): void {
+  if (problems.length > 0) {
+    cli.stdout.write(["!", "yellow"], " ", [oneLine(file), "bold"], "\n");
+    for (const problem of problems) cli.stdout.row("warning", problemText(problem, file), "yellow");
+    cli.stdout.line();
+  }
+  for (const entry of entries) printEntry(cli, entry, file);
+  if (entries.length === 0) {
+    return cli.stdout.line(`There is nothing under "agents" or "mcpServers" in ${oneLine(file)}`);
+  }
+
+  const totals = Object.entries(APPEARANCE).flatMap(([status, { total }]) => {
+    const count = entries.filter((entry) => statusOf(entry) === status).length;
+    return count > 0 ? `${count} ${total}` : [];
+  });
+  const tools = entries.flatMap(({ verdict, tools }) => verdict === "fails" ? [] : tools);
+  cli.stdout.line(`${totals.join(", ")}; ${counted(tools.length, "tool")}`, ok ? "green" : "red");
+}
+
+/** The report without the fields that only `printReport` needs. */
+function toJson({ ok, entries, problems }: CheckReport): object {
+  const brief = (problems: Problem[]): object[] =>
+    problems.map(({ message, line, column }) => ({ message, line, column }));
+  const entryJson = ({ error, ...entry }: EntryReport): object => (
+    { ...entry, problems: brief(entry.problems), error: error && { code: error.code, message: error.message } }
+  );
+  return { ok, entries: entries.map(entryJson), problems: brief(problems) };
+}
+
+export async function run(cli: Cli): Promise<number> {
+  const word = onlyPositional(cli);
+  const config = await (word && namesFile(cli, word) ? chooseConfig : chooseEntry)(cli, word);
+  const { entries, file, name } = config;
+  if (entries.length === 0 && file && isCard(parseDocument(await readTextFile(file), name).root)) {
+    const fix = `to check it, run: ${cli.command("card", name, "--strict")}`;
+    throw new CommandError(`${JSON.stringify(name)} is an agent's card, not a config; ${fix}`);
+  }
+  const report = await examine(cli, config, interruption(cli));
+  if (cli.has("json")) cli.stdout.json(toJson(report));
+  else printReport(cli, report, name);
   return report.ok ? 0 : 1;
 }

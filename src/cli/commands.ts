@@ -1,44 +1,61 @@
-import { closest } from "../config/closest.ts";
-import { type CommandOption, UsageError } from "./arguments.ts";
+// Every command, with its options and its help.
+import type { Cli } from "./context.ts";
 
-export interface Command {
-  name: "add" | "check" | "card" | "tools" | "call" | "chat" | "tasks" | "login" | "logout" | "serve" | "mcp";
+export interface OptionSpec {
+  name: string;
+  short?: string;
+  /** What the help calls its value. An option without one is a switch. */
+  value?: string;
+  repeats?: boolean;
+  /** The option without which it means nothing, and those that it cannot be given with. */
+  needs?: string;
+  conflicts?: string[];
+  help: string;
+}
+
+export interface CommandSpec {
+  name: string;
+  /** A command is loaded only when it runs. `run` gives the exit code. */
+  load(): Promise<{ run(cli: Cli): Promise<number> }>;
   summary: string;
   usage: string[];
   about: string;
-  options: CommandOption[];
+  options: OptionSpec[];
   examples: string[];
 }
 
-const COMMON: CommandOption[] = [
+export const ABOUT =
+  "Callcard turns the A2A agents and MCP servers in mcp.json into tools, and serves an agent of your own.";
+export const EXIT_CODES = "Exit codes: 0 for success, 1 for a failure, 2 for a mistake in the command line.";
+
+const COMMON: OptionSpec[] = [
   { name: "config", short: "c", value: "FILE|URL", help: "The config (./mcp.json), or the URL of one agent" },
   { name: "env-file", value: "FILE", repeats: true, help: "Load variables that are not set yet; may repeat" },
   { name: "verbose", short: "v", help: "Show each request and event, without credentials" },
-  { name: "help", short: "h", help: "Show this help" },
-  { name: "version", short: "V", help: "Show the version" },
 ];
 
-const HEADER: CommandOption = {
+const HEADER: OptionSpec = {
   name: "header",
   short: "H",
   value: "HEADER",
   repeats: true,
-  help: "Send 'Name: value' to the agent; may repeat",
+  help: "Send 'Name: value'; may repeat",
 };
-const CONTEXT: CommandOption = { name: "context", value: "ID", help: "Continue this conversation" };
-const OUT: CommandOption = { name: "out", short: "o", value: "DIR", help: "Save returned files in this folder" };
-const TIMEOUT: CommandOption = { name: "timeout", value: "TIME", help: "Stop waiting after, say, 500ms, 30s or 10m" };
+const CONTEXT: OptionSpec = { name: "context", value: "ID", help: "Continue this conversation" };
+const OUT: OptionSpec = { name: "out", short: "o", value: "DIR", help: "Save returned files in this folder" };
+const TIMEOUT: OptionSpec = { name: "timeout", value: "TIME", help: "Stop waiting after, say, 500ms, 30s or 10m" };
 
-const SEARCH: CommandOption = { name: "search", help: "Offer two tools that find and call all the others" };
+const SEARCH: OptionSpec = { name: "search", help: "Offer two tools that find and call all the others" };
 
-const ACCESS: CommandOption[] = [
+const ACCESS: OptionSpec[] = [
   { name: "token-env", value: "NAME", help: "Require the bearer token in this variable" },
-  { name: "public", help: "Allow an address beyond loopback with no token" },
+  { name: "public", conflicts: ["token-env"], help: "Allow an address beyond loopback with no token" },
 ];
 
-export const COMMANDS: Command[] = [
+export const COMMANDS: CommandSpec[] = [
   {
     name: "add",
+    load: () => import("./add.ts"),
     summary: "Check an agent and add it to the config",
     usage: ["URL [options]"],
     about: "Keeps the file's comments and layout, and creates it if it is missing.\n" +
@@ -53,6 +70,7 @@ export const COMMANDS: Command[] = [
   },
   {
     name: "check",
+    load: () => import("./check.ts"),
     summary: "Show whether each entry of the config works, and why not",
     usage: ["[FILE|URL|KEY] [options]"],
     about: "Loads each agent's card and proves its endpoint with a read that starts no task.\n" +
@@ -63,6 +81,7 @@ export const COMMANDS: Command[] = [
   },
   {
     name: "card",
+    load: () => import("./card.ts"),
     summary: "Print an agent's card, or check it against the specification",
     usage: ["[URL|FILE|KEY] [options]"],
     about: "Reads only the card, and calls nothing that it names.",
@@ -76,6 +95,7 @@ export const COMMANDS: Command[] = [
   },
   {
     name: "tools",
+    load: () => import("./tools.ts"),
     summary: "List the tools, for you or for a model",
     usage: ["[FILE|URL] [options]"],
     about: "Lists the tools of every agent and MCP server that works.",
@@ -89,6 +109,7 @@ export const COMMANDS: Command[] = [
   },
   {
     name: "call",
+    load: () => import("./call.ts"),
     summary: "Call a tool and stream its answer",
     usage: ["TOOL [TEXT|-] [options]", "URL [TOOL] [TEXT|-] [options]"],
     about: "The answer goes to standard output and progress to standard error. A TEXT of -\n" +
@@ -98,10 +119,10 @@ export const COMMANDS: Command[] = [
       { name: "data", value: "JSON|FILE|-", help: "Data for an agent, or an MCP tool's arguments" },
       { name: "file", value: "PATH|URL", repeats: true, help: "Attach a file; may repeat" },
       { name: "reply-to", value: "TASK", help: "Answer this task's question" },
-      { name: "question", value: "ID", help: "Send the answer only if this question is still open" },
-      { name: "as-person", help: "Say that a person gave this answer" },
-      { name: "wait-for", value: "TASK", help: "Send nothing, and wait for this task" },
-      CONTEXT,
+      { name: "question", value: "ID", needs: "reply-to", help: "Send the answer only if this question is still open" },
+      { name: "as-person", needs: "reply-to", help: "Say that a person gave this answer" },
+      { name: "wait-for", value: "TASK", conflicts: ["reply-to", "data", "file"], help: "Send nothing, and wait" },
+      { ...CONTEXT, conflicts: ["reply-to", "wait-for"] },
       OUT,
       TIMEOUT,
       { name: "quiet", short: "q", help: "Show no progress" },
@@ -119,6 +140,7 @@ export const COMMANDS: Command[] = [
   },
   {
     name: "chat",
+    load: () => import("./chat.ts"),
     summary: "Hold a conversation with an agent",
     usage: ["[URL|KEY] [options]"],
     about: "In the chat, /file attaches a file, /skill chooses a skill, and /new starts\n" +
@@ -135,6 +157,7 @@ export const COMMANDS: Command[] = [
   },
   {
     name: "tasks",
+    load: () => import("./tasks.ts"),
     summary: "List, read, cancel or watch an agent's tasks",
     usage: ["list [URL|KEY] [options]", "get|cancel|watch [URL|KEY] TASK [options]"],
     about: "An admin of a Callcard agent sees everyone's tasks, with their owners, skills,\n" +
@@ -151,12 +174,13 @@ export const COMMANDS: Command[] = [
   },
   {
     name: "login",
+    load: () => import("./login.ts"),
     summary: "Sign in to an agent",
     usage: ["[KEY|URL] [options]"],
     about: "Finds the agent's provider, shows it, and has you sign in there in a browser.\n" +
       "The other commands then use the login, and renew it.",
     options: [
-      { name: "device", help: "Sign in with a code, in a browser on any machine" },
+      { name: "device", conflicts: ["port"], help: "Sign in with a code, in a browser on any machine" },
       { name: "port", short: "p", value: "PORT", help: "The port that the browser comes back to (any)" },
       ...COMMON,
     ],
@@ -164,6 +188,7 @@ export const COMMANDS: Command[] = [
   },
   {
     name: "logout",
+    load: () => import("./logout.ts"),
     summary: "Forget an agent's login",
     usage: ["[KEY|URL] [options]"],
     about: "Removes the tokens from this machine, and asks the provider to revoke them.",
@@ -172,6 +197,7 @@ export const COMMANDS: Command[] = [
   },
   {
     name: "serve",
+    load: () => import("./serve.ts"),
     summary: "Serve your skills as an A2A agent",
     usage: ["[MODULE] [--skills DIR] [options]"],
     about: "MODULE exports skills: export default [{ name, description, run(task) {…} }].\n" +
@@ -207,6 +233,7 @@ export const COMMANDS: Command[] = [
   },
   {
     name: "mcp",
+    load: () => import("./mcp.ts"),
     summary: "Offer every tool as one MCP server",
     usage: ["[FILE|URL] [--http ADDRESS] [options]"],
     about: "Speaks MCP on standard input and output, unless you give --http. Add it to\n" +
@@ -216,20 +243,10 @@ export const COMMANDS: Command[] = [
       { name: "http", value: "ADDRESS", help: "Listen on PORT or HOST:PORT" },
       { name: "wait", value: "TIME", help: "Answer a long task after this long (50s)" },
       SEARCH,
-      ...ACCESS,
+      ...ACCESS.map((option) => ({ ...option, needs: "http" })),
       HEADER,
       ...COMMON,
     ],
     examples: ["mcp", "mcp https://desk.example.com", "mcp --http 8080 --token-env MCP_TOKEN"],
   },
 ];
-
-export function findCommand(word: string): Command {
-  const command = COMMANDS.find(({ name }) => name === word);
-  if (command) return command;
-  const names = COMMANDS.map(({ name }) => name);
-  if (word.startsWith("-")) throw new UsageError(`The command comes before its options: one of ${names.join(", ")}`);
-  const meant = closest(word, names);
-  const fix = meant ? `did you mean "${meant}"?` : `the commands are ${names.join(", ")}`;
-  throw new UsageError(`Unknown command ${JSON.stringify(word)}; ${fix}`);
-}

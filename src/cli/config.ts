@@ -1,179 +1,172 @@
-// Finds the config that a command is to use, and opens its toolkit.
+// Finds the config that a command is to use, and the agent in it.
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { resolve } from "node:path";
-import process from "node:process";
-import { ConfigError } from "../lib/errors.ts";
+import type { RemoteOptions } from "../client/options.ts";
 import type { Agent } from "../config/agent.ts";
-import { closest } from "../config/closest.ts";
+import { type Env, references } from "../config/env.ts";
 import type { ConfigEntry } from "../config/inspect.ts";
 import { type Fetch, globalFetch } from "../http/fetch.ts";
-import type { RemoteOptions } from "../client/options.ts";
+import { CREDENTIAL_NAME } from "../http/redactor.ts";
+import { withoutScheme } from "../http/secrets.ts";
+import { quote } from "../lib/quote.ts";
 import { loadConfig, type LoadedConfig } from "../toolkit/config_source.ts";
-import { createToolkit } from "../toolkit/create_toolkit.ts";
-import type { ToolkitOptions } from "../toolkit/options.ts";
-import type { Toolkit } from "../toolkit/toolkit.ts";
-import { type CommandLine, UsageError } from "./arguments.ts";
-import { closeAtEnd } from "./closing.ts";
-import { connector } from "./connector.ts";
-import { headersOf, mergeHeaders } from "./headers.ts";
-import { commandLine } from "./invocation.ts";
+import { isUrl, parseUrl } from "./arguments.ts";
+import type { Cli } from "./context.ts";
+import { CommandError, listed, suggestion, UsageError } from "./errors.ts";
 import { loginCredentials } from "./login/credentials.ts";
-import { listed, readVariable } from "./printable.ts";
 import { hideFromLog, loggedFetch } from "./request_log.ts";
-import { commandTelemetry } from "./telemetry.ts";
-import { stderr } from "./terminal.ts";
-import { isUrl, parseUrl } from "./url.ts";
 
 export const DEFAULT_CONFIG = "mcp.json";
 
-export interface ConfigChoice {
+/** A config, with only the entry that was chosen if one was, and with the headers of `-H`. */
+export interface Config extends LoadedConfig {
   /** The path or URL that the user gave, if any. */
   given?: string;
-  /** A file's path, or a config with one agent. */
-  mcpConfig: string | object;
   /** The file's real path. */
   file?: string;
-  /** The key of the only entry to use. */
-  entry?: string;
-  /** From `-H`. */
-  headers?: Record<string, string>;
-  /** Whether its tools are offered behind two that find and call them. */
-  search?: boolean;
-  /** From `--env-file`. */
-  envFiles: string[];
-  fetch: Fetch;
+  /** How its agents are reached. */
+  remote: RemoteOptions & { env: Env; fetch: Fetch };
 }
 
-function configNotFound(given: string | undefined): ConfigError {
-  const looksLikeHost = /^(localhost|[\w.-]+:\d+|([\w-]+\.)+(?!json)[a-z]{2,})(\/|$)/i.test(given ?? "");
-  const message = given === undefined
-    ? `There is no ${DEFAULT_CONFIG} in ${
-      JSON.stringify(process.cwd())
-    }; give a file or an agent's URL with --config, ` +
-      'or create one like this:\n{ "agents": { "desk": { "card": "https://desk.example.com" } } }'
-    : `Cannot read ${JSON.stringify(given)}: it does not exist` +
-      (looksLikeHost ? "; an agent's URL starts with http:// or https://" : "");
-  return new ConfigError("FILE_UNREADABLE", message);
+/** The one agent that a command is about. */
+export interface ChosenAgent {
+  agent: Agent;
+  /** What to load it with. */
+  options: Config["remote"] & { id: string };
+  /** The arguments that choose it again. */
+  address: string[];
 }
 
-function settingsOf(args: CommandLine): Pick<ConfigChoice, "headers" | "search" | "envFiles" | "fetch"> {
-  return {
-    headers: headersOf(args),
-    search: args.has("search"),
-    envFiles: args.all("env-file"),
-    fetch: args.has("verbose") ? loggedFetch : globalFetch,
-  };
+/** Whether a header or query parameter has a credential written out, rather than a reference to one. */
+export function isWrittenSecret(name: string, value: string): boolean {
+  return CREDENTIAL_NAME.test(name) && references(value).length === 0;
 }
 
-/** The config of the one agent at a URL. `more` adds keys to its entry. */
-export function configForUrl(args: CommandLine, url: string, more: Partial<Agent> = {}): ConfigChoice {
-  const id = parseUrl(url)?.host ?? "agent";
-  return { given: url, mcpConfig: { agents: { [id]: { card: url, ...more } } }, ...settingsOf(args) };
+/** `-H`, whose values may hold references, as in an entry's "headers". */
+export function headersOf(cli: Cli): Record<string, string> | undefined {
+  if (!cli.has("header")) return undefined;
+  return Object.fromEntries(
+    cli.all("header").map((line) => {
+      const [, name, value] = /^\s*([\w!#$%&'*+.^`|~-]+)\s*:\s*(\S.*?)\s*$/.exec(line) ?? [];
+      // The line is not repeated, since it may be a secret.
+      if (!name) throw new UsageError("-H takes a name and a value, as in -H 'Authorization: Bearer ${TOKEN}'");
+      if (isWrittenSecret(name, value)) cli.conceal(withoutScheme(value));
+      return [name, value];
+    }),
+  );
 }
 
-/** `positional` is the argument that a command takes in place of `--config`. */
-export function chooseConfig(args: CommandLine, positional?: string): ConfigChoice {
-  if (positional !== undefined && args.has("config")) {
-    throw new UsageError("The config is given twice: as an argument and with --config");
-  }
-  const given = positional ?? args.get("config");
-  if (given && isUrl(given)) return configForUrl(args, given);
-  const path = given ?? DEFAULT_CONFIG;
-  if (!existsSync(path)) throw configNotFound(given);
-  return { given, mcpConfig: path, file: realFile(path), ...settingsOf(args) };
+/** The options that a printed command must repeat. A secret is left for the user to fill in. */
+export function repeatedOptions(cli: Cli): string[] {
+  const headers = Object.entries(headersOf(cli) ?? {})
+    .flatMap(([name, value]) => ["-H", `${name}: ${isWrittenSecret(name, value) ? "YOUR VALUE" : value}`]);
+  return [...cli.all("env-file").flatMap((path) => ["--env-file", path]), ...headers];
 }
 
-/** A pipe, as in `--config <(…)`, has no real path. */
-function realFile(path: string): string | undefined {
-  return statSync(path).isFile() ? realpathSync(path) : undefined;
-}
-
-/** Whether a word is meant as a file rather than as the key of an entry. */
-export function namesFile(word: string): boolean {
-  return /\.jsonc?$/i.test(word) || (existsSync(word) && !statSync(word).isDirectory());
-}
-
-/** The config of a command whose argument, if it has one, is an agent's URL or the key of an entry. */
-export function chooseEntry(args: CommandLine, word: string | undefined): ConfigChoice {
-  if (word === undefined || isUrl(word)) return chooseConfig(args, word);
-  if (!args.has("config") && !existsSync(DEFAULT_CONFIG)) {
-    const why = `there is no ${DEFAULT_CONFIG} to look it up in, and an agent's URL starts with http:// or https://`;
-    throw new ConfigError("FILE_UNREADABLE", `Cannot find ${JSON.stringify(word)}: ${why}`);
-  }
-  return { ...chooseConfig(args), entry: word };
-}
-
-/** Reads a variable that a config refers to. */
-function configVariable(name: string): string | undefined {
-  const value = readVariable(name);
-  if (value) hideFromLog(value);
-  return value;
-}
-
-/** The command that logs in to an entry. Away from a terminal, whoever reads it may be in another folder. */
-function loginCommand({ given, file, envFiles }: ConfigChoice, id = ""): string {
-  if (given && isUrl(given)) return commandLine("login", given);
-  const path = stderr.isTerminal ? given : file ?? given;
-  const envWords = envFiles.flatMap((name) => ["--env-file", stderr.isTerminal ? name : resolve(name)]);
-  return commandLine("login", id, ...path ? ["--config", path] : [], ...envWords);
-}
-
-/** How every command reaches agents. `loaded` is the config, if the command has read it itself. */
-export function remoteOptions(choice: ConfigChoice, loaded?: LoadedConfig): RemoteOptions {
-  const env = loaded?.env ?? configVariable;
-  return { env, fetch: choice.fetch, credentials: loginCredentials(env, (id) => loginCommand(choice, id)) };
-}
-
-function entriesWithKey(key: string, { entries, name }: LoadedConfig): ConfigEntry[] {
-  const found = entries.filter(({ id }) => id === key);
-  if (found.length > 0) return found;
-  const keys = entries.map(({ id }) => id);
-  const meant = closest(key, keys);
-  const known = keys.length > 0 ? `its entries are ${listed(keys)}` : "it has none";
-  const fix = meant ? `did you mean ${JSON.stringify(meant)}?` : known;
-  throw new UsageError(`There is no entry ${JSON.stringify(key)} in ${name}; ${fix}`);
-}
-
-/** Reads the config, keeps the chosen entry if there is one, and gives its agent the headers of `-H`. */
-export async function loadChoice(choice: ConfigChoice): Promise<LoadedConfig> {
-  const config = await loadConfig(choice.mcpConfig, { env: configVariable });
-  const entries = choice.entry === undefined ? config.entries : entriesWithKey(choice.entry, config);
-  if (!choice.headers) return { ...config, entries };
+function withHeaders(entries: ConfigEntry[], more: Record<string, string> | undefined): ConfigEntry[] {
+  if (!more) return entries;
   // A credential that is meant for one agent must not go to the others.
   const [entry, ...others] = entries.filter(({ state }) => state === "on");
   if (!entry?.agent || others.length > 0) {
     throw new UsageError('-H is for one agent: give its URL, or put the header in its "headers" in the config');
   }
-  const agent = { ...entry.agent, headers: mergeHeaders(entry.agent.headers, choice.headers) };
-  return { ...config, entries: [{ ...entry, agent }] };
+  const replaced = Object.keys(more).map((name) => name.toLowerCase());
+  const kept = Object.entries(entry.agent.headers ?? {}).filter(([name]) => !replaced.includes(name.toLowerCase()));
+  return [{ ...entry, agent: { ...entry.agent, headers: { ...Object.fromEntries(kept), ...more } } }];
 }
 
-async function toolkitConfig(choice: ConfigChoice): Promise<ToolkitOptions> {
-  if (!choice.headers) return { mcpConfig: choice.mcpConfig, ...remoteOptions(choice) };
-  const config = await loadChoice(choice);
-  const [{ id, agent }] = config.entries;
-  return { mcpConfig: { agents: { [id]: agent } }, ...remoteOptions(choice, config) };
+function notFound(cli: Cli, given: string | undefined, key: string | undefined): CommandError {
+  const urlRule = "an agent's URL starts with http:// or https://";
+  if (given !== undefined) {
+    const looksLikeHost = /^(localhost|[\w.-]+:\d+|([\w-]+\.)+(?!json)[a-z]{2,})(\/|$)/i.test(given);
+    return new CommandError(`Cannot read ${quote(given)}: it does not exist${looksLikeHost ? `; ${urlRule}` : ""}`);
+  }
+  if (key) return new CommandError(`Cannot find ${quote(key)}: there is no mcp.json to look it up in, and ${urlRule}`);
+  return new CommandError(
+    `There is no mcp.json in ${JSON.stringify(resolve(cli.path(".")))}; give a file or an agent's URL with --config, ` +
+      'or create one like this:\n{ "agents": { "desk": { "card": "https://desk.example.com" } } }',
+  );
 }
 
-/** The config's tools, with each problem as a warning unless `options` says otherwise. It is closed when the command ends. */
-export async function openToolkit(config: ConfigChoice, options: ToolkitOptions): Promise<Toolkit> {
-  const warned = new Set<string>();
-  const toolkit = await createToolkit({
-    ...await toolkitConfig(config),
-    mcp: connector(config.file),
-    telemetry: await commandTelemetry(),
-    onProblem(_message, { source, problems }) {
-      // That row says that there are too many tools to offer them all.
-      if (source === "toolkit" && config.search) return;
-      for (const problem of problems) {
-        if (!warned.has(problem)) stderr.warning(problem);
-        warned.add(problem);
-      }
-    },
-    ...options,
-  });
-  closeAtEnd(toolkit);
-  if (!config.search) return toolkit;
-  const { searchable } = await import("../search/mod.ts");
-  return searchable(toolkit);
+/** The command that logs in to an entry. Away from a terminal, whoever reads it may be in another folder. */
+function loginCommand(cli: Cli, given: string | undefined, id = ""): string {
+  if (given && isUrl(given)) return cli.command("login", given);
+  const { isTerminal } = cli.io.stderr;
+  const option = (name: string, path: string): string[] => [name, isTerminal ? path : resolve(cli.path(path))];
+  const config = isTerminal && !given ? [] : option("--config", given ?? DEFAULT_CONFIG);
+  return cli.command("login", id, ...config, ...cli.all("env-file").flatMap((path) => option("--env-file", path)));
+}
+
+/** Reads a file, or makes the config of the one agent at a URL. With a key, it keeps only that entry. */
+export async function readConfig(cli: Cli, given: string | undefined, key?: string): Promise<Config> {
+  const headers = headersOf(cli);
+  const source = given && isUrl(given)
+    ? { agents: { [parseUrl(given)?.host ?? "agent"]: { card: given } } }
+    : cli.path(given ?? DEFAULT_CONFIG);
+  const isPath = typeof source === "string";
+  if (isPath && !existsSync(source)) throw notFound(cli, given, key);
+  // A pipe, as in `--config <(…)`, has no real path.
+  const file = isPath && statSync(source).isFile() ? realpathSync(source) : undefined;
+  const variable = (name: string): string | undefined => {
+    hideFromLog(cli, cli.io.env(name) ?? "");
+    return cli.variable(name);
+  };
+  const loaded = await loadConfig(source, { env: variable });
+  const name = isPath ? given ?? DEFAULT_CONFIG : loaded.name;
+
+  const entries = loaded.entries.filter(({ id }) => key === undefined || id === key);
+  if (key !== undefined && entries.length === 0) {
+    const fix = suggestion(key, loaded.entries.map(({ id }) => id), "entries");
+    throw new UsageError(`There is no entry ${JSON.stringify(key)} in ${name}; ${fix}`);
+  }
+  const fetch: Fetch = cli.has("verbose") ? (url, init) => loggedFetch(cli, url, init) : globalFetch;
+  const credentials = loginCredentials(cli, loaded.env, (id) => loginCommand(cli, given, id));
+  const remote = { env: loaded.env, fetch, credentials };
+  return { ...loaded, name, given, file, remote, entries: withHeaders(entries, headers) };
+}
+
+/** `positional` is the argument that a command takes in place of `--config`. */
+export function chooseConfig(cli: Cli, positional?: string): Promise<Config> {
+  if (positional !== undefined && cli.has("config")) {
+    throw new UsageError("The config is given twice: as an argument and with --config");
+  }
+  return readConfig(cli, positional ?? cli.get("config"));
+}
+
+/** The config of a command whose argument, if it has one, is an agent's URL or the key of an entry. */
+export function chooseEntry(cli: Cli, word: string | undefined): Promise<Config> {
+  return word === undefined || isUrl(word) ? chooseConfig(cli, word) : readConfig(cli, cli.get("config"), word);
+}
+
+/** Whether a word is meant as a file rather than as a URL or the key of an entry. */
+export function namesFile({ path }: Cli, word: string): boolean {
+  return !isUrl(word) && (/\.jsonc?$/i.test(word) || (existsSync(path(word)) && !statSync(path(word)).isDirectory()));
+}
+
+/** `word` is an agent's URL or its key in the config. Without it, the config must have only one agent. */
+export async function chooseAgent(cli: Cli, word: string | undefined): Promise<ChosenAgent> {
+  const config = await chooseEntry(cli, word);
+  const agents = config.entries.filter(({ agent }) => agent);
+  if (agents.length > 1) throw new UsageError(`Name the agent: a URL, or one of ${listed(agents.map(({ id }) => id))}`);
+  const { id, agent, reason = "it is an MCP server, not an agent" } = agents[0] ?? config.entries[0] ?? {};
+  if (!agent) {
+    const message = word === undefined || isUrl(word)
+      ? `There is no agent that is on in ${config.name}; give an agent's URL`
+      : `Cannot use ${JSON.stringify(id)}: ${reason}`;
+    throw new CommandError(message);
+  }
+  const { given } = config;
+  const place = given && isUrl(given) ? [given] : [id, ...given ? ["--config", given] : []];
+  return { agent, options: { ...config.remote, id }, address: [...place, ...repeatedOptions(cli)] };
+}
+
+/** A config whose agents have these keys too. */
+export function withAgentKeys(config: Config, more: Partial<Agent>): Config {
+  const entries = config.entries.map((entry) => ({ ...entry, agent: entry.agent && { ...entry.agent, ...more } }));
+  return { ...config, entries };
+}
+
+/** The key that an agent of this name would have under "agents". */
+export function entryKey(name: string): string {
+  return name.toLowerCase().match(/[\p{L}\p{M}\p{N}]+/gu)?.slice(0, 6).join("-") ?? "agent";
 }

@@ -1,8 +1,7 @@
-import process from "node:process";
 import { parseEnv } from "node:util";
-import { ConfigError } from "../lib/errors.ts";
-import { runtimeEnv } from "../platform/env.ts";
 import { readTextFile } from "../platform/file.ts";
+import type { Cli } from "./context.ts";
+import { CommandError } from "./errors.ts";
 
 /** A comment, a blank line, or a variable with its quoted value (which may span lines) and the rest of its line. */
 const ENTRY =
@@ -25,7 +24,7 @@ function parse(text: string, path: string): [string, string][] {
   for (let start = 0; start < text.length; start = ENTRY.lastIndex) {
     const fail = (why: string): never => {
       const line = text.slice(0, start).split("\n").length;
-      throw new ConfigError("ENV_FILE_INVALID", `Cannot read ${JSON.stringify(path)} at line ${line}: ${why}`);
+      throw new CommandError(`Cannot read ${JSON.stringify(path)} at line ${line}: ${why}`);
     };
     const [entry, name, quoted, rest] = ENTRY.exec(text) ?? fail("write each variable as NAME=value");
     if (entry.includes("\0")) fail("the file is not UTF-8; save it as UTF-8");
@@ -38,19 +37,13 @@ function parse(text: string, path: string): [string, string][] {
   return variables;
 }
 
-/** The names that `loadEnvFiles` has set. */
-export const loadedVariables: Set<string> = new Set();
-
-/** Sets the variables that are not set yet. Of two that have one name, the later wins. */
-export async function loadEnvFiles(paths: string[]): Promise<void> {
-  const variables = new Map<string, string>();
-  for (const path of paths) {
-    const text = (await readTextFile(path)).replace(/\r\n?/g, "\n");
-    for (const [name, value] of parse(text, path)) variables.set(name, value);
-  }
-  for (const [name, value] of variables) {
-    if (runtimeEnv(name) !== undefined) continue;
-    process.env[name] = value;
-    loadedVariables.add(name);
+/** Sets the variables of `--env-file` that are not set yet. Of two that have one name, the later wins. */
+export async function loadEnvFiles({ all, path, io, loadedVariables }: Cli): Promise<void> {
+  for (const file of all("env-file")) {
+    const text = (await readTextFile(path(file))).replace(/\r\n?/g, "\n");
+    for (const [name, value] of parse(text, file)) {
+      if (io.env(name) === undefined) loadedVariables.add(name);
+      if (loadedVariables.has(name)) io.setEnv(name, value);
+    }
   }
 }

@@ -1,14 +1,14 @@
-// Who may reach what `serve` and `mcp --http` listen on.
-import { type ListenAddress, parseAddress } from "../adapters/listener.ts";
+// What `serve` and `mcp --http` listen on, and who may reach it.
+import { startDenoServer } from "../adapters/deno.ts";
+import { type ListenAddress, parseAddress, type Respond, type RuntimeServer } from "../adapters/listener.ts";
 import { bearerAuth } from "../auth/bearer_auth.ts";
-import { ConfigError, messageOf } from "../lib/errors.ts";
 import { isLoopback, isWildcard } from "../http/host.ts";
-import { runtimeEnv } from "../platform/env.ts";
+import { messageOf } from "../lib/errors.ts";
 import type { Auth } from "../server/access.ts";
-import { type CommandLine, UsageError } from "./arguments.ts";
-import { conceal } from "./printable.ts";
-import { hasSystemCode } from "./system_error.ts";
-import { parseUrl } from "./url.ts";
+import { parseUrl } from "./arguments.ts";
+import type { Cli } from "./context.ts";
+import { CommandError, UsageError } from "./errors.ts";
+import { hasSystemCode } from "./io.ts";
 
 export interface Exposure {
   address: ListenAddress;
@@ -18,19 +18,17 @@ export interface Exposure {
 }
 
 /** The secret in the variable that an option names. */
-export function secretOf(option: string, name: string): string {
-  const secret = /^[A-Za-z_]\w*$/.test(name) ? runtimeEnv(name)?.trim() : undefined;
-  if (secret) {
-    conceal(secret);
-    return secret;
-  }
+export function secretOf(cli: Cli, option: string, name: string): string {
+  const secret = /^[A-Za-z_]\w*$/.test(name) ? cli.io.env(name)?.trim() : undefined;
+  cli.conceal(secret);
+  if (secret) return secret;
   // A name that is not in capitals is probably the secret itself, so it is not repeated.
   if (!/^[A-Z][A-Z\d_]*$/.test(name)) {
     throw new UsageError(
       `--${option} takes the name of a variable that is set, without "$", and not the secret itself`,
     );
   }
-  throw new ConfigError("ENV_UNSET", `--${option} names "${name}", which is not set; set it, or use --env-file`);
+  throw new CommandError(`--${option} names "${name}", which is not set; set it, or use --env-file`);
 }
 
 function addressOf(text: string): ListenAddress {
@@ -41,15 +39,14 @@ function addressOf(text: string): ListenAddress {
   }
 }
 
-export function exposureOf(args: CommandLine, where: string): Exposure {
+export function exposureOf(cli: Cli, where: string): Exposure {
   const address = addressOf(where);
-  const name = args.get("token-env");
-  if (name && args.has("public")) throw new UsageError("Give --token-env or --public, not both");
+  const name = cli.get("token-env");
   if (name) {
-    const auth = bearerAuth({ [name]: secretOf("token-env", name) });
+    const auth = bearerAuth({ [name]: secretOf(cli, "token-env", name) });
     return { address, auth, headers: { Authorization: `Bearer \${${name}}` } };
   }
-  if (isLoopback(address.hostname) || args.has("public")) return { address };
+  if (isLoopback(address.hostname) || cli.has("public")) return { address };
   throw new UsageError(
     `Anyone who can reach "${address.hostname}" could use this server; ` +
       "require a token with --token-env NAME, or accept that with --public",
@@ -59,7 +56,7 @@ export function exposureOf(args: CommandLine, where: string): Exposure {
 /** Rethrows an error, with the fix if it is that the port is taken. `option` is what chooses the port. */
 export function explainListening(error: unknown, { port }: ListenAddress, option: string): never {
   if (!(error instanceof Error && hasSystemCode(error.cause, "EADDRINUSE"))) throw error;
-  throw new ConfigError("LISTEN_FAILED", `Cannot listen: port ${port} is in use; choose another with ${option}`);
+  throw new CommandError(`Cannot listen: port ${port} is in use; choose another with ${option}`);
 }
 
 /** Whether a URL leads back to a server at this address, as its own entry in its config would. */
@@ -67,4 +64,11 @@ export function leadsTo({ hostname, port }: ListenAddress, url: string): boolean
   const to = parseUrl(url);
   if (to?.port !== `${port}`) return false;
   return to.hostname === hostname || (isLoopback(to.hostname) && (isLoopback(hostname) || isWildcard(hostname)));
+}
+
+/** Starts the HTTP server of whichever runtime runs the command. */
+export async function startServer(respond: Respond, host: string, port: number): Promise<RuntimeServer> {
+  if ("Deno" in globalThis) return startDenoServer(respond, host, port);
+  const { startNodeServer } = await import("../adapters/node/server.ts");
+  return await startNodeServer(respond, host, port);
 }

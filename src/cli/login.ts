@@ -1,23 +1,15 @@
-import { quote } from "../lib/quote.ts";
 import type { Agent } from "../config/agent.ts";
 import { type Env, expand } from "../config/env.ts";
 import { httpUrl } from "../http/url.ts";
-import { type CommandLine, onlyPositional, UsageError } from "./arguments.ts";
-import { chooseAgent } from "./choose_agent.ts";
-import { interruption } from "./interrupt.ts";
+import { quote } from "../lib/quote.ts";
+import { onlyPositional, portOf } from "./arguments.ts";
+import { chooseAgent } from "./config.ts";
+import { type Cli, interruption } from "./context.ts";
 import { ownCredential } from "./login/credentials.ts";
 import { findProvider, type FoundProvider, loginFailed } from "./login/discovery.ts";
 import { signInWithBrowser, signInWithDevice } from "./login/flows.ts";
 import { loginKey, readLogins, updateLogin } from "./login/login_file.ts";
-import { oneLine } from "./printable.ts";
-import { stderr } from "./terminal.ts";
-
-function portOf(args: CommandLine): number {
-  const port = args.get("port") ?? "0";
-  if (args.has("port") && args.has("device")) throw new UsageError("--port does not go with --device");
-  if (!/^\d{1,5}$/.test(port) || Number(port) > 65535) throw new UsageError("--port must be a number from 0 to 65535");
-  return Number(port);
-}
+import { oneLine } from "./terminal.ts";
 
 /** The origins that the config lets have the agent's credentials. */
 function originsOf({ card, url, allowOrigins = [] }: Agent, env: Env): string[] {
@@ -47,6 +39,7 @@ function requestFields(
 
 /** A card is other people's text, so the user sees who would get what before anything is opened. */
 function announce(
+  cli: Cli,
   id: string,
   origins: string[],
   provider: FoundProvider,
@@ -57,7 +50,7 @@ function announce(
   const hosts = new Set(endpoints.flatMap((endpoint) => endpoint ? new URL(endpoint).origin : []));
   hosts.delete(new URL(issuer).origin);
   const row = (label: string, text?: string): void => {
-    if (text) stderr.labelled(label.padEnd(15), oneLine(text));
+    if (text) cli.stderr.labelled(label.padEnd(15), oneLine(text));
   };
   row("Agent", provider.card ? `${id}, which calls itself ${quote(provider.card.name)}` : id);
   row("Token goes to", origins.join(", "));
@@ -66,30 +59,30 @@ function announce(
   row("Scopes", fields.scope);
 }
 
-export async function run(args: CommandLine): Promise<number> {
-  const port = portOf(args);
-  const { agent, options } = await chooseAgent(args, onlyPositional(args));
-  const { id, env = {} } = options;
+export async function run(cli: Cli): Promise<number> {
+  const port = portOf(cli) ?? 0;
+  const { agent, options } = await chooseAgent(cli, onlyPositional(cli));
+  const { id, env } = options;
   const own = ownCredential(agent);
   if (own) throw loginFailed(`agent ${quote(id)} gets its token from "${own}" in the config; remove that first`);
   // Nobody should sign in only to learn that the file is damaged.
-  readLogins();
+  readLogins(cli);
 
-  const signal = interruption();
+  const signal = interruption(cli);
   const origins = originsOf(agent, env);
   const provider = await findProvider(agent, origins, { ...options, signal });
   const fields = requestFields(agent, env, provider);
-  announce(id, origins, provider, fields);
+  announce(cli, id, origins, provider, fields);
 
   const clientId = agent.oauth?.clientId && expand(agent.oauth.clientId, env, '"oauth.clientId"');
-  const signIn = { provider, clientId, fields, signal };
-  const granted = await (args.has("device") ? signInWithDevice(signIn) : signInWithBrowser(signIn, port));
+  const signIn = { cli, provider, clientId, fields, signal };
+  const granted = await (cli.has("device") ? signInWithDevice(signIn) : signInWithBrowser(signIn, port));
   const { issuer, token_endpoint: tokenUrl, revocation_endpoint: revocationUrl } = provider.server;
   const login = { origins, issuer, tokenUrl: tokenUrl!, revocationUrl, resource: fields.resource, ...granted };
-  await updateLogin(loginKey(agent, env), () => login);
-  stderr.line(`Logged in to ${oneLine(id)}.`, "green");
+  await updateLogin(cli, loginKey(agent, env), () => login);
+  cli.stderr.line(`Logged in to ${oneLine(id)}.`, "green");
   if (!login.refreshToken && login.expiresAt) {
-    stderr.warning(
+    cli.stderr.warning(
       `The provider gave no refresh token, so the login ends at ${new Date(login.expiresAt).toLocaleString()}`,
     );
   }

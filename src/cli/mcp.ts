@@ -1,27 +1,116 @@
+// `mcp`: offers a config's tools as one MCP server.
+import { listen } from "../adapters/listener.ts";
+import { isLoopback } from "../http/host.ts";
+import { messageOf } from "../lib/errors.ts";
+import { sleep } from "../lib/wait.ts";
+import { createMcpHandler } from "../mcp/create_mcp_handler.ts";
+import { serveOnStdio } from "../mcp/serve_mcp_stdio.ts";
+import { peerRetrier } from "../server/skills/peers.ts";
 import { createToolkit } from "../toolkit/create_toolkit.ts";
-import { type CommandLine, onlyPositional, UsageError } from "./arguments.ts";
-import { chooseConfig, openToolkit } from "./config.ts";
-import { startedFrom } from "./connector.ts";
-import { durationOf } from "./duration.ts";
-import { exposureOf } from "./exposure.ts";
-import { interruption } from "./interrupt.ts";
-import { offerOverHttp } from "./mcp/http.ts";
-import { offerOverStdio } from "./mcp/stdio.ts";
+import type { McpConnector } from "../toolkit/mcp_connector.ts";
+import type { Toolkit } from "../toolkit/toolkit.ts";
+import { durationOf, onlyPositional } from "./arguments.ts";
+import { chooseConfig, type Config } from "./config.ts";
+import { type Cli, interruption, untilAborted } from "./context.ts";
+import { explainListening, type Exposure, exposureOf, leadsTo, startServer } from "./exposure.ts";
+import { counted, oneLine } from "./terminal.ts";
+import { connector, NO_TOOLS, openToolkit, startedFrom } from "./toolkit.ts";
 
-export async function run(args: CommandLine): Promise<number> {
-  const address = args.get("http");
-  const stray = ["token-env", "public"].find(args.has);
-  if (stray && !address) throw new UsageError(`--${stray} goes with --http ADDRESS`);
-  const exposure = address === undefined ? undefined : exposureOf(args, address);
-  const config = chooseConfig(args, onlyPositional(args));
-  const waitMs = durationOf(args, "wait", { allowsZero: true });
-  if (exposure) {
-    await offerOverHttp(config, exposure, interruption(), waitMs);
-  } else if (startedFrom(config.file)) {
-    // The process that started this one from the file has all of its tools already, so it is offered none.
-    await offerOverStdio(() => createToolkit(), interruption());
-  } else {
-    await offerOverStdio((signal) => openToolkit(config, { signal }), interruption(), waitMs);
+async function offerOverHttp(
+  cli: Cli,
+  config: Config,
+  exposure: Exposure,
+  signal: AbortSignal,
+  waitMs?: number,
+): Promise<void> {
+  const { address, auth, headers } = exposure;
+  const connect = connector(cli, config);
+  const mcp: McpConnector = (name, server, options) =>
+    "url" in server && leadsTo(address, server.url) ? Promise.resolve(NO_TOOLS) : connect(name, server, options);
+  cli.stderr.status("Loading…");
+  const toolkit = await openToolkit(cli, config, { signal, mcp });
+  const onError = (error: unknown): void => cli.stderr.error(messageOf(error));
+  const handler = createMcpHandler(toolkit, { auth, onError, waitMs });
+  const retryPeers = peerRetrier(toolkit, onError);
+  const answer = (request: Request, context: object): Promise<Response> => {
+    retryPeers();
+    return handler(request, context);
+  };
+  const listener = await listen(startServer, answer, address)
+    .catch((error) => explainListening(error, address, "--http"));
+
+  const url = `${listener.url}/mcp`;
+  const entry = oneLine(JSON.stringify({ type: "http", url, headers }, null, 1));
+  cli.stderr.write(`Offering ${counted(toolkit.tools().length, "tool")} over MCP at `, [url, "cyan"], "\n");
+  cli.stderr.line(`To use them, add this to your MCP client's servers:\n  "callcard": ${entry}`);
+  if (!auth && !isLoopback(address.hostname)) {
+    cli.stderr.warning("Anyone who can reach this address can use every tool, with the credentials in your config");
   }
+
+  await untilAborted(signal);
+  await handler.close();
+  await listener.close();
+}
+
+/** Retries the failed entries on a timer, since a client that was given no tools sends no request to prompt it. */
+async function retryFailed(
+  toolkit: Toolkit,
+  changes: EventTarget,
+  onError: (error: unknown) => void,
+  signal: AbortSignal,
+): Promise<void> {
+  const retry = peerRetrier(toolkit, onError);
+  while (!signal.aborted && toolkit.status().some(({ state }) => state === "failed")) {
+    const before = toolkit.tools().length;
+    await sleep(1000, signal).then(retry, () => {});
+    if (toolkit.tools().length > before) changes.dispatchEvent(new Event("change"));
+  }
+}
+
+/**
+ * Speaks MCP at once, while `open` is still loading: a client gives up on a server that is slow to initialize, and one
+ * slow agent must not cause that. Only the requests that need the tools wait for them.
+ */
+async function offerOverStdio(
+  cli: Cli,
+  open: (signal: AbortSignal) => Promise<Toolkit>,
+  stop: AbortSignal,
+  waitMs?: number,
+): Promise<void> {
+  if (cli.io.inputIsTerminal) {
+    cli.stderr.line("Waiting for an MCP client on standard input. --help shows how to add one; Ctrl-C stops", "dim");
+  }
+  const onError = (error: unknown): void => cli.stderr.error(messageOf(error));
+  const ended = new AbortController();
+  const signal = AbortSignal.any([stop, ended.signal]);
+  const loading = open(signal);
+  const changes = new EventTarget();
+  const serving = serveOnStdio({ toolkit: () => loading, changes, waitMs }, {
+    signal,
+    onError,
+    onEnd: () => ended.abort(),
+  });
+  try {
+    const toolkit = await loading;
+    retryFailed(toolkit, changes, onError, signal);
+    await serving;
+  } catch (error) {
+    if (error !== signal.reason) throw error;
+  } finally {
+    ended.abort();
+    await serving;
+  }
+}
+
+export async function run(cli: Cli): Promise<number> {
+  const address = cli.get("http");
+  const exposure = address === undefined ? undefined : exposureOf(cli, address);
+  const waitMs = durationOf(cli, "wait", { allowsZero: true });
+  const config = await chooseConfig(cli, onlyPositional(cli));
+  // The process that started this one from the file has all of its tools already, so it is offered none.
+  const open = (signal: AbortSignal): Promise<Toolkit> =>
+    startedFrom(cli, config.file) ? createToolkit() : openToolkit(cli, config, { signal });
+  if (exposure) await offerOverHttp(cli, config, exposure, interruption(cli), waitMs);
+  else await offerOverStdio(cli, open, interruption(cli), waitMs);
   return 0;
 }

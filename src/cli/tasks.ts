@@ -1,17 +1,18 @@
-import { ConfigError } from "../lib/errors.ts";
-import { closest } from "../config/closest.ts";
-import type { Task, TaskState } from "../protocol/task.ts";
+// Tasks as the agent holds them, for debugging. `call` prints only the answer.
+import { render } from "../client/answer/render.ts";
 import { connect } from "../client/calls/connect.ts";
 import type { Connection } from "../client/calls/connection.ts";
-import { choiceOf, type CommandLine, countOf, UsageError } from "./arguments.ts";
-import { chooseAgent } from "./choose_agent.ts";
-import { interruption } from "./interrupt.ts";
-import { oneLine } from "./printable.ts";
-import { printEvent, printTable, printTask } from "./tasks/print.ts";
-import { stderr, stdout } from "./terminal.ts";
-import { isUrl } from "./url.ts";
+import { isObject, type JsonObject, listOf, textOf } from "../lib/json.ts";
+import { clip } from "../lib/quote.ts";
+import type { TaskEvent } from "../protocol/event.ts";
+import type { Task, TaskState } from "../protocol/task.ts";
+import { choiceOf, countOf, isUrl } from "./arguments.ts";
+import { chooseAgent } from "./config.ts";
+import { type Cli, interruption } from "./context.ts";
+import { CommandError, suggestion, UsageError } from "./errors.ts";
+import { oneLine, type Output, stateStyle } from "./terminal.ts";
 
-const STATES = [
+const STATES: TaskState[] = [
   "submitted",
   "working",
   "input-required",
@@ -20,19 +21,82 @@ const STATES = [
   "failed",
   "canceled",
   "rejected",
-] as const;
+];
 const DEFAULT_LIMIT = 20;
 const MAX_PAGE_SIZE = 100;
 
-/** Gives the exit code. */
-type TaskAction = (agent: Connection, args: CommandLine, id: string) => Promise<number>;
+/** What a Callcard agent tells an admin about a task. */
+function adminFields({ metadata }: Task): JsonObject {
+  return isObject(metadata?.callcard) ? metadata.callcard : {};
+}
 
-const list: TaskAction = async (agent, args) => {
-  const limit = countOf(args, "limit") ?? DEFAULT_LIMIT;
-  const filter = { state: choiceOf(args, "state", STATES), contextId: args.get("context"), historyLength: 0 };
+const COLUMNS: [heading: string, cell: (task: Task) => string | undefined][] = [
+  ["TASK", ({ id }) => id],
+  ["STATE", ({ status }) => status.state],
+  ["UPDATED", ({ status }) => status.timestamp?.replace(/\.\d+/, "")],
+  ["OWNER", (task) => textOf(adminFields(task).owner)],
+  ["SKILL", (task) => textOf(adminFields(task).skill)],
+  ["STATUS", ({ status }) => clip(oneLine(render(status.message?.parts)), 60)],
+];
+
+/** A column that would be empty is left out. */
+function printTable(cli: Cli, tasks: Task[]): void {
+  const columns = COLUMNS
+    .map(([heading, cell]) => [heading, ...tasks.map((task) => clip(oneLine(cell(task) ?? ""), 200))])
+    .filter(([, ...cells]) => cells.some(Boolean));
+  const widths = columns.map((cells) => cells.reduce((width, cell) => Math.max(width, cell.length), 0));
+  for (let row = 0; row <= tasks.length; row++) {
+    const line = columns.map((cells, index) => cells[row].padEnd(widths[index])).join("  ");
+    cli.stdout.line(line.trimEnd(), row === 0 ? "dim" : undefined);
+  }
+}
+
+function printTask(stdout: Output, task: Task): void {
+  const { id, contextId, status, history = [], artifacts = [] } = task;
+  const { owner, skill, traceId, remoteTasks } = adminFields(task);
+  stdout.write("Task ", [oneLine(id), "bold"], " ", [status.state, stateStyle(status.state)], "\n");
+  const admin = { owner: textOf(owner), skill: textOf(skill), trace: textOf(traceId) };
+  stdout.facts({ context: contextId, updated: status.timestamp, ...admin });
+  for (const { tool, agent, taskId, state } of listOf(remoteTasks).filter(isObject)) {
+    stdout.row(
+      "remote",
+      oneLine([tool, textOf(agent) && `(${agent})`, "task", taskId, state].filter(textOf).join(" ")),
+    );
+  }
+  for (const { messageId, role, parts } of history) {
+    if (!messageId || messageId !== status.message?.messageId) stdout.row(role, render(parts));
+  }
+  for (const { parts } of artifacts) stdout.row("artifact", render(parts));
+  stdout.row("status", render(status.message?.parts));
+}
+
+/** Prints the text of an artifact as it arrives, and anything else on a line of its own. */
+function printEvent(stdout: Output, event: TaskEvent): void {
+  if (event.type === "artifact") {
+    const { parts } = event.artifact;
+    const isText = parts.every((part) => part.text !== undefined);
+    if (!event.append || !isText) stdout.endLine();
+    stdout.write(render(parts));
+    if (!isText) stdout.endLine();
+    return;
+  }
+  stdout.endLine();
+  if (event.type === "task") return printTask(stdout, event.task);
+  if (event.type === "message") return stdout.row(event.message.role, render(event.message.parts));
+  const { state, message } = event.status;
+  const said = render(message?.parts).trimEnd();
+  stdout.labelled(said ? `${state}: ` : state, said, stateStyle(state));
+}
+
+/** Gives the exit code. */
+type TaskAction = (agent: Connection, cli: Cli, id: string) => Promise<number>;
+
+const list: TaskAction = async (agent, cli) => {
+  const limit = countOf(cli, "limit") ?? DEFAULT_LIMIT;
+  const filter = { state: choiceOf(cli, "state", STATES), contextId: cli.get("context"), historyLength: 0 };
   if (agent.dialect !== "1.0") {
     const why = `only A2A 1.0 can, and this agent speaks ${agent.dialect}; "tasks get" reads one by its id`;
-    throw new ConfigError("UNSUPPORTED_OPERATION", `Cannot list tasks: ${why}`);
+    throw new CommandError(`Cannot list tasks: ${why}`);
   }
   const tasks: Task[] = [];
   let page = { tasks, nextPageToken: "", totalSize: 0 };
@@ -42,72 +106,70 @@ const list: TaskAction = async (agent, args) => {
     tasks.push(...page.tasks.slice(0, limit - tasks.length));
   } while (page.nextPageToken && page.tasks.length > 0 && tasks.length < limit);
 
-  if (args.has("json")) stdout.json(tasks);
-  else if (tasks.length > 0) printTable(tasks);
+  if (cli.has("json")) cli.stdout.json(tasks);
+  else if (tasks.length > 0) printTable(cli, tasks);
   if (tasks.length === 0) {
     const isAnonymous = agent.card.security.length === 0 && !filter.contextId;
     const hint = ". An agent that takes no credentials may list only one conversation's: give --context ID";
-    stderr.line(`The agent lists no tasks${isAnonymous ? hint : ""}`, "dim");
+    cli.stderr.line(`The agent lists no tasks${isAnonymous ? hint : ""}`, "dim");
   }
   if (page.totalSize > tasks.length || (page.nextPageToken && tasks.length === limit)) {
     const total = page.totalSize > tasks.length ? ` of ${page.totalSize}` : "";
-    stderr.line(`These are the latest ${tasks.length}${total}; for more, raise --limit`, "dim");
+    cli.stderr.line(`These are the latest ${tasks.length}${total}; for more, raise --limit`, "dim");
   }
   return 0;
 };
 
-const get: TaskAction = async (agent, args, id) => {
+const get: TaskAction = async (agent, cli, id) => {
   const task = await agent.getTask(id);
-  if (args.has("json")) stdout.json(task);
-  else printTask(task);
+  if (cli.has("json")) cli.stdout.json(task);
+  else printTask(cli.stdout, task);
   return 0;
 };
 
-const cancel: TaskAction = async (agent, args, id) => {
+const cancel: TaskAction = async (agent, cli, id) => {
   const task = await agent.cancel(id);
   const { state } = task.status;
-  if (args.has("json")) stdout.json(task);
-  else {stdout.line(
-      oneLine(`Task ${id} ${state === "canceled" ? "is canceled" : `was asked to cancel, and is ${state}`}`),
-    );}
+  const outcome = state === "canceled" ? "is canceled" : `was asked to cancel, and is ${state}`;
+  if (cli.has("json")) cli.stdout.json(task);
+  else cli.stdout.line(oneLine(`Task ${id} ${outcome}`));
   return state === "canceled" ? 0 : 1;
 };
 
 /** Leaving does not cancel the task. */
-const watch: TaskAction = async (agent, args, id) => {
-  const signal = AbortSignal.any([interruption(), stdout.closed]);
+const watch: TaskAction = async (agent, cli, id) => {
+  const signal = AbortSignal.any([interruption(cli), cli.stdout.closed]);
   let state: TaskState | undefined;
   try {
     for await (const event of agent.subscribe(id, { signal, timeout: Infinity })) {
-      if (args.has("json")) stdout.json(event, 0);
-      else printEvent(event);
+      if (cli.has("json")) cli.stdout.json(event, 0);
+      else printEvent(cli.stdout, event);
       if (event.type === "task") state = event.task.status.state;
       if (event.type === "status") state = event.status.state;
     }
   } catch (error) {
     if (!signal.aborted) throw error;
-    if (stdout.closed.aborted) return 0;
-    stderr.line("Stopped watching. The task is not canceled", "dim");
+    if (cli.stdout.closed.aborted) return 0;
+    cli.stderr.line("Stopped watching. The task is not canceled", "dim");
   }
-  stdout.endLine();
+  cli.stdout.endLine();
   return state === "completed" ? 0 : 1;
 };
 
 const ACTIONS = new Map(Object.entries({ list, get, cancel, watch }));
 
-export async function run(args: CommandLine): Promise<number> {
-  const [name = "", ...words] = args.positionals;
+export async function run(cli: Cli): Promise<number> {
+  const [name = "", ...words] = cli.positionals;
   const action = ACTIONS.get(name);
   if (!action) {
-    const meant = closest(name, [...ACTIONS.keys()]);
-    throw new UsageError(`"tasks" takes list, get, cancel or watch first${meant ? `; did you mean "${meant}"?` : ""}`);
+    throw new UsageError(`"tasks" takes an action first; ${suggestion(name, [...ACTIONS.keys()], "actions")}`);
   }
   const id = action === list ? "" : words.pop();
   if (id === undefined || isUrl(id)) throw new UsageError(`Give the task's id: tasks ${name} [AGENT] TASK`);
   if (words.length > 1) throw new UsageError(`Unexpected argument ${JSON.stringify(words[1])}`);
-  const stray = ["state", "context", "limit"].find(args.has);
+  const stray = ["state", "context", "limit"].find(cli.has);
   if (stray && action !== list) throw new UsageError(`--${stray} goes with "tasks list"`);
 
-  const { agent, options } = await chooseAgent(args, words[0]);
-  return await action(await connect(agent, options), args, id);
+  const { agent, options } = await chooseAgent(cli, words[0]);
+  return await action(await connect(agent, options), cli, id);
 }

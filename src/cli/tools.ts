@@ -1,10 +1,9 @@
 import type { Tool } from "../tool/tool.ts";
-import { choiceOf, type CommandLine, onlyPositional } from "./arguments.ts";
-import { chooseConfig, openToolkit } from "./config.ts";
-import { interruption } from "./interrupt.ts";
-import { describeParameters } from "./parameters.ts";
-import { oneLine } from "./printable.ts";
-import { stderr, stdout } from "./terminal.ts";
+import { choiceOf, onlyPositional } from "./arguments.ts";
+import { chooseConfig } from "./config.ts";
+import { type Cli, interruption } from "./context.ts";
+import { oneLine } from "./terminal.ts";
+import { describeParameters, openToolkit } from "./toolkit.ts";
 
 const FORMATS = {
   openai: "toOpenAI",
@@ -13,26 +12,27 @@ const FORMATS = {
   responses: "toOpenAIResponses",
 } as const;
 
-function printTool(tool: Tool): void {
+function printTool(cli: Cli, tool: Tool): void {
   const parameters = describeParameters(tool);
-  stdout.write([tool.name, "bold"], [parameters && ` (${oneLine(parameters)})`, "dim"], "\n");
-  stdout.labelled("  ", oneLine(tool.description.trim().split("\n")[0]));
+  cli.stdout.write([tool.name, "bold"], [parameters && ` (${oneLine(parameters)})`, "dim"], "\n");
+  cli.stdout.labelled("  ", oneLine(tool.description.trim().split("\n")[0]));
 }
 
-export async function run(args: CommandLine): Promise<number> {
-  const format = choiceOf(args, "format", Object.keys(FORMATS) as (keyof typeof FORMATS)[]);
-  const config = chooseConfig(args, onlyPositional(args));
-  stderr.status("Loading…");
-  const toolkit = await openToolkit(config, { signal: interruption() });
-  stderr.clearStatus();
+export async function run(cli: Cli): Promise<number> {
+  const format = choiceOf(cli, "format", Object.keys(FORMATS) as (keyof typeof FORMATS)[]);
+  const config = await chooseConfig(cli, onlyPositional(cli));
+  cli.stderr.status("Loading…");
+  const toolkit = await openToolkit(cli, config, { signal: interruption(cli) });
+  cli.stderr.clearStatus();
 
   const tools = toolkit.tools();
-  if (format) stdout.json(toolkit[FORMATS[format]]());
-  else if (args.has("json")) stdout.json(tools.map(({ execute: _, ...definition }) => definition));
-  else tools.forEach(printTool);
+  if (format) cli.stdout.json(toolkit[FORMATS[format]]());
+  else if (cli.has("json")) cli.stdout.json(tools.map(({ execute: _, ...definition }) => definition));
+  else for (const tool of tools) printTool(cli, tool);
   if (tools.length > 0) return 0;
-  const failed = toolkit.status().some(({ state }) => state === "failed");
-  if (failed) stderr.error("There are no tools, since no entry works");
-  else stderr.warning("There are no tools, since no entry that is on offers any");
+  const failed = toolkit.status().some(({ state }) => state === "failed") ||
+    config.entries.some(({ state }) => state === "dropped");
+  if (failed) cli.stderr.error("There are no tools, since no entry works");
+  else cli.stderr.warning("There are no tools, since no entry that is on offers any");
   return failed ? 1 : 0;
 }

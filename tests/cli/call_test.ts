@@ -4,13 +4,13 @@ import { createMcpHandler } from "../../src/mcp/mod.ts";
 import { startSdk1 } from "../interop/sdk_1_server.ts";
 import { listening } from "../mcp/official_server.ts";
 import { agentGiving, artifact, deadUrl, rawAgent, status, task } from "./agents.ts";
-import { assertFails, assertHas, assertPrints, CLI, ECHO, folderFor, folderWith, terminalTest } from "./kit.ts";
+import { assertFails, assertHas, assertPrints, ECHO, folderFor, folderWith, terminalTest } from "./kit.ts";
 
 /** Runs the command that a call printed, as a shell reads it. */
-function runNext(folder, { stderr }) {
+async function runNext(folder, { stderr }) {
   const [, line] = /^ {2}(callcard .*)$/m.exec(stderr);
-  const script = `callcard() { "${Deno.execPath()}" ${CLI.map((word) => `"${word}"`).join(" ")} "$@"; }; ${line}`;
-  return folder.exec("sh", ["-c", script]).done;
+  const { stdout } = await folder.exec("sh", ["-c", `callcard() { printf '%s\\0' "$@"; }; ${line}`]).done;
+  return await folder.run(stdout.split("\0").slice(0, -1));
 }
 
 Deno.test("The answer is printed once on standard output, and progress on standard error", async () => {
@@ -133,8 +133,8 @@ Deno.test("The next command is safe to paste, whatever the task's id", async () 
 Deno.test("After a timeout the task runs on, and the printed command waits for it", async () => {
   await using agent = await startSdk1();
   await using folder = await folderFor(agent);
-  const late = await folder.run(["call", ECHO, "hang", "--timeout", "2s"]);
-  assertFails(late, 1, "timed out after 2000ms", "--wait-for");
+  const late = await folder.run(["call", ECHO, "hang", "--timeout", "500ms"]);
+  assertFails(late, 1, "timed out after 500ms", "--wait-for");
   assert(!late.stderr.includes("waitFor"));
   agent.release();
   assertPrints(await runNext(folder, late), "echo: hang\n");

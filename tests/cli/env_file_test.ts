@@ -36,5 +36,5 @@ Deno.test("A line that could be misread is refused by its number, without its va
     assertFails(result, 1, '".env" at line 2', why);
     assert(!result.stderr.includes("hunter2"));
   }
-  assertFails(await folder.run(["check", "--env-file", "none"]), 1, '"none": it does not exist');
+  assertFails(await folder.run(["check", "--env-file", "none"]), 1, 'none": it does not exist');
 });

@@ -1,6 +1,10 @@
-// Runs the command as a subprocess, in a folder of its own.
+// Runs the command in a folder of its own: in this process, or in another for signals, terminals and servers.
 import { assert, assertEquals, assertStringIncludes } from "@std/assert";
+import { Buffer } from "node:buffer";
+import { EventEmitter } from "node:events";
 import { dirname, join } from "node:path";
+import { Readable } from "node:stream";
+import { main } from "../../src/cli/program.ts";
 
 export const ROOT = join(import.meta.dirname, "../..");
 export const ECHO = "Demo_Agent_echo";
@@ -30,6 +34,26 @@ export function denoEntry(...args) {
 export function stdioServer(...args) {
   const [config, script] = ["tests/peers.json", "tests/mcp/stdio_server.ts"].map((path) => join(ROOT, path));
   return denoEntry("run", "-A", "--config", config, script, ...args);
+}
+
+/** `terminal` makes both outputs claim to be one, which takes no escape codes. */
+async function runHere(args, cwd, { env: more, stdin = "", terminal = false } = {}) {
+  const env = { XDG_CONFIG_HOME: join(cwd, ".config"), TERM: "dumb", ...more };
+  const seen = { stdout: "", stderr: "" };
+  const sink = (name) => ({ isTerminal: terminal, columns: () => 200, write: (text) => void (seen[name] += text) });
+  const input = Readable.from([Buffer.from(stdin)]);
+  const code = await main(args, {
+    program: "callcard",
+    cwd,
+    env: (name) => env[name] ?? ENV[name],
+    setEnv: (name, value) => void (env[name] = value),
+    stdin: () => input,
+    inputIsTerminal: false,
+    stdout: sink("stdout"),
+    stderr: sink("stderr"),
+    signals: new EventEmitter(),
+  });
+  return { code, ...seen };
 }
 
 function spawn(command, args, { cwd, env, stdin }) {
@@ -114,7 +138,10 @@ export async function folderWith(files = {}) {
     write,
     exec,
     start,
-    run: (args, options) => start(args, options).done,
+    run: (args, options) =>
+      ["serve", "mcp"].includes(args[0]) && !args.includes("--help")
+        ? start(args, options).done
+        : runHere(args, path, options),
     /** On a pseudo-terminal, where both streams arrive as `stdout`. */
     atTerminal(args, env, pipe = "") {
       const line = [Deno.execPath(), ...CLI, ...args].map((word) => `'${word}'`).join(" ");

@@ -27,18 +27,21 @@ Deno.test("A mistake in the command line exits with 2 and says what was meant", 
   await using folder = await folderWith();
   const cases = [
     [[], "Commands:"],
-    [["chek"], 'did you mean "check"?'],
-    [["--json", "check"], "The command comes before its options"],
-    [["check", "--jsno"], "did you mean --json?"],
+    [["chek"], "Did you mean check?"],
+    [["--json", "check"], "the command comes before its options"],
+    [["check", "--jsno"], "Did you mean --json?"],
     [["check", "--config", "--json"], "--config needs a value"],
-    [["check", "--json=no"], "--json takes no value"],
+    [["check", "--json=no"], "'--json=…'"],
+    [["check", "-c", "a.json", "-c", "b.json"], "only once"],
+    [["call", "a", "--as-person"], "goes with --reply-to"],
+    [["call", "a", "--wait-for", "t", "--file", "f"], "does not go with --file"],
     [["check", "a.json", "b.json"], 'Unexpected argument "b.json"'],
     [["check", "a.json", "-c", "b.json"], "given twice"],
     [["tools", "--format", "bard"], "one of openai, anthropic, gemini"],
   ];
   for (const [args, text] of cases) assertFails(await folder.run(args), 2, text);
   const { stderr } = await folder.run(["mcp", "--token=hunter2"]);
-  assert(stderr.includes("did you mean --token-env?") && !stderr.includes("hunter2"), stderr);
+  assert(stderr.includes("--token=…") && !stderr.includes("hunter2"), stderr);
 });
 
 Deno.test("A config that is missing or broken exits with 1 and says how to go on", async () => {
@@ -60,7 +63,7 @@ Deno.test("Under deno task, paths start from the user's folder; an inherited INI
   const task = ["task", "--config", join(ROOT, "deno.json"), "callcard"];
   assertHas((await folder.exec(Deno.execPath(), [...task, "check"]).done).stdout, "here (agent) off");
   assertHas((await folder.exec(Deno.execPath(), [...task, "check", "-h"]).done).stdout, "deno task callcard check");
-  assertHas((await folder.run(["check"], { env: { INIT_CWD: ROOT } })).stdout, "here (agent) off");
+  assertHas((await folder.start(["check"], { env: { INIT_CWD: ROOT } }).done).stdout, "here (agent) off");
 });
 
 Deno.test("The manual's install command gives a callcard that serves a module from another folder", async () => {
@@ -90,5 +93,8 @@ Deno.test("The MCP, YAML and database packages are loaded only by what needs the
       if (code && !isDynamic) reached.add(code.specifier);
     }
   }
-  assertEquals([...reached].filter((url) => /^npm:.*(modelcontext|yaml|postgres)|adapters\/sqlite/.test(url)), []);
+  assertEquals(
+    [...reached].filter((url) => /^npm:.*(modelcontext|yaml|postgres|chokidar|lockfile)|adapters\/sqlite/.test(url)),
+    [],
+  );
 });

@@ -1,5 +1,5 @@
 import { assertEquals } from "@std/assert";
-import { extensionOf, mediaTypeOf } from "../../src/cli/call/media_types.ts";
+import { extensionOf, mediaTypeOf } from "../../src/cli/call/files.ts";
 
 Deno.test("A file's type comes from its extension, and source code is not taken for video or XML", () => {
   const names = ["a/b.CSV", "b.yml", "b.log", "b.m4a", "b.ts", "b.rs", "png", ""];

@@ -2,20 +2,16 @@ import { assert, assertEquals } from "@std/assert";
 import { writeInputRequest } from "../../src/protocol/extensions/structured_input.ts";
 import { listening, modern, servers } from "../mcp/official_server.ts";
 import { artifact, rawAgent, rpcError, status, task } from "./agents.ts";
-import { assertHas, denoEntry, folderWith, terminalTest } from "./kit.ts";
+import { assertHas, denoEntry, folderWith } from "./kit.ts";
 
 const NASTY = "<\x1b]0;title\x07\x1b[2J\x9b2J\x08\r\x7f\u202e\u2066>";
 const CONTROL = /[^\P{Cc}\t\n]|\p{Bidi_Control}/u;
 
-/** Runs a command. `call` gives a pipe its answer unchanged, so it runs at a terminal, whose own codes are left out. */
-async function shown(folder, args, options) {
-  if (args[0] !== "call" || args.includes("--json")) return await folder.run(args, options);
-  const { stdout } = await folder.atTerminal(args, { TERM: "dumb" }, "</dev/null").done;
-  // Deno clears its own progress bar before the program starts.
-  return { stdout: stdout.replaceAll("\x1b[0G\x1b[2K\x1b[J", "").replaceAll("\r\n", "\n"), stderr: "" };
-}
+/** `call` gives a pipe its answer unchanged, so it runs at a terminal. */
+const shown = (folder, args, options) =>
+  folder.run(args, { ...options, terminal: args[0] === "call" && !args.includes("--json") });
 
-terminalTest("No control character from a card, an agent, a config or an MCP server is printed", async () => {
+Deno.test("No control character from a card, an agent, a config or an MCP server is printed", async () => {
   const card = { name: `Raw${NASTY}\n✓ forged`, version: NASTY, skills: [{ id: "do", description: NASTY }] };
   await using agent = rawAgent((_, { method, params }) => {
     if (method === "GetTask") return rpcError(-32603, NASTY);
@@ -61,7 +57,7 @@ Deno.test("A credential that an agent repeats is not printed", async () => {
   }
 });
 
-terminalTest("Nor is one printed from a task, a form or a request's log", async () => {
+Deno.test("Nor is one printed from a task, a form or a request's log", async () => {
   const skills = [{ id: NASTY, name: "N", description: NASTY, examples: [NASTY] }];
   const card = { name: NASTY, description: NASTY, skills, securitySchemes: { [NASTY]: {} } };
   const schema = { properties: { [NASTY]: { description: NASTY, enum: [NASTY], default: NASTY } } };

@@ -1,5 +1,5 @@
 import { assert, assertEquals } from "@std/assert";
-import { answerTemplate, assemble, fieldsOf, readField } from "../../src/cli/questions/fields.ts";
+import { answerTemplate, assemble, fieldsOf, readField } from "../../src/tool/fields.ts";
 import { startDesk } from "./desk.ts";
 import { assertFails, assertHas, assertPrints, folderFor, terminalTest } from "./kit.ts";
 

@@ -1,7 +1,8 @@
 // Finds where a card breaks the specification. The client forgives most of this; other clients do not.
+import { closest } from "../../config/closest.ts";
 import { isObject, type JsonObject, listOf } from "../../lib/json.ts";
 import { quote } from "../../lib/quote.ts";
-import { closest } from "../../config/closest.ts";
+import { readCard } from "../../protocol/dialects/calling/read_card.ts";
 import { CARD_V03, CARD_V1, type Shape } from "./shapes.ts";
 
 /** The keys and indexes that lead from the card to a value. */
@@ -143,4 +144,10 @@ export function specFaults(card: JsonObject): SpecReport {
   const isV1 = !claimsOld || (card.supportedInterfaces ?? card.supported_interfaces) !== undefined;
   const faults = [...valueFaults(card, isV1 ? CARD_V1 : CARD_V03, [], isV1), ...repeatedIds(card)];
   return { spec: isV1 ? "1.0" : "0.3", faults };
+}
+
+/** Whether a file that was given as a config is an agent's card. A name alone could be a `package.json`. */
+export function isCard(json: JsonObject): boolean {
+  const cardKeys = ["skills", "capabilities", "supportedInterfaces", "protocolVersion", "url"];
+  return readCard(json) !== undefined && "name" in json && cardKeys.some((key) => key in json);
 }

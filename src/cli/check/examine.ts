@@ -1,30 +1,68 @@
+// What `check` finds. Scripts depend on these names.
+import { connect } from "../../client/calls/connect.ts";
+import { codeOf } from "../../client/errors.ts";
 import type { Agent } from "../../config/agent.ts";
+import { type Env, expand, lookUp, references } from "../../config/env.ts";
 import type { ConfigEntry, Finding } from "../../config/inspect.ts";
 import { CallcardError, messageOf } from "../../lib/errors.ts";
-import { loadAgent } from "../../client/tools/agent_tools.ts";
-import { codeOf } from "../../client/errors.ts";
-import type { RemoteOptions } from "../../client/options.ts";
 import { checkedProfile } from "../../server/profile.ts";
-import { toolkitStatus } from "../../toolkit/provider_problems.ts";
-import { assignNames } from "../../toolkit/tool_registry.ts";
 import type { LoadedConfig } from "../../toolkit/config_source.ts";
-import { type Loaded, Source } from "../../toolkit/source.ts";
+import type { McpConnector } from "../../toolkit/mcp_connector.ts";
 import { specFaults } from "../card/faults.ts";
-import { type ConfigChoice, remoteOptions } from "../config.ts";
-import { connector, isOwnEntry } from "../connector.ts";
+import type { Config } from "../config.ts";
+import type { Cli } from "../context.ts";
+import { CommandError, listed } from "../errors.ts";
 import { hasLogin } from "../login/credentials.ts";
+import { connector, isOwnEntry, openToolkit } from "../toolkit.ts";
 import { probe } from "./probe.ts";
-import type { CheckReport, EntryReport, Problem } from "./report.ts";
-import { unsetVariables } from "./variables.ts";
+
+export interface Problem {
+  message: string;
+  /** The message without the entry's name. */
+  reason: string;
+  /** Whether the entry is dropped because of it. */
+  isFatal?: boolean;
+  line?: number;
+  column?: number;
+}
+
+export interface EntryReport {
+  id: string;
+  source: "a2a" | "mcp";
+  state: "on" | "off" | "dropped";
+  /** Absent for an entry that is not tried. `unproven` is an agent whose answer to the read could mean either. */
+  verdict?: "works" | "unproven" | "fails";
+  /** Why it is not tried. */
+  reason?: string;
+  /** The card's URL, or the server's URL or program, as configured. */
+  target?: string;
+  /** Present once the card has loaded. */
+  card?: { name: string; version: string; streaming: boolean };
+  /** Where the card breaks the specification. */
+  cardFaults?: string[];
+  dialect?: string;
+  binding?: string;
+  endpoint?: string;
+  /** What the read showed. */
+  proof?: string;
+  tools: string[];
+  /** The variables that it needs and that are not set. */
+  unset: string[];
+  error?: { code: string; message: string; reason: string };
+  /** Mistakes in the config, and what had to be forgiven in the card. */
+  problems: Problem[];
+}
+
+export interface CheckReport {
+  /** Whether no enabled entry is dropped or fails. */
+  ok: boolean;
+  entries: EntryReport[];
+  /** The mistakes that belong to no entry. */
+  problems: Problem[];
+}
 
 /** A URL ends at a space or a quote. Its query, as written in a config, may hold spaces, and so runs to a quote. */
 const URL_IN_TEXT = /https?:\/\/[^\s"?]*(?:\?[^"]*)?/g;
-
-interface CheckContext extends LoadedConfig {
-  file: string | undefined;
-  remote: RemoteOptions;
-  signal: AbortSignal;
-}
 
 function toProblem({ message, reason, isFatal, place }: Finding): Problem {
   return { message, reason, isFatal, line: place?.line, column: place?.column };
@@ -45,19 +83,6 @@ function withoutSecrets(url: string): string {
   return url.replace(/\/\/[^/]*@/, "//").replace(/\?.*/s, "?…");
 }
 
-async function tryAgent(agent: Agent, report: EntryReport, { remote, signal }: CheckContext): Promise<Loaded> {
-  const { tools, connection, problems } = await loadAgent(agent, { ...remote, signal, id: report.id });
-  const { name, version, capabilities: { streaming } } = connection.card;
-  report.card = { name, version, streaming };
-  report.cardFaults = specFaults(connection.card.json).faults.map(({ message }) => message);
-  const isLoggedIn = hasLogin(agent, remote.env ?? {});
-  Object.assign(report, await probe(connection, agent, signal, isLoggedIn).catch(failed));
-  // Only now, since the read may have shown that the card is wrong about its dialect.
-  Object.assign(report, { dialect: connection.dialect, binding: connection.binding });
-  report.endpoint = withoutSecrets(connection.endpoint);
-  return { tools, problems };
-}
-
 /** An error may name any URL of the entry or its card, so each URL in it loses its query and password. */
 function failed(error: unknown): Pick<EntryReport, "verdict" | "error"> {
   const redact = (text: string): string => text.replace(URL_IN_TEXT, withoutSecrets);
@@ -66,27 +91,45 @@ function failed(error: unknown): Pick<EntryReport, "verdict" | "error"> {
   return { verdict: "fails", error: { code: codeOf(error), message: redact(message), reason: redact(reason) } };
 }
 
-/** Fills in what can be learnt by trying an entry. */
-async function tryEntry(
-  { id, agent, server }: ConfigEntry,
-  report: EntryReport,
-  context: CheckContext,
-): Promise<Loaded> {
-  const { env, file, remote: { fetch }, signal } = context;
+function textsIn(value: unknown): string[] {
+  return typeof value === "object" && value ? Object.values(value).flatMap(textsIn) : [`${value}`];
+}
+
+function lacksDefault(template: string, name: string): boolean {
   try {
-    if (agent) return await tryAgent(agent, report, context);
-    if (server && isOwnEntry(server, file, env)) {
-      report.reason = 'it is "callcard mcp" on this same file';
-    } else if (server) {
-      const { tools, close } = await connector(file)(id, server, { env, fetch, signal });
-      await close();
-      Object.assign(report, { verdict: "works", binding: server.type });
-      return { tools };
-    }
+    expand(template, (asked: string) => asked === name ? undefined : "set", "");
+    return false;
   } catch (error) {
-    Object.assign(report, failed(error));
+    return codeOf(error) === "ENV_UNSET";
   }
-  return { tools: [] };
+}
+
+/** Every variable that an entry needs and does not have. Loading it would name only the first. */
+function unsetVariables({ agent, server }: ConfigEntry, env: Env): string[] {
+  const templates = textsIn({ ...agent, ...server, prefix: "", skills: [], extensions: [] });
+  const names = templates.flatMap((template) =>
+    references(template).filter((name) => lookUp(env, name) === undefined && lacksDefault(template, name))
+  );
+  return [...new Set(names)];
+}
+
+/** What a toolkit does not tell of an agent: its card, how it is reached, and whether it accepts a read. */
+async function tryAgent(cli: Cli, id: string, agent: Agent, { remote }: Config, signal: AbortSignal): Promise<Trial> {
+  const options = { ...remote, id, signal };
+  const connection = await connect(agent, options);
+  const { name, version, capabilities: { streaming }, json } = connection.card;
+  const proof = await probe(connection, agent, signal, hasLogin(cli, agent, remote.env)).catch(failed);
+  // Only now, since the read may have shown that the card is wrong about its dialect.
+  const { dialect, binding, endpoint } = connection;
+  const cardFaults = specFaults(json).faults.map(({ message }) => message);
+  return {
+    card: { name, version, streaming },
+    cardFaults,
+    ...proof,
+    dialect,
+    binding,
+    endpoint: withoutSecrets(endpoint),
+  };
 }
 
 function profileProblems({ a2a }: LoadedConfig): Problem[] {
@@ -98,51 +141,50 @@ function profileProblems({ a2a }: LoadedConfig): Problem[] {
   }
 }
 
-/** Tries every entry at once. `onPending` is called with the first few that have yet to finish. */
-export async function examine(
-  choice: ConfigChoice,
-  config: LoadedConfig,
-  signal: AbortSignal,
-  onPending: (ids: string[]) => void,
-): Promise<CheckReport> {
-  const context: CheckContext = { ...config, file: choice.file, remote: remoteOptions(choice, config), signal };
-  const trials = config.entries.map((entry) => {
-    const { id, source: kind, state, reason, agent } = entry;
-    const report: EntryReport = {
+type Trial = Partial<EntryReport>;
+
+/** Tries every entry at once. */
+export async function examine(cli: Cli, config: Config, signal: AbortSignal): Promise<CheckReport> {
+  const trials = new Map<string, Trial>();
+  const start = connector(cli, config);
+  const mcp: McpConnector = async (id, server, options) => {
+    const isOwn = isOwnEntry(cli, server, config);
+    trials.set(
       id,
-      source: kind,
-      state,
-      reason,
-      target: targetOf(entry),
-      tools: [],
-      unset: unsetVariables(entry, config.env),
-      problems: entry.problems.map(toProblem),
-    };
-    const load = (): Promise<Loaded> => tryEntry(entry, report, context);
-    // Loaded as a toolkit's sources are, so that the tools get the same names.
-    return { report, source: new Source({ id, kind, state: "failed", problems: [], seed: agent?.card ?? id, load }) };
-  });
-
-  const pending = new Set(trials);
-  const reportPending = (): void => onPending([...pending].slice(0, 5).map(({ report }) => report.id));
-  reportPending();
-  await Promise.all(trials.map(async (trial) => {
-    await trial.source.load();
-    pending.delete(trial);
-    reportPending();
-  }));
+      isOwn ? { reason: 'it is "callcard mcp" on this same file' } : { verdict: "works", binding: server.type },
+    );
+    return await start(id, server, options).catch((error) => {
+      trials.set(id, failed(error));
+      throw error;
+    });
+  };
+  cli.stderr.status(`Checking ${listed(config.entries.map(({ id }) => id))}…`);
+  const [toolkit, ...agentTrials] = await Promise.all([
+    openToolkit(cli, config, { mcp, signal, onProblem() {} }),
+    ...config.entries.map(({ id, agent }) => agent && tryAgent(cli, id, agent, config, signal).catch(failed)),
+  ]);
   signal.throwIfAborted();
+  cli.stderr.clearStatus();
 
-  const { tools: allTools, statuses } = assignNames([], trials.map(({ source }) => source));
-  const tooMany = toolkitStatus([], allTools.size).flatMap(({ problems }) => problems);
-  const entries = trials.map(({ report, source }) => {
-    const { tools = [], problems = [] } = statuses.get(source) ?? {};
+  const rows = toolkit.status();
+  const entries = config.entries.map((entry, index): EntryReport => {
+    const { id, source, state, reason, server } = entry;
+    const row = rows.find((row) => row.id === id && row.source === source);
+    const { tools = [], problems = [] } = row ?? {};
+    // The last problem of an entry that failed says why. Its trial, if that failed too, also has the code.
+    const failure = row?.state === "failed" ? problems.at(-1) : undefined;
+    const trial: Trial | undefined = server ? trials.get(id) : agentTrials[index];
+    const warnings = problems.filter((text) =>
+      text !== failure && !entry.problems.some(({ message }) => message === text)
+    );
     return {
-      ...report,
-      tools,
-      problems: [...report.problems, ...problems.map(plainProblem)],
+      ...{ id, source, state, reason, target: targetOf(entry), tools, unset: unsetVariables(entry, config.env) },
+      problems: [...entry.problems.map(toProblem), ...warnings.map(plainProblem)],
+      ...trial,
+      ...failure && !trial?.error && failed(new CommandError(failure)),
     };
   });
+  const tooMany = rows.flatMap(({ source, problems }) => source === "toolkit" ? problems : []);
   return {
     ok: !entries.some(({ state, verdict }) => state === "dropped" || verdict === "fails"),
     entries,

@@ -1,10 +1,10 @@
+import type { Connection, RequestOptions } from "../../client/calls/connection.ts";
+import { codeOf, RemoteError } from "../../client/errors.ts";
 import type { Agent } from "../../config/agent.ts";
 import { CallcardError } from "../../lib/errors.ts";
 import { isObject } from "../../lib/json.ts";
 import type { AgentCard } from "../../protocol/card.ts";
 import { ProtocolError } from "../../protocol/errors.ts";
-import type { Connection, RequestOptions } from "../../client/calls/connection.ts";
-import { codeOf, RemoteError } from "../../client/errors.ts";
 
 const PROBE_MS = 10_000;
 const NO_SUCH_TASK = /\btask\b.{0,100}(not found|does not exist)|(no such|unknown) task|TaskNotFound/i;

@@ -1,10 +1,10 @@
 // Gives every command the tokens that `callcard login` saved.
-import { CallcardError, messageOf } from "../../lib/errors.ts";
-import { quote } from "../../lib/quote.ts";
+import type { Credentials, CredentialsRequest, LoginCredentials } from "../../client/credentials.ts";
 import type { Agent } from "../../config/agent.ts";
 import type { Env } from "../../config/env.ts";
-import type { Credentials, CredentialsRequest, LoginCredentials } from "../../client/credentials.ts";
-import { stderr } from "../terminal.ts";
+import { CallcardError, messageOf } from "../../lib/errors.ts";
+import { quote } from "../../lib/quote.ts";
+import type { Cli } from "../context.ts";
 import { challengeParameter, signInSchemes } from "./clues.ts";
 import { type Login, loginKey, readLogins, updateLogin } from "./login_file.ts";
 
@@ -25,16 +25,16 @@ function isBefore(time = Infinity): boolean {
 }
 
 /** Renews a login, unless another process has done so since `stale` was read. */
-async function renew(key: string, stale: Login): Promise<Login | undefined> {
+async function renew(cli: Cli, key: string, stale: Login): Promise<Login | undefined> {
   const { refreshed } = await import("./tokens.ts");
-  return await updateLogin(key, (login) => {
+  return await updateLogin(cli, key, (login) => {
     const isSame = login?.accessToken === stale.accessToken && login.expiresAt === stale.expiresAt;
     return isSame && login.refreshToken ? refreshed(login, login.refreshToken) : login;
   });
 }
 
 /** `commandFor` gives the command line that logs in to an entry. */
-export function loginCredentials(env: Env, commandFor: (id?: string) => string): Credentials {
+export function loginCredentials(cli: Cli, env: Env, commandFor: (id?: string) => string): Credentials {
   /** The renewals under way in this process, by login. */
   const renewals = new Map<string, Promise<Login | undefined>>();
   let hasWarned = false;
@@ -42,10 +42,10 @@ export function loginCredentials(env: Env, commandFor: (id?: string) => string):
   /** A damaged file stops only the agents that need it. */
   function savedLogin(key: string, isNeeded: boolean): Login | undefined {
     try {
-      return readLogins()[key];
+      return readLogins(cli)[key];
     } catch (error) {
       if (isNeeded) throw error;
-      if (!hasWarned) stderr.warning(messageOf(error));
+      if (!hasWarned) cli.stderr.warning(messageOf(error));
       hasWarned = true;
       return undefined;
     }
@@ -57,7 +57,7 @@ export function loginCredentials(env: Env, commandFor: (id?: string) => string):
     if (!isRefused && isBefore(login.renewAt)) return login;
     const stillWorks = !isRefused && isBefore(login.expiresAt);
     if (!login.refreshToken) return stillWorks ? login : undefined;
-    const renewal = renewals.get(key) ?? renew(key, login).finally(() => renewals.delete(key));
+    const renewal = renewals.get(key) ?? renew(cli, key, login).finally(() => renewals.delete(key));
     renewals.set(key, renewal);
     try {
       const renewed = await renewal;
@@ -90,14 +90,14 @@ export function loginCredentials(env: Env, commandFor: (id?: string) => string):
     if (!login.origins.includes(origin)) return required(`your login was not made for ${quote(origin)}`);
     return { authorization: `Bearer ${login.accessToken}` };
   };
-  credentials.advice = (agent, id) => hasLogin(agent, env) ? `log in again with: ${commandFor(id)}` : undefined;
+  credentials.advice = (agent, id) => hasLogin(cli, agent, env) ? `log in again with: ${commandFor(id)}` : undefined;
   return credentials;
 }
 
 /** Whether requests to an agent carry the token of a login. */
-export function hasLogin(agent: Agent, env: Env): boolean {
+export function hasLogin(cli: Cli, agent: Agent, env: Env): boolean {
   try {
-    return !ownCredential(agent) && loginKey(agent, env) in readLogins();
+    return !ownCredential(agent) && loginKey(agent, env) in readLogins(cli);
   } catch {
     return false;
   }

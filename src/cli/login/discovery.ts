@@ -1,18 +1,18 @@
 // Finds the provider that an agent's users sign in to: from its 401 and RFC 9728, or else from its card.
 import * as oauth from "oauth4webapi";
 import { oauthFailure, requestOptions, secureUrl } from "../../auth/oauth_requests.ts";
-import { CallcardError } from "../../lib/errors.ts";
-import { isObject, type JsonObject, textOf, textsOf } from "../../lib/json.ts";
-import { quote } from "../../lib/quote.ts";
-import { withTimeout } from "../../lib/with_timeout.ts";
-import type { Agent } from "../../config/agent.ts";
-import { type Fetch, globalFetch } from "../../http/fetch.ts";
-import { isPrivate } from "../../http/host.ts";
-import type { AgentCard } from "../../protocol/card.ts";
 import { connect } from "../../client/calls/connect.ts";
 import type { Credentials } from "../../client/credentials.ts";
 import { codeOf } from "../../client/errors.ts";
 import type { RemoteOptions } from "../../client/options.ts";
+import type { Agent } from "../../config/agent.ts";
+import { type Fetch, globalFetch } from "../../http/fetch.ts";
+import { isPrivate } from "../../http/host.ts";
+import { CallcardError } from "../../lib/errors.ts";
+import { isObject, type JsonObject, textOf, textsOf } from "../../lib/json.ts";
+import { quote } from "../../lib/quote.ts";
+import { withTimeout } from "../../lib/with_timeout.ts";
+import type { AgentCard } from "../../protocol/card.ts";
 import { challengeParameter, type SignInScheme, signInSchemes } from "./clues.ts";
 import { REQUEST_MS } from "./tokens.ts";
 

@@ -1,20 +1,23 @@
 // The file that holds the user's logins: `{ "version": 1, "logins": { "<agent's URL>": Login } }`.
+import fs from "node:fs";
 import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import process from "node:process";
-import { CallcardError, ConfigError } from "../../lib/errors.ts";
-import { isObject, textOf, tryParse } from "../../lib/json.ts";
-import { quote } from "../../lib/quote.ts";
 import type { Agent } from "../../config/agent.ts";
 import { type Env, expand } from "../../config/env.ts";
 import { httpUrl } from "../../http/url.ts";
+import { CallcardError, ConfigError } from "../../lib/errors.ts";
+import { isObject, textOf, tryParse } from "../../lib/json.ts";
+import { quote } from "../../lib/quote.ts";
+import { sleep } from "../../lib/wait.ts";
 import { whyUnreadable } from "../../platform/file.ts";
-import { conceal } from "../printable.ts";
-import { hasSystemCode } from "../system_error.ts";
-import { withLock } from "./lock.ts";
+import type { Cli } from "../context.ts";
+import { hasSystemCode } from "../io.ts";
 
 const VERSION = 1;
+/** A lock that its holder has not touched for this long was left by a dead process. */
+const STALE_LOCK_MS = 6000;
 
 /** The tokens of one login. Times are in milliseconds since 1970. */
 export interface LoginTokens {
@@ -43,9 +46,10 @@ export interface Login extends LoginTokens, LoginClient {
 
 type Logins = Record<string, Login>;
 
-function loginFilePath(): string {
-  const { XDG_CONFIG_HOME, APPDATA } = process.env;
-  const folder = XDG_CONFIG_HOME || (process.platform === "win32" && APPDATA) || join(homedir(), ".config");
+function loginFilePath(cli: Cli): string {
+  const { env } = cli.io;
+  const folder = env("XDG_CONFIG_HOME") || (process.platform === "win32" && env("APPDATA")) ||
+    join(homedir(), ".config");
   return join(folder, "callcard", "logins.json");
 }
 
@@ -74,8 +78,8 @@ function damageOf(json: unknown): string | undefined {
 }
 
 /** Throws if the file is there and cannot be understood. */
-export function readLogins(): Logins {
-  const path = loginFilePath();
+export function readLogins(cli: Cli): Logins {
+  const path = loginFilePath(cli);
   const unusable = (why: string): CallcardError =>
     new CallcardError("LOGIN_FILE_UNUSABLE", `Cannot use the logins in ${JSON.stringify(path)}: ${why}`);
   let text: string;
@@ -92,13 +96,13 @@ export function readLogins(): Logins {
   const damage = damageOf(json);
   if (damage) throw unusable(`the file is damaged (${damage}); repair it, or delete it and log in again`);
   const { logins } = json as { logins: Logins };
-  for (const login of Object.values(logins)) concealTokens(login);
+  for (const login of Object.values(logins)) concealTokens(cli, login);
   return logins;
 }
 
-export function concealTokens({ accessToken, refreshToken }: LoginTokens): void {
-  conceal(accessToken);
-  if (refreshToken) conceal(refreshToken);
+function concealTokens(cli: Cli, { accessToken, refreshToken }: LoginTokens): void {
+  cli.conceal(accessToken);
+  cli.conceal(refreshToken);
 }
 
 /** A reader sees the old file or the new one, and never a part of either. */
@@ -115,18 +119,20 @@ function writeLogins(path: string, logins: Logins): void {
  * A damaged file is left as it is.
  */
 export async function updateLogin(
+  cli: Cli,
   key: string,
   change: (login?: Login) => Login | undefined | Promise<Login | undefined>,
 ): Promise<Login | undefined> {
-  const path = loginFilePath();
+  const path = loginFilePath(cli);
   try {
     mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-    return await withLock(`${path}.lock`, async () => {
-      const before = readLogins()[key];
+    return await withLock(path, async () => {
+      const before = readLogins(cli)[key];
       const after = await change(before);
       if (after === before) return after;
+      if (after) concealTokens(cli, after);
       // Read again, since a process that was suspended during `change` has lost the lock.
-      const { [key]: _, ...others } = readLogins();
+      const { [key]: _, ...others } = readLogins(cli);
       writeLogins(path, after ? { ...others, [key]: after } : others);
       return after;
     });
@@ -135,4 +141,20 @@ export async function updateLogin(
     const message = `Cannot write ${JSON.stringify(path)}: ${(error as Error).message}`;
     throw new CallcardError("LOGIN_FILE_UNUSABLE", message);
   }
+}
+
+/** Runs `work` while no other process holds the file's lock. */
+export async function withLock<T>(path: string, work: () => Promise<T>): Promise<T> {
+  const { default: { lock } } = await import("proper-lockfile");
+  const isHeld = (error: unknown): undefined => {
+    if (!hasSystemCode(error, "ELOCKED")) throw error;
+  };
+  // The library's lock is a folder. That of 0.1.0 is a file, which one of its processes may have left.
+  const rmdir = (lock: string, done: () => void): void => fs.rm(lock, { recursive: true, force: true }, done);
+  const options = { realpath: false, stale: STALE_LOCK_MS, fs: { ...fs, rmdir }, onCompromised() {} };
+  let release: (() => Promise<void>) | undefined;
+  // At random times, so that two waiters do not both remove a stale lock.
+  while (!(release = await lock(path, options).catch(isHeld))) await sleep(25 + Math.random() * 100);
+  // Releasing fails only if the lock was taken for stale while this process was suspended.
+  return await work().finally(() => release().catch(() => {}));
 }

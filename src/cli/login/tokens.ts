@@ -1,25 +1,23 @@
 // Renews and revokes the tokens of a login, at the provider that gave them.
 import * as oauth from "oauth4webapi";
 import { clientAuthentication, oauthFailure, requestOptions } from "../../auth/oauth_requests.ts";
-import { CallcardError } from "../../lib/errors.ts";
-import { quote } from "../../lib/quote.ts";
 import { globalFetch } from "../../http/fetch.ts";
 import { renewalTime } from "../../http/token_cache.ts";
-import { concealTokens, type Login, type LoginClient, type LoginTokens } from "./login_file.ts";
+import { CallcardError } from "../../lib/errors.ts";
+import { quote } from "../../lib/quote.ts";
+import type { Login, LoginClient, LoginTokens } from "./login_file.ts";
 
 /** The time for one request to a provider. */
 export const REQUEST_MS = 15_000;
 
 export function tokensOf(answer: oauth.TokenEndpointResponse): LoginTokens {
   const lifeMs = answer.expires_in && answer.expires_in * 1000;
-  const tokens = {
+  return {
     accessToken: answer.access_token,
     refreshToken: answer.refresh_token,
     renewAt: lifeMs ? renewalTime(lifeMs) : undefined,
     expiresAt: lifeMs ? Date.now() + lifeMs : undefined,
   };
-  concealTokens(tokens);
-  return tokens;
 }
 
 /** The two arguments with which the library identifies a client. */

@@ -5,8 +5,8 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import process from "node:process";
-import { loadedVariables } from "../env_file.ts";
-import { hasSystemCode } from "../system_error.ts";
+import type { Cli } from "../context.ts";
+import { hasSystemCode } from "../io.ts";
 import { denoOptions, projectFolder } from "./project.ts";
 
 /** The variable that tells the second process which process started it. */
@@ -52,36 +52,31 @@ function terminate(pid: number): void {
   }
 }
 
-export async function startChild(module: string | undefined): Promise<ServingChild> {
+export async function startChild(cli: Cli, module: string | undefined): Promise<ServingChild> {
   const scratch = mkdtempSync(join(tmpdir(), "callcard-"));
-  const cleanUp = (): void => rmSync(scratch, { recursive: true, force: true });
-  // The child reads each --env-file for itself, so that it sees a change.
-  const inherited = Object.entries(process.env).filter(([name]) => !loadedVariables.has(name));
-  let child: ChildProcess;
-  try {
-    const args = await runtimeArguments(module, scratch);
-    child = spawn(process.execPath, [...args, ...process.argv.slice(2)], {
-      cwd: args[0] === "eval" && module ? projectFolder(module) : undefined,
-      env: { ...Object.fromEntries(inherited), [PARENT]: `${process.pid}` },
-      stdio: "inherit",
-    });
-  } catch (error) {
-    cleanUp();
-    throw error;
-  }
-  // A second Ctrl-C ends this process at once, and the child with it.
+  let child: ChildProcess | undefined = undefined;
   const abandon = (): void => {
-    child.kill("SIGKILL");
-    cleanUp();
-  };
-  process.once("exit", abandon);
-  const ended = once(child, "exit").then(([code]) => code ?? 1).finally(() => {
     process.off("exit", abandon);
-    cleanUp();
-  });
-  const stop = (): void => {
-    // After `child.kill`, Deno reports the signal in place of the exit code.
-    if (child.pid && child.exitCode === null && child.signalCode === null) terminate(child.pid);
+    child?.kill("SIGKILL");
+    rmSync(scratch, { recursive: true, force: true });
   };
-  return { ended, stop };
+  // A second Ctrl-C ends this process at once, and the child with it.
+  process.on("exit", abandon);
+  const args = await runtimeArguments(module, scratch).catch((error) => {
+    abandon();
+    throw error;
+  });
+  // The child reads each --env-file for itself, so that it sees a change.
+  const inherited = Object.entries(process.env).filter(([name]) => !cli.loadedVariables.has(name));
+  child = spawn(process.execPath, [...args, ...process.argv.slice(2)], {
+    cwd: args[0] === "eval" && module ? projectFolder(module) : undefined,
+    env: { ...Object.fromEntries(inherited), [PARENT]: `${process.pid}` },
+    stdio: "inherit",
+  });
+  const ended = once(child, "exit").then(([code]) => code ?? 1).finally(() => {
+    child = undefined;
+    abandon();
+  });
+  // After `child.kill`, Deno reports the signal in place of the exit code.
+  return { ended, stop: () => void (child?.pid && terminate(child.pid)) };
 }

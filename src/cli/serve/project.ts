@@ -3,8 +3,8 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
-import { isObject, type JsonObject, textOf } from "../../lib/json.ts";
 import { parseDocument } from "../../config/jsonc.ts";
+import { isObject, type JsonObject, textOf } from "../../lib/json.ts";
 
 export const PROJECT_FILES = ["deno.json", "deno.jsonc", "package.json"];
 const OWN_ROOT = new URL("../../../", import.meta.url);

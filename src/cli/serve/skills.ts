@@ -2,12 +2,12 @@ import { existsSync, statSync } from "node:fs";
 import { relative, resolve } from "node:path";
 import process from "node:process";
 import { fileURLToPath, pathToFileURL } from "node:url";
-import { ConfigError, messageOf } from "../../lib/errors.ts";
+import { messageOf } from "../../lib/errors.ts";
 import { isObject, type JsonObject } from "../../lib/json.ts";
 import type { Skill } from "../../toolkit/skill.ts";
-import { UsageError } from "../arguments.ts";
-import { hasSystemCode } from "../system_error.ts";
-import { stderr } from "../terminal.ts";
+import type { Cli } from "../context.ts";
+import { CommandError, UsageError } from "../errors.ts";
+import { hasSystemCode } from "../io.ts";
 
 const OWN_SOURCE = new URL("../..", import.meta.url).href;
 const EXAMPLE = 'export default [{ name: "shout", description: "Shouts", run: (task) => task.text.toUpperCase() }];';
@@ -44,7 +44,7 @@ function whyNotLoaded(error: unknown): string {
 
 async function moduleSkills(path: string): Promise<Skill[]> {
   const fail = (why: string): never => {
-    throw new ConfigError("MODULE_INVALID", `Cannot serve ${JSON.stringify(path)}: ${why}`);
+    throw new CommandError(`Cannot serve ${JSON.stringify(path)}: ${why}`);
   };
   if (!existsSync(path)) fail("it does not exist");
   if (statSync(path).isDirectory() || /\.md$/i.test(path)) {
@@ -65,15 +65,15 @@ async function moduleSkills(path: string): Promise<Skill[]> {
   return skills as Skill[];
 }
 
-async function folderSkills(folder: string): Promise<Skill[]> {
+async function folderSkills(cli: Cli, folder: string): Promise<Skill[]> {
   const { loadSkills } = await import("../../adapters/skills.ts");
-  const skills = await loadSkills(folder, { onProblem: (message) => stderr.warning(message) });
+  const skills = await loadSkills(folder, { onProblem: (message) => cli.stderr.warning(message) });
   if (skills.length > 0) return skills;
-  throw new ConfigError("NO_SKILLS", `Cannot serve ${JSON.stringify(folder)}: it holds no SKILL.md that can be read`);
+  throw new CommandError(`Cannot serve ${JSON.stringify(folder)}: it holds no SKILL.md that can be read`);
 }
 
-export async function gatherSkills(module: string | undefined, folders: string[]): Promise<Skill[]> {
+export async function gatherSkills(cli: Cli, module: string | undefined, folders: string[]): Promise<Skill[]> {
   const skills = module ? await moduleSkills(module) : [];
-  for (const folder of folders) skills.push(...await folderSkills(folder));
+  for (const folder of folders) skills.push(...await folderSkills(cli, folder));
   return skills;
 }

@@ -2,12 +2,11 @@ import { relative, resolve } from "node:path";
 import process from "node:process";
 import { expand } from "../../config/env.ts";
 import { CallcardError, messageOf } from "../../lib/errors.ts";
-import { runtimeEnv } from "../../platform/env.ts";
 import { memoryStore } from "../../stores/memory.ts";
 import { type Store, StoreError } from "../../stores/store.ts";
-import { UsageError } from "../arguments.ts";
-import { conceal } from "../printable.ts";
-import { parseUrl } from "../url.ts";
+import { parseUrl } from "../arguments.ts";
+import type { Cli } from "../context.ts";
+import { UsageError } from "../errors.ts";
 
 /** An open store, and a description of it that holds no secret. */
 export interface OpenStore {
@@ -15,10 +14,10 @@ export interface OpenStore {
   description: string;
 }
 
-async function openPostgres(url: string, namespace: string | undefined): Promise<OpenStore> {
+async function openPostgres(cli: Cli, url: string, namespace: string | undefined): Promise<OpenStore> {
   const { postgresStore } = await import("../../adapters/postgres.ts");
   const { host = "", pathname = "", password = "" } = parseUrl(url) ?? {};
-  conceal(password);
+  cli.conceal(password);
   const place = `PostgreSQL at ${host}${pathname}`;
   let store: Store;
   try {
@@ -45,12 +44,12 @@ export function defaultFile(source: string, name = ""): string {
 }
 
 /** References are expanded, so that a password need not be on the command line. */
-export async function openStore(given: string, namespace?: string): Promise<OpenStore> {
-  const where = expand(given, runtimeEnv, "--store").trim();
+export async function openStore(cli: Cli, given: string, namespace?: string): Promise<OpenStore> {
+  const where = expand(given, cli.io.env, "--store").trim();
   if (where === "memory" || where === ":memory:") {
     return { store: memoryStore(), description: "memory, so tasks are lost on exit" };
   }
-  if (/^postgres(ql)?:/i.test(where)) return await openPostgres(where, namespace);
+  if (/^postgres(ql)?:/i.test(where)) return await openPostgres(cli, where, namespace);
   // Another way to name a database may hold a password, which must not be shown or become the name of a file.
   if (/^(\w{2,}:|(sqlite|postgres(ql)?)$)|:\/\/|(password|pwd)\s*=/i.test(where)) {
     throw new UsageError("--store must be memory, the path of a SQLite file, or a postgres:// URL");

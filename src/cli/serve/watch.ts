@@ -1,24 +1,13 @@
 // `serve --watch`.
-import { type FSWatcher, readdirSync, watch } from "node:fs";
-import { basename, dirname, join, resolve } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
+import { basename, dirname, relative, resolve, sep } from "node:path";
 import { messageOf } from "../../lib/errors.ts";
-import { untilAborted } from "../interrupt.ts";
-import { oneLine } from "../printable.ts";
-import { stderr } from "../terminal.ts";
+import { sleep } from "../../lib/wait.ts";
+import { isUrl } from "../arguments.ts";
+import { DEFAULT_CONFIG } from "../config.ts";
+import { type Cli, untilAborted } from "../context.ts";
+import { oneLine } from "../terminal.ts";
 import { type ServingChild, startChild } from "./child.ts";
 import { PROJECT_FILES, projectFolder } from "./project.ts";
-
-/** What is served. */
-export interface WatchedPaths {
-  module?: string;
-  skillFolders: string[];
-  /** The config and the files of variables. */
-  files: string[];
-}
-
-/** A folder, and which of its files matter. */
-type WatchedFolder = [path: string, matters: (name: string) => boolean];
 
 const MAX_FOLDERS = 2000;
 /** An editor saves a file in several steps. */
@@ -28,82 +17,52 @@ function isCode(name: string): boolean {
   return /^[^.].*\.[cm]?[jt]sx?$/.test(name) || PROJECT_FILES.includes(name);
 }
 
-/** A folder and those below it. The runtime's recursive watch would also crawl `node_modules` and `.git`. */
-function treeOf(root: string): string[] {
-  const folders = [root];
-  for (const folder of folders) {
-    if (folders.length > MAX_FOLDERS) break;
-    try {
-      for (const entry of readdirSync(folder, { withFileTypes: true })) {
-        if (entry.isDirectory() && !/^(\.|node_modules$)/.test(entry.name)) folders.push(join(folder, entry.name));
-      }
-    } catch {
-      // It was removed just now, or is not ours to read.
-    }
-  }
-  return folders.slice(0, MAX_FOLDERS);
+/** Tells what is not watched. Data files are not, since a skill that wrote one would restart itself. */
+function ignoring(named: string[], trees: [root: string, matters: (name: string) => boolean][]): Ignores {
+  const folders = new Set(named.map((path) => dirname(path)));
+  return (given, stats) => {
+    const path = resolve(given);
+    if (!stats || named.includes(path) || folders.has(path)) return false;
+    // A step that starts with a dot is hidden, or leads out of the tree.
+    const within = trees.filter(([root]) =>
+      !relative(root, path).split(sep).some((step) => /^(\.|node_modules$)/.test(step))
+    );
+    if (!stats.isDirectory()) return !within.some(([, matters]) => matters(basename(path)));
+    if (within.length > 0 && folders.size < MAX_FOLDERS) folders.add(path);
+    return !folders.has(path);
+  };
 }
 
-/** Data files do not count, since a skill that wrote one would restart itself. */
-function foldersOf({ module, skillFolders, files }: WatchedPaths): WatchedFolder[] {
-  const named = module ? [module, ...files] : files;
-  return [
-    ...named.map((path): WatchedFolder => [dirname(resolve(path)), (name) => name === basename(path)]),
-    ...(module ? treeOf(projectFolder(module)) : []).map((path): WatchedFolder => [path, isCode]),
-    ...skillFolders.flatMap(treeOf).map((path): WatchedFolder => [path, (name) => /^[^.].*\.md$/i.test(name)]),
-  ];
-}
-
-/** Resolves to the name of the first file that changes. A folder that is made meanwhile is watched too. */
-function nextChange(paths: WatchedPaths): Promise<string> {
-  return new Promise((resolve) => {
-    const watchers = new Map<string, FSWatcher>();
-    let rescan: ReturnType<typeof setTimeout> | undefined;
-    const changed = (name: string): void => {
-      clearTimeout(rescan);
-      for (const watcher of watchers.values()) watcher.close();
-      resolve(name);
-    };
-    const scan = (isFirst: boolean): void => {
-      const folders = foldersOf(paths);
-      for (const [folder] of folders) {
-        if (watchers.has(folder)) continue;
-        const tests = folders.filter(([path]) => path === folder);
-        const matters = (name: string): boolean => tests.some(([, test]) => test(name));
-        try {
-          const watcher = watch(folder, (event, name) => {
-            if (name && matters(basename(name))) return changed(basename(name));
-            if (event !== "rename") return;
-            clearTimeout(rescan);
-            rescan = setTimeout(() => scan(false), SETTLE_MS);
-          });
-          watchers.set(folder, watcher.on("error", () => {}));
-          const added = isFirst ? undefined : readdirSync(folder).find(matters);
-          if (added) return changed(added);
-        } catch (error) {
-          if (isFirst) stderr.warning(`Cannot watch ${JSON.stringify(folder)}: ${messageOf(error)}`);
-        }
-      }
-    };
-    scan(true);
-  });
-}
+type Ignores = (path: string, stats?: { isDirectory(): boolean }) => boolean;
 
 /** Serves until `stop` aborts, and starts again after each change. A start that fails waits for the next change. */
-export async function serveWatching(paths: WatchedPaths, stop: AbortSignal): Promise<number> {
+export async function serveWatching(cli: Cli, module: string | undefined, stop: AbortSignal): Promise<number> {
+  const { watch } = await import("chokidar");
+  const named = [module ?? [], cli.get("config") ?? DEFAULT_CONFIG, cli.all("env-file")].flat()
+    .filter((path) => !isUrl(path)).map((path) => resolve(path));
+  const trees: Parameters<typeof ignoring>[1] = cli.all("skills").map((root) => [root, (name) => /\.md$/i.test(name)]);
+  if (module) trees.push([projectFolder(module), isCode]);
+  const paths = [...named.map((path) => dirname(path)), ...trees.map(([root]) => resolve(root))];
+  const watcher = watch([...new Set(paths)], { ignoreInitial: true, ignored: ignoring(named, trees) });
+  cli.cleanUps.push(() => watcher.close());
+  let changed = (_name: string): void => {};
+  watcher.on("all", (event, path) => event.endsWith("Dir") || changed(basename(path)));
+  watcher.on("error", (error) => cli.stderr.warning(`Cannot watch a file: ${messageOf(error)}`));
   const stopped = untilAborted(stop);
+  await Promise.race([new Promise<void>((ready) => watcher.once("ready", ready)), stopped]);
+
   while (!stop.aborted) {
-    const change = Promise.race([nextChange(paths), stopped]);
-    const child = await startChild(paths.module).catch((error): ServingChild => {
-      stderr.error(messageOf(error));
+    const change = Promise.race([new Promise<string>((resolve) => changed = resolve), stopped]);
+    const child = await startChild(cli, module).catch((error): ServingChild => {
+      cli.stderr.error(messageOf(error));
       return { ended: Promise.resolve(1), stop() {} };
     });
     const code = await Promise.race([child.ended, change.then(() => undefined)]);
     // No change to a file mends a mistake in the command line.
     if (code === 2) return code;
-    if (code !== undefined && code !== 0) stderr.line("Waiting for a file to change", "dim");
+    if (code) cli.stderr.hint("Waiting for a file to change");
     const name = await change;
-    if (name) stderr.line(oneLine(`${name} changed, so serve starts again`), "cyan");
+    if (name) cli.stderr.line(oneLine(`${name} changed, so serve starts again`), "cyan");
     child.stop();
     await Promise.all([child.ended, sleep(SETTLE_MS)]);
   }
