@@ -1,6 +1,5 @@
 import { assert, assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
 import { answerOf } from "../../src/client/answer/answer.ts";
-import { emptyRecord } from "../../src/client/answer/record.ts";
 import {
   artifact,
   chunk,
@@ -109,7 +108,7 @@ Deno.test("a framework's request for approval is for a person, and its other que
   const approval = { data: { suspendPayload: { toolName: "book", resumeSchema: '{"properties":{"approved":{}}}' } } };
   const flags = [confirmation, approval, { data: { interrupts: [] } }, city, { text: "Sure?" }].map((part) => {
     const status = { state: "input-required", message: { role: "agent", parts: [part] } };
-    return !!answerOf({ ...emptyRecord(), task: { status } }).question.isForPerson;
+    return !!answerOf({ said: [], task: { status } }).question.isForPerson;
   });
   assertEquals(flags, [true, true, true, false, false]);
 });

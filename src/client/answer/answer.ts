@@ -2,12 +2,10 @@
 import { runs } from "../../protocol/catch_up.ts";
 import { joinText, type Message, type Part } from "../../protocol/message.ts";
 import { isTerminal, isWaiting } from "../../protocol/task.ts";
-import { artifactPieces } from "./artifacts.ts";
-import { isAnswerPart, isInnerPart } from "./conventions.ts";
+import { isAnswerPart, isInnerPart, markedReason } from "./conventions.ts";
 import { allSaid, messagePieces, spokenParts, turnHistory } from "./messages.ts";
-import { isSameText, joined, type Piece, pieceOf, textsOf } from "./pieces.ts";
+import { artifactPieces, isSameText, joined, type Piece, pieceOf, textsOf } from "./pieces.ts";
 import { type AgentQuestion, questionOf } from "./question.ts";
-import { reasonOf } from "./reason.ts";
 import type { Said, TurnRecord } from "./record.ts";
 import { render } from "./render.ts";
 
@@ -114,4 +112,13 @@ export function textOfPieces(pieces: Part[][]): string {
   const isText = (part: Part): boolean => part.text !== undefined;
   const lines = pieces.flatMap((parts) => runs(parts.filter(isAnswerPart)).filter(isText));
   return lines.map(({ text }) => text).filter(Boolean).join("\n");
+}
+
+/** Why a task failed, was rejected or was canceled: the reasons that the agent marked as such, each once. */
+function reasonOf({ task, statusMetadata, errorText }: TurnRecord): Part[] {
+  if (task?.status.state === "canceled") return spokenParts(task.status.message);
+  const inMetadata = markedReason(statusMetadata) ?? markedReason(task?.metadata);
+  const all = [render(spokenParts(task?.status.message)), errorText ?? "", inMetadata ?? ""];
+  const fresh = all.filter((text, index) => text && !all.slice(0, index).some((earlier) => earlier.includes(text)));
+  return fresh.length ? [{ text: fresh.join("\n") }] : [];
 }

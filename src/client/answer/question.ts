@@ -1,7 +1,10 @@
 import { textOf } from "../../lib/json.ts";
 import type { Message, Part } from "../../protocol/message.ts";
-import type { SpecialQuestion } from "./convention.ts";
-import { CONVENTIONS } from "./conventions.ts";
+import { readAdkQuestion } from "./frameworks/adk.ts";
+import { readKagentQuestion } from "./frameworks/kagent.ts";
+import { readMastraQuestion } from "./frameworks/mastra.ts";
+import type { SpecialQuestion } from "./frameworks/special_question.ts";
+import { readStrandsQuestion } from "./frameworks/strands.ts";
 import { spokenParts, turnHistory } from "./messages.ts";
 import type { TurnRecord } from "./record.ts";
 import { render } from "./render.ts";
@@ -22,8 +25,11 @@ export type QuestionForm = Pick<Message, "parts" | "metadata"> & { messageId?: s
 
 /** Reads a question in an extension's or a framework's own form. */
 export function readSpecialQuestion(form: QuestionForm, earlier: Part[] = []): SpecialQuestion | undefined {
-  return readTypedQuestion(form.parts, form.messageId) ??
-    CONVENTIONS.map((convention) => convention.readQuestion?.(form.parts, earlier, form.metadata)).find(Boolean);
+  const { parts, metadata, messageId } = form;
+  // Without its extension, kagent asks as ADK does.
+  return readTypedQuestion(parts, messageId) ?? readAdkQuestion("adk", parts, earlier) ??
+    readKagentQuestion(metadata) ??
+    readAdkQuestion("kagent", parts, earlier) ?? readMastraQuestion(parts) ?? readStrandsQuestion(parts);
 }
 
 const LINK = /https?:\/\//;
@@ -49,10 +55,11 @@ export function questionOf(record: TurnRecord, pieces: Part[][]): AgentQuestion 
 
   const spoken = hasWords || special ? spokenParts(message) : pieces.findLast((parts) => render(parts)) ?? [];
   const displayParts = spoken.filter((part) => !special?.parts.includes(part));
-  if (special?.text) displayParts.push({ text: (displayParts.at(-1)?.text ? "\n" : "") + special.text });
+  const addLine = (text?: string) =>
+    text && displayParts.push({ text: displayParts.at(-1)?.text ? `\n${text}` : text });
+  addLine(special?.text);
   if (record.task?.status.state === "auth-required" && !LINK.test(render(displayParts))) {
-    const link = linkElsewhere(record, pieces);
-    if (link) displayParts.push({ text: `${displayParts.at(-1)?.text ? "\n" : ""}${link}` });
+    addLine(linkElsewhere(record, pieces));
   }
   const hasData = !!special || spoken.some((part) => part.data !== undefined);
   return {

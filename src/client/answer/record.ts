@@ -1,5 +1,5 @@
-import type { JsonObject } from "../../lib/json.ts";
 import type { Agent } from "../../config/agent.ts";
+import type { JsonObject } from "../../lib/json.ts";
 import type { Message } from "../../protocol/message.ts";
 import type { Artifact, Task } from "../../protocol/task.ts";
 
@@ -26,14 +26,9 @@ export interface TurnRecord {
   /** The task's history, if a snapshot of the settled task showed it. */
   history?: Message[];
   /** The ids of the artifacts that were appended to. */
-  appended: Set<string>;
+  appended?: Set<string>;
   /** The metadata of the last status update. */
   statusMetadata?: JsonObject;
   /** The text of an error frame that ended the stream. */
   errorText?: string;
-}
-
-/** The record of a turn that has had no event. */
-export function emptyRecord(): TurnRecord {
-  return { said: [], appended: new Set() };
 }

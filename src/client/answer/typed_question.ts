@@ -2,7 +2,7 @@
 import { isObject, type JsonObject, textOf, tryParse } from "../../lib/json.ts";
 import { readInputErrors, readInputRequest, writeInputAnswer } from "../../protocol/extensions/structured_input.ts";
 import { joinText, type Part } from "../../protocol/message.ts";
-import type { SpecialQuestion } from "./convention.ts";
+import type { SpecialQuestion } from "./frameworks/special_question.ts";
 import { checkSchema } from "./schema.ts";
 
 const MAX_ERRORS = 20;

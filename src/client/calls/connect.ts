@@ -1,8 +1,7 @@
+import type { Agent } from "../../config/agent.ts";
 import { isObject, type JsonObject } from "../../lib/json.ts";
 import { Queue } from "../../lib/queue.ts";
-import type { Agent } from "../../config/agent.ts";
-import { readPushConfigPage, readTaskPage } from "../../protocol/dialects/calling/pages.ts";
-import { eventOf } from "../../protocol/dialects/calling/response.ts";
+import { eventOf, readPushConfigPage, readTaskPage } from "../../protocol/dialects/calling/response.ts";
 import { readPushConfig } from "../../protocol/dialects/read.ts";
 import { type SendResult, type TaskEvent, taskIdOf } from "../../protocol/event.ts";
 import type { Message } from "../../protocol/message.ts";

@@ -8,7 +8,7 @@ import { type Artifact, isSettled, isTerminal, isWaiting, type Task, type TaskSt
 import { hasFailed, isInnerPart } from "../answer/conventions.ts";
 import { messagePieces } from "../answer/messages.ts";
 import { keptApart } from "../answer/pieces.ts";
-import { emptyRecord, type TurnRecord } from "../answer/record.ts";
+import type { TurnRecord } from "../answer/record.ts";
 import { overLimit } from "../errors.ts";
 import type { RemoteLimits } from "../options.ts";
 
@@ -58,7 +58,7 @@ export class TaskTracker {
   #saidSize = 0;
 
   constructor(limits: Required<RemoteLimits>, pieces?: Agent["pieces"]) {
-    this.record = { ...emptyRecord(), pieces };
+    this.record = { said: [], appended: new Set(), pieces };
     this.#limits = limits;
   }
 
@@ -205,7 +205,7 @@ export class TaskTracker {
   #update(fold: Fold, update: TaskUpdate, isStreamed = false): TaskUpdate {
     if (update.type === "artifact") {
       const { artifactId, parts } = update.artifact;
-      if (update.append && this.#sizes.has(artifactId)) this.record.appended.add(artifactId);
+      if (update.append && this.#sizes.has(artifactId)) this.record.appended?.add(artifactId);
       this.#measure(update.artifact, update.append);
       const apart = keptApart(parts, !isStreamed);
       this.#shown?.apply(apart === parts ? update : { ...update, artifact: { ...update.artifact, parts: apart } });

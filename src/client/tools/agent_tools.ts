@@ -1,19 +1,19 @@
 import type { Agent } from "../../config/agent.ts";
-import type { AgentCard, AgentSkill } from "../../protocol/card.ts";
 import { clip, quote } from "../../lib/quote.ts";
+import type { AgentCard, AgentSkill } from "../../protocol/card.ts";
 import { toolNames } from "../../tool/names.ts";
 import type { Tool } from "../../tool/tool.ts";
+import type { AgentClient } from "../calls/agent_client.ts";
+import { connectionOver } from "../calls/connect.ts";
+import type { Connection } from "../calls/connection.ts";
+import { openClient } from "../calls/open_client.ts";
+import { RemoteError } from "../errors.ts";
+import { type RemoteOptions, unknownLimits, warnOfUnknownLimits } from "../options.ts";
 import { inputSchema } from "./arguments.ts";
 import { AgentToolCall } from "./call_tool.ts";
 import { cancelTask } from "./cancel.ts";
 import { takesText } from "./input_modes.ts";
-import { connectionOver } from "../calls/connect.ts";
-import type { Connection } from "../calls/connection.ts";
-import { RemoteError } from "../errors.ts";
 import { type OfferedSkills, offeredSkills } from "./offered_skills.ts";
-import type { AgentClient } from "../calls/agent_client.ts";
-import { openClient } from "../calls/open_client.ts";
-import { type RemoteOptions, unknownLimits, warnOfUnknownLimits } from "../options.ts";
 import { problemsOf } from "./problems.ts";
 
 const MAX_LISTED_SKILLS = 50;

@@ -8,9 +8,8 @@ import type { TaskEvent } from "../../protocol/event.ts";
 import { writeRepeat } from "../../protocol/extensions/repeats.ts";
 import type { Message, Part } from "../../protocol/message.ts";
 import { isWaiting } from "../../protocol/task.ts";
-import type { ToolContext, ToolMetadata, ToolResult } from "../../tool/tool.ts";
 import type { HostedContext } from "../../tool/hosted.ts";
-import { withTaskAlias } from "./advice.ts";
+import type { ToolContext, ToolMetadata, ToolResult } from "../../tool/tool.ts";
 import { textOfPieces } from "../answer/answer.ts";
 import type { AgentClient } from "../calls/agent_client.ts";
 import { afterAbort, type CallContext, nextStep, startCall } from "../calls/call_context.ts";
@@ -24,6 +23,7 @@ import { awaitsPerson, recordQuestion, shownQuestion } from "../calls/open_quest
 import { FollowedTurn, type SendTurnOptions } from "../calls/turn.ts";
 import { codeOf, RemoteError } from "../errors.ts";
 import { wasUnsent } from "../transport/retry.ts";
+import { withTaskAlias } from "./advice.ts";
 import { readArguments } from "./arguments.ts";
 import { requestCancel } from "./cancel.ts";
 import { failedOnData, withDataAsText, withoutText } from "./input_modes.ts";

@@ -2,7 +2,7 @@
 import type { AgentCard, AgentSkill } from "../../protocol/card.ts";
 import type { Part } from "../../protocol/message.ts";
 import { answerOf } from "../answer/answer.ts";
-import { CONVENTIONS } from "../answer/conventions.ts";
+import { refusesData } from "../answer/conventions.ts";
 import { turnHistory } from "../answer/messages.ts";
 import type { TurnRecord } from "../answer/record.ts";
 import { render } from "../answer/render.ts";
@@ -33,6 +33,6 @@ export function failedOnData(record: TurnRecord): boolean {
   if (!task || task.artifacts?.length || !["failed", "rejected"].includes(task.status.state)) return false;
   const reason = render(answerOf(record).reason);
   const said = [...record.said.map(({ message }) => message), ...turnHistory(record)]
-    .filter(({ role }) => role === "agent").map(({ parts }) => render(parts)).filter((text) => text !== reason);
-  return CONVENTIONS.some((convention) => convention.refusesData?.(reason, said));
+    .filter(({ role }) => role === "agent").map(({ parts }) => render(parts));
+  return refusesData(reason, said);
 }

@@ -1,9 +1,9 @@
 // Shows the answer's text while its turn is still running, by the rules that decide it at the end.
 import type { TaskEvent } from "../../protocol/event.ts";
 import { contentOf, textOfPieces } from "../answer/answer.ts";
-import { artifactPieces } from "../answer/artifacts.ts";
 import { isDraft } from "../answer/conventions.ts";
 import { spokenParts } from "../answer/messages.ts";
+import { artifactPieces } from "../answer/pieces.ts";
 import type { TurnRecord } from "../answer/record.ts";
 
 /** How many pieces may be looked over for each event. A longer answer is shown in steps, to keep the time linear. */

@@ -1,4 +1,5 @@
 // Writes the result of a tool call, for each way in which it can end.
+import type { Redactor } from "../../http/redactor.ts";
 import { isObject } from "../../lib/json.ts";
 import { runs } from "../../protocol/catch_up.ts";
 import { matchesMediaType } from "../../protocol/extensions/media_type_schemas.ts";
@@ -6,7 +7,6 @@ import { isStructuredInputPart } from "../../protocol/extensions/structured_inpu
 import { RELAYED } from "../../protocol/markers.ts";
 import { joinText, type Part } from "../../protocol/message.ts";
 import type { Task } from "../../protocol/task.ts";
-import type { Redactor } from "../../http/redactor.ts";
 import type { ToolMetadata, ToolResult } from "../../tool/tool.ts";
 import { type Answer, answerOf } from "../answer/answer.ts";
 import { isAnswerPart, isInnerPart } from "../answer/conventions.ts";

@@ -1,7 +1,7 @@
-import { cardProblems } from "../../protocol/dialects/calling/card_problems.ts";
 import { quote } from "../../lib/quote.ts";
-import type { OfferedSkills } from "./offered_skills.ts";
+import { cardProblems } from "../../protocol/dialects/calling/read_card.ts";
 import type { AgentClient } from "../calls/agent_client.ts";
+import type { OfferedSkills } from "./offered_skills.ts";
 
 /** What is wrong with an agent that can be used all the same, each with its fix. */
 export function problemsOf(

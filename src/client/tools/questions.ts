@@ -4,9 +4,8 @@ import { isWaiting, type Task } from "../../protocol/task.ts";
 import { withSuffix } from "../../tool/names.ts";
 import type { ToolContext } from "../../tool/tool.ts";
 import { answerOf } from "../answer/answer.ts";
-import type { ReplyContent, SpecialQuestion } from "../answer/convention.ts";
+import type { ReplyContent, SpecialQuestion } from "../answer/frameworks/special_question.ts";
 import { type AgentQuestion, readSpecialQuestion } from "../answer/question.ts";
-import { emptyRecord } from "../answer/record.ts";
 import { render } from "../answer/render.ts";
 import type { AgentClient } from "../calls/agent_client.ts";
 import type { CallContext } from "../calls/call_context.ts";
@@ -69,7 +68,7 @@ async function readAsked(
 }
 
 function questionIn(task: Task | undefined): AgentQuestion | undefined {
-  return task && answerOf({ ...emptyRecord(), task, history: task.history }).question;
+  return task && answerOf({ said: [], task, history: task.history }).question;
 }
 
 /** Whether the agent gives the same question another id each time that its task is read, so that ids prove nothing. */

@@ -1,12 +1,10 @@
-// Google's Agent Development Kit marks parts in their metadata, and asks questions with function calls.
+// Google's Agent Development Kit asks questions with function calls, which it marks in their metadata.
 import { isObject, type JsonObject, textOf } from "../../../lib/json.ts";
 import { joinText, type Part } from "../../../protocol/message.ts";
-import { allowCall, howToDecide, readDecision } from "./approval.ts";
-import type { Convention, ReplyContent, SpecialQuestion } from "../convention.ts";
+import { allowCall, howToDecide, readDecision, type ReplyContent, type SpecialQuestion } from "./special_question.ts";
 
 const CONFIRMATION = "adk_request_confirmation";
 const CONFIRMED = '{"confirmed":true}';
-const INNER_TYPES: unknown[] = ["function_call", "function_response", "executable_code", "code_execution_result"];
 
 function fieldsOf(value: unknown): JsonObject {
   return isObject(value) ? value : {};
@@ -60,7 +58,8 @@ function unansweredCalls(parts: Part[], prefix: string): Part[] {
   return ofType(parts, prefix, "function_call").filter((part) => !answered.has(fieldsOf(part.data).id));
 }
 
-function readQuestion(prefix: string, parts: Part[], earlier: Part[]): SpecialQuestion | undefined {
+/** `prefix` is that of the marks, which a framework built on ADK may change. */
+export function readAdkQuestion(prefix: string, parts: Part[], earlier: Part[]): SpecialQuestion | undefined {
   const isLongRunning = (part: Part): boolean => markOf(part, prefix, "is_long_running") === true;
   const stated = ofType(parts, prefix, "function_call");
   const asking = [stated.filter(isLongRunning), stated, unansweredCalls(earlier, prefix).filter(isLongRunning)]
@@ -78,16 +77,3 @@ function readQuestion(prefix: string, parts: Part[], earlier: Part[]): SpecialQu
     writeReply: (reply) => writeReply(prefix, calls, reply),
   };
 }
-
-/** ADK's marks, under the prefix that a framework built on it gives them. */
-export function adkMarks(prefix: string): Convention {
-  return {
-    isInnerPart: (part) =>
-      markOf(part, prefix, "thought") === true || INNER_TYPES.includes(markOf(part, prefix, "type")),
-    isDraft: (metadata) => metadata[`${prefix}_partial`] === true,
-    readReason: (metadata) => textOf(metadata[`${prefix}_error_message`]),
-    readQuestion: (parts, earlier) => readQuestion(prefix, parts, earlier),
-  };
-}
-
-export const adk: Convention = adkMarks("adk");

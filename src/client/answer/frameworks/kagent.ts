@@ -1,10 +1,8 @@
-// kagent marks parts as ADK does, under its own prefix. Its questions and their answers go in a message's metadata.
+// kagent's questions and their answers go in a message's metadata.
 import { isObject, type JsonObject, listOf } from "../../../lib/json.ts";
-import { joinText, type Part } from "../../../protocol/message.ts";
+import { joinText } from "../../../protocol/message.ts";
 import { RemoteError } from "../../errors.ts";
-import { allowCall, howToDecide, readDecision } from "./approval.ts";
-import type { Convention, SpecialQuestion } from "../convention.ts";
-import { adkMarks } from "./adk.ts";
+import { allowCall, howToDecide, readDecision, type SpecialQuestion } from "./special_question.ts";
 
 /** kagent's human-in-the-loop extension. */
 export const KAGENT_HITL = "https://kagent.dev/extensions/hitl/v1";
@@ -63,7 +61,7 @@ function urlElicitation({ id }: JsonObject): Request {
 
 const KINDS = Object.entries({ tool_approval: toolApproval, ask_user: askUser, url_elicitation: urlElicitation });
 
-function readQuestion(_parts: Part[], _earlier: Part[], metadata?: JsonObject): SpecialQuestion | undefined {
+export function readKagentQuestion(metadata?: JsonObject): SpecialQuestion | undefined {
   const payload = metadata?.[KAGENT_HITL];
   if (!isObject(payload)) return undefined;
   const [kind, read] = KINDS.find(([kind]) => payload.type === `${kind}_request`) ?? [];
@@ -80,11 +78,3 @@ function readQuestion(_parts: Part[], _earlier: Part[], metadata?: JsonObject): 
     },
   };
 }
-
-const marks = adkMarks("kagent");
-
-export const kagent: Convention = {
-  ...marks,
-  // Without the extension, a question is one of ADK's function calls.
-  readQuestion: (...found) => readQuestion(...found) ?? marks.readQuestion?.(...found),
-};

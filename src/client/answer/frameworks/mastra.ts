@@ -1,12 +1,7 @@
 // Mastra asks with a line of text and a data part, which repeats it among the inner state of the suspended run.
 import { isObject, type JsonObject, textOf, tryParse } from "../../../lib/json.ts";
 import { joinText, type Part } from "../../../protocol/message.ts";
-import { allowCall, howToDecide } from "./approval.ts";
-import type { Convention, SpecialQuestion } from "../convention.ts";
-
-const DATA_REFUSAL = "Handler failed: Data parts are not supported in core messages";
-/** Mastra says this before it has looked at the message. */
-const OPENING_NOTE = "Generating response...";
+import { allowCall, howToDecide, type SpecialQuestion } from "./special_question.ts";
 
 /** The fields that add something to what has been said, as JSON. */
 function otherFields(fields: unknown, said: string): string | undefined {
@@ -20,7 +15,7 @@ function readSchema(value: unknown): JsonObject {
   return isObject(schema) ? { ...schema, $schema: undefined } : {};
 }
 
-function readQuestion(parts: Part[]): SpecialQuestion | undefined {
+export function readMastraQuestion(parts: Part[]): SpecialQuestion | undefined {
   for (const part of parts) {
     const run = isObject(part.data) && part.data.suspendPayload;
     if (!isObject(run) || !textOf(run.toolName)) continue;
@@ -37,9 +32,3 @@ function readQuestion(parts: Part[]): SpecialQuestion | undefined {
   }
   return undefined;
 }
-
-export const mastra: Convention = {
-  isInnerMessage: ({ parts }) => parts.length === 1 && parts[0].text === OPENING_NOTE,
-  readQuestion,
-  refusesData: (reason, said) => reason === DATA_REFUSAL && said.every((text) => text === OPENING_NOTE),
-};

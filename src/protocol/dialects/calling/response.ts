@@ -1,8 +1,8 @@
-import { isObject, listOf, textOf } from "../../../lib/json.ts";
+import { isObject, type JsonObject, listOf, textOf } from "../../../lib/json.ts";
 import { RPC_CODES } from "../../errors.ts";
 import type { TaskEvent } from "../../event.ts";
-import { readEvent, readState } from "../read.ts";
-import { unwrapData } from "./v03_rest.ts";
+import type { PushConfigPage, TaskPage } from "../../operations.ts";
+import { readEvent, readPushConfig, readState, readTask } from "../read.ts";
 import type { Wire } from "./wire.ts";
 
 /** An error as an agent gave it. The text is its own, so it is not yet safe to show. */
@@ -64,4 +64,29 @@ export function eventOf(wire: Wire, result: unknown): TaskEvent | undefined {
   const event = readEvent(result);
   if (event && wire.binding === "HTTP+JSON" && wire.dialect === "0.3") unwrapData(event);
   return event;
+}
+
+/** Takes each data part of 0.3's HTTP+JSON out of its extra `{ data }`, which looks like content. */
+function unwrapData(event: TaskEvent): void {
+  const { status, artifacts = [], history = [] } = event.type === "task" ? event.task : {};
+  const own = event.type === "status" ? event.status.message : "artifact" in event ? event.artifact : undefined;
+  for (const holder of [own, "message" in event ? event.message : status?.message, ...artifacts, ...history]) {
+    for (const part of holder?.parts ?? []) if (isObject(part.data) && "data" in part.data) part.data = part.data.data;
+  }
+}
+
+/** Protobuf peers leave out every field of an empty page. */
+export function readTaskPage(wire: JsonObject): TaskPage {
+  const tasks = listOf(wire.tasks).filter(isObject).map(readTask);
+  const count = (value: unknown): number => typeof value === "number" ? value : tasks.length;
+  const nextPageToken = textOf(wire.nextPageToken) ?? "";
+  return { tasks, nextPageToken, pageSize: count(wire.pageSize), totalSize: count(wire.totalSize) };
+}
+
+/** 0.3 gives a bare array, and over HTTP+JSON no `taskId`. */
+export function readPushConfigPage(result: unknown, taskId: string): PushConfigPage {
+  const wire = isObject(result) ? result : { configs: result };
+  const configs = listOf(wire.configs).filter(isObject).map((config) => ({ ...readPushConfig(config), taskId }));
+  const nextPageToken = textOf(wire.nextPageToken);
+  return nextPageToken ? { configs, nextPageToken } : { configs };
 }

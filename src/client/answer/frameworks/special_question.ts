@@ -1,6 +1,7 @@
-import type { JsonObject } from "../../lib/json.ts";
-import type { AnsweredBy } from "../../protocol/extensions/structured_input.ts";
-import type { Message, Part } from "../../protocol/message.ts";
+import type { JsonObject } from "../../../lib/json.ts";
+import type { AnsweredBy } from "../../../protocol/extensions/structured_input.ts";
+import type { Message, Part } from "../../../protocol/message.ts";
+import { RemoteError } from "../../errors.ts";
 
 /** What is known of an answer besides its content. */
 export interface ReplySource {
@@ -32,20 +33,21 @@ export interface SpecialQuestion {
   writeReply?(parts: Part[], source: ReplySource): ReplyContent;
 }
 
-/** What one framework means by things that the spec leaves open. */
-export interface Convention {
-  /** Whether a part is a thought or inner tool traffic. */
-  isInnerPart?(part: Part): boolean;
-  /** Whether a whole message is. */
-  isInnerMessage?(message: Message): boolean;
-  /** Whether the metadata of a part or an artifact marks it as a draft that is sent again when it is final. */
-  isDraft?(metadata: JsonObject): boolean;
-  /** The reason for a failure, from the metadata of a task or its last status. */
-  readReason?(metadata: JsonObject): string | undefined;
-  /** Whether a task's metadata says that it has failed, whatever its state. */
-  hasFailed?(metadata: JsonObject): boolean;
-  /** Finds a question in the parts or `metadata` of a waiting task's message, or else among `earlier` parts. */
-  readQuestion?(parts: Part[], earlier: Part[], metadata?: JsonObject): SpecialQuestion | undefined;
-  /** Whether a task was refused for its data part before the agent ran, by its reason and all else that it `said`. */
-  refusesData?(reason: string, said: string[]): boolean;
+/** Asks whether a tool may run. */
+export function allowCall(name: unknown, args: unknown): string {
+  return `Allow ${name ?? "the call"}(${JSON.stringify(args ?? {})})?`;
+}
+
+/** How to give a decision. `example` is the framework's own form of one. */
+export function howToDecide(example: string): string {
+  return `exactly "yes" or "no" as task, or data such as ${example}`;
+}
+
+/** A plain yes or no, or a boolean as data. Throws for anything else, since "yes, but not today" is no approval. */
+export function readDecision(text: string, data: unknown, example: string): boolean {
+  if (typeof data === "boolean") return data;
+  const word = /^(yes|no)[.!]?$/i.exec(text.trim())?.[1];
+  if (word && data === undefined) return word.toLowerCase() === "yes";
+  const reason = `it asked for a confirmation, so nothing was sent: answer with ${howToDecide(example)}`;
+  throw new RemoteError("INVALID_ARGUMENTS", reason);
 }
