@@ -1,5 +1,6 @@
 // A schema from a card or a question is someone else's text. It is measured and passed on, and never run.
 import { isObject, type JsonObject } from "../../lib/json.ts";
+import { resolvePointer } from "../../tool/schema/parts.ts";
 
 /** A tool's schema goes into every request to a model. */
 const MAX_LENGTH = 16_384;
@@ -8,17 +9,6 @@ const MAX_DEPTH = 32;
 function isDeeperThan(value: unknown, levels: number): boolean {
   if (typeof value !== "object" || value === null) return false;
   return levels === 0 || Object.values(value).some((member) => isDeeperThan(member, levels - 1));
-}
-
-/** Whether a `$ref` is a JSON Pointer to something in the same schema. */
-function resolves(ref: string, schema: JsonObject): boolean {
-  const [start, ...keys] = ref.split("/");
-  let target: unknown = start === "#" ? schema : undefined;
-  for (const key of keys) {
-    const name = key.replace(/%([0-7][\da-f])/gi, decodeURIComponent).replaceAll("~1", "/").replaceAll("~0", "~");
-    target = Object.hasOwn(Object(target), name) ? Object(target)[name] : undefined;
-  }
-  return isObject(target) || typeof target === "boolean";
 }
 
 /** A schema that is fit to pass on, or else why it is not, as words that follow "its schema". */
@@ -32,6 +22,8 @@ export function checkSchema(given: unknown): { schema?: JsonObject; fault?: stri
     return value;
   });
   if (json.length > MAX_LENGTH) return { fault: `is over ${MAX_LENGTH} characters` };
-  if (!refs.every((ref) => resolves(ref, schema))) return { fault: 'has a "$ref" that points to no part of itself' };
+  if (!refs.every((ref) => resolvePointer(ref, schema) !== undefined)) {
+    return { fault: 'has a "$ref" that points to no part of itself' };
+  }
   return { schema };
 }

@@ -19,12 +19,8 @@ const MAX_QUEUED = 256;
 /** Node's `fetch` ends a request that has been silent for this long, whatever our own timeout. */
 const LONGEST_SILENCE_MS = 300_000;
 
-function contextOf(client: AgentClient, options?: RequestOptions): CallContext {
-  return startCall(
-    client.config,
-    { signal: options?.signal, caller: options?.caller, trace: options?.trace },
-    options?.timeout ?? client.timeout,
-  );
+function contextOf(client: AgentClient, { signal, caller, trace, timeout }: RequestOptions = {}): CallContext {
+  return startCall(client.config, { signal, caller, trace }, timeout ?? client.timeout);
 }
 
 function sendParams(input: MessageInput, options: SendOptions): Omit<SendParams, "blocking"> {
@@ -44,7 +40,7 @@ async function send(client: AgentClient, context: CallContext, params: SendParam
   if (taskId && params.blocking && !blocking) {
     // An agent that does not block may still show the question that this message answers.
     const read = { op: "getTask", params: { id: taskId, historyLength: 0 } } as const;
-    await client.requestTask(context, read).then((task) => turn.tracker.noteAnswered(task), () => {});
+    turn.tracker.answered = await client.requestTask(context, read).catch(() => undefined);
   }
   await client.request(context, { op: "send", params: { ...params, blocking } }, (result, wire) => {
     const event = eventOf(wire, result);
@@ -69,7 +65,9 @@ async function* turnEvents(
   const queue = new Queue<TaskEvent>(MAX_QUEUED);
   const context = contextOf(client, options);
   const { historyLength } = options;
-  const turn = new FollowedTurn(client, context, { historyLength, onEvent: (event) => queue.push(event) });
+  // A stream is one reply, or a task and its updates.
+  const onEvent = (event: TaskEvent) => event.type === "message" && turn.task ? undefined : queue.push(event);
+  const turn: FollowedTurn = new FollowedTurn(client, context, { historyLength, onEvent });
   const running = turn.run(() => work(turn)).then(
     () => queue.end(),
     (error) => queue.fail(context.config.explain(error)),
@@ -120,8 +118,8 @@ export function connectionOver(client: AgentClient, { verifyCard }: RemoteOption
     stream(message, options = {}) {
       return turnEvents(client, options, (turn) => turn.send(sendParams(message, options)));
     },
-    subscribe(id, { signal, timeout, caller } = {}) {
-      return turnEvents(client, { signal, timeout, caller }, (turn) => turn.subscribe(id));
+    subscribe(id, options) {
+      return turnEvents(client, { ...options, historyLength: undefined }, (turn) => turn.subscribe(id));
     },
     getTask(id, options) {
       const params = { id, historyLength: options?.historyLength };

@@ -1,11 +1,12 @@
+// What calls remember of an agent: its context, its tasks, and the one record of the questions that are open.
 import type { Agent } from "../../config/agent.ts";
 import { isObject, type JsonObject, listOf, textOf, textsOf } from "../../lib/json.ts";
 import { quote } from "../../lib/quote.ts";
 import { withSuffix } from "../../tool/names.ts";
-import type { Conversation } from "../../tool/tool.ts";
+import type { Conversation, ToolContext } from "../../tool/tool.ts";
 import { RemoteError } from "../errors.ts";
 
-/** A question that the conversation's caller was shown, and that is still open. */
+/** A question that the caller was shown, and that is still open. */
 export interface SavedQuestion {
   taskId: string;
   id?: string;
@@ -20,88 +21,122 @@ export interface SavedQuestion {
   contextId?: string;
 }
 
-/** What a conversation holds for one agent. */
-export interface ConversationState {
+/** A conversation's entry for one agent. The lists are oldest first. */
+interface Entry {
   contextId?: string;
-  /** The tasks that may be answered or waited for, oldest first. */
   taskIds: string[];
   questions: SavedQuestion[];
 }
 
 const MAX_TASKS = 100;
-/** An older question goes with its task, which then cannot be answered. */
-const MAX_QUESTIONS = MAX_TASKS;
-/** An agent chooses its ids, and must not be able to fill the caller's storage with them. */
-const MAX_ID_LENGTH = 512;
+/** An agent chooses its ids and forms, and must not be able to fill the caller's storage with them. */
+const MAX_LENGTH = 4096;
+/** The default conversation forgets by age and never by count, so that no user's traffic pushes out another's question. */
+const KEPT_MS = 30 * 24 * 3600_000;
+
+/** Each agent's default conversation, by caller and task, oldest first. It has only questions, and links no calls. */
+const defaults = new WeakMap<object, Map<string, { question: SavedQuestion; savedAt: number }>>();
 
 /** An agent's key in a conversation. It is a hash because a configured URL may hold a secret. */
 export function conversationKey({ card, url, prefix }: Agent): string {
   return withSuffix("a2a", JSON.stringify([card, url, prefix]));
 }
 
-/** The caller may have stored or edited the conversation, so it is outside data. */
-export function readConversation(conversation: Conversation, key: string): ConversationState {
-  const saved: JsonObject = Object(conversation[key]);
-  const questions = listOf(saved.questions).filter(isObject).map((question) => ({
-    taskId: textOf(question.taskId) ?? "",
-    id: textOf(question.id),
-    digest: textOf(question.digest),
-    form: textOf(question.form),
-    isPlain: !!question.isPlain,
-    isForPerson: !!question.isForPerson,
-    contextId: textOf(question.contextId),
-  }));
-  return { contextId: textOf(saved.contextId), taskIds: textsOf(saved.taskIds), questions };
+/** The fields of a question that are set, and are fit to keep. */
+function keptQuestion(question: Partial<Record<keyof SavedQuestion, unknown>>): SavedQuestion {
+  const { taskId, id, digest, form, isPlain, isForPerson, contextId } = question;
+  const texts = Object.entries({ id, digest, form, contextId: isForPerson && contextId })
+    .filter(([, value]) => textOf(value) && `${value}`.length <= MAX_LENGTH);
+  const flags = { ...!!isPlain && { isPlain: true }, ...!!isForPerson && { isForPerson: true } };
+  return { taskId: textOf(taskId) ?? "", ...Object.fromEntries(texts), ...flags };
 }
 
-export function requireKnownTask({ taskIds }: ConversationState, taskId: string): void {
-  if (taskIds.includes(taskId)) return;
-  const reason = `task ${quote(taskId)} is not from this conversation; use an id that this tool gave, or none`;
-  throw new RemoteError("FOREIGN_TASK", reason);
-}
+/** One call's view of what is remembered: the call's conversation, or else the agent's default one. */
+export class AgentMemory {
+  readonly #agent: { conversationKey: string };
+  readonly #conversation?: Conversation;
+  readonly #callerId?: string;
 
-function fits(id?: string): id is string {
-  return !!id && id.length <= MAX_ID_LENGTH;
-}
+  constructor(agent: { conversationKey: string }, { conversation, caller }: ToolContext) {
+    this.#agent = agent;
+    this.#conversation = conversation;
+    this.#callerId = caller?.id;
+  }
 
-function writeConversation(conversation: Conversation, key: string, state: ConversationState): void {
-  const { contextId } = state;
-  // Newer tasks do not push out one whose question is open.
-  const open = state.questions.filter(({ taskId }) => state.taskIds.includes(taskId)).slice(-MAX_QUESTIONS);
-  const kept = new Set([...state.taskIds.slice(-MAX_TASKS), ...open.map(({ taskId }) => taskId)]);
-  const taskIds = state.taskIds.filter((id) => kept.has(id));
-  const questions = open.map(({ taskId, id, digest, form, isPlain, isForPerson, contextId }) => ({
-    taskId,
-    ...(fits(id) && { id }),
-    ...(digest && { digest }),
-    ...(form && { form }),
-    ...(isPlain && { isPlain }),
-    ...(isForPerson && { isForPerson }),
-    ...(isForPerson && fits(contextId) && { contextId }),
-  }));
-  conversation[key] = { ...(contextId && { contextId }), taskIds, ...(questions.length > 0 && { questions }) };
-}
+  get contextId(): string | undefined {
+    return this.#conversation && this.#read().contextId;
+  }
 
-/**
- * Saves the ids that a call was given. The conversation's context is replaced only if it is still `replaces`, so that
- * of several first calls at once, the first to be answered sets it.
- */
-export function updateConversation(
-  conversation: Conversation,
-  key: string,
-  given: { contextId?: string; taskId?: string },
-  replaces?: string,
-): void {
-  const state = readConversation(conversation, key);
-  const wasSetByAnother = state.contextId !== undefined && state.contextId !== replaces;
-  if (fits(given.contextId) && !wasSetByAnother) state.contextId = given.contextId;
-  if (fits(given.taskId)) state.taskIds = [...state.taskIds.filter((id) => id !== given.taskId), given.taskId];
-  writeConversation(conversation, key, state);
-}
+  /** Throws for a task that the conversation was not given. */
+  requireTask(taskId: string): void {
+    if (!this.#conversation || this.#read().taskIds.includes(taskId)) return;
+    const reason = `task ${quote(taskId)} is not from this conversation; use an id that this tool gave, or none`;
+    throw new RemoteError("FOREIGN_TASK", reason);
+  }
 
-/** Replaces a task's open question, or removes it. */
-export function saveQuestion(conversation: Conversation, key: string, taskId: string, question?: SavedQuestion): void {
-  const state = readConversation(conversation, key);
-  const others = state.questions.filter((other) => other.taskId !== taskId);
-  writeConversation(conversation, key, { ...state, questions: question ? [...others, question] : others });
+  /**
+   * Saves the ids that a call was given. The conversation's context is replaced only if it is still `replaces`, so that
+   * of several first calls at once, the first to be answered sets it.
+   */
+  saveIds({ contextId, taskId }: { contextId?: string; taskId?: string }, replaces?: string): void {
+    if (!this.#conversation) return;
+    if ([contextId, taskId].some((id = "") => id.length > MAX_LENGTH)) {
+      const reason = `it gave an id of over ${MAX_LENGTH} characters, which a conversation cannot keep`;
+      throw new RemoteError("LIMIT_EXCEEDED", `${reason}; the agent has the request`);
+    }
+    const entry = this.#read();
+    if (contextId && (entry.contextId ?? replaces) === replaces) entry.contextId = contextId;
+    if (taskId) entry.taskIds = [...entry.taskIds.filter((id) => id !== taskId), taskId];
+    this.#write(entry);
+  }
+
+  /** The open question of a task, as the caller was last shown it. */
+  question(taskId: string): SavedQuestion | undefined {
+    if (this.#conversation) return this.#read().questions.find((question) => question.taskId === taskId);
+    return defaults.get(this.#agent)?.get(JSON.stringify([this.#callerId, taskId]))?.question;
+  }
+
+  /** Records the question that a task has put to the caller, or that it has none open. */
+  saveQuestion(taskId: string, question?: SavedQuestion): void {
+    if (this.#conversation) {
+      const entry = this.#read();
+      const others = entry.questions.filter((other) => other.taskId !== taskId);
+      return this.#write({ ...entry, questions: question ? [...others, keptQuestion(question)] : others });
+    }
+    const saved = defaults.get(this.#agent) ?? new Map();
+    const key = JSON.stringify([this.#callerId, taskId]);
+    defaults.set(this.#agent, saved);
+    saved.delete(key);
+    if (question) saved.set(key, { question: keptQuestion(question), savedAt: Date.now() });
+    for (const [key, { savedAt }] of saved) {
+      if (Date.now() - savedAt < KEPT_MS) break;
+      saved.delete(key);
+    }
+  }
+
+  /** Whether a question for a person is known to be open in a remote context. */
+  awaitsPerson(contextId: string): boolean {
+    const questions = this.#conversation
+      ? this.#read().questions
+      : Array.from(defaults.get(this.#agent)?.values() ?? [], ({ question }) => question);
+    return questions.some((question) => question.isForPerson && (question.contextId ?? contextId) === contextId);
+  }
+
+  /** The caller may have stored or edited the conversation, so it is outside data. */
+  #read(): Entry {
+    const saved: JsonObject = Object(this.#conversation?.[this.#agent.conversationKey]);
+    const questions = listOf(saved.questions).filter(isObject).map(keptQuestion);
+    return { contextId: textOf(saved.contextId), taskIds: textsOf(saved.taskIds), questions };
+  }
+
+  #write({ contextId, taskIds, questions }: Entry): void {
+    // Newer tasks do not push out one whose question is open.
+    const open = questions.filter(({ taskId }) => taskIds.includes(taskId)).slice(-MAX_TASKS);
+    const kept = new Set([...taskIds.slice(-MAX_TASKS), ...open.map(({ taskId }) => taskId)]);
+    this.#conversation![this.#agent.conversationKey] = {
+      ...(contextId && { contextId }),
+      taskIds: taskIds.filter((id) => kept.has(id)),
+      ...(open.length > 0 && { questions: open }),
+    };
+  }
 }

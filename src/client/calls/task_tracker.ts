@@ -1,9 +1,10 @@
 import type { Agent } from "../../config/agent.ts";
+import { sizeOf } from "../../lib/size.ts";
 import { catchUp, catchUpToLatest } from "../../protocol/catch_up.ts";
 import { type TaskEvent, taskIdOf, type TaskUpdate } from "../../protocol/event.ts";
 import { type Fold, foldFrom } from "../../protocol/fold.ts";
 import { RERUN } from "../../protocol/markers.ts";
-import type { Message } from "../../protocol/message.ts";
+import type { Message, Part } from "../../protocol/message.ts";
 import { type Artifact, isSettled, isTerminal, isWaiting, type Task, type TaskStatus } from "../../protocol/task.ts";
 import { hasFailed, isInnerPart } from "../answer/conventions.ts";
 import { messagePieces } from "../answer/messages.ts";
@@ -34,8 +35,9 @@ function withTrueState(task: Task): Task {
   return { ...task, status: { ...task.status, state: "failed" } };
 }
 
-function sizeOf({ parts }: Message): number {
-  return parts.reduce((size, part) => size + (part.text?.length || JSON.stringify(part).length), 1);
+/** Plain text counts by its length alone, since its chunks are joined. */
+function sizeOfParts(parts: Part[]): number {
+  return parts.reduce((size, part) => size + (part.text && !part.metadata ? part.text.length : sizeOf(part)), 0);
 }
 
 /** What one turn has learnt, from any mix of stream events and snapshots. */
@@ -44,14 +46,16 @@ export class TaskTracker {
   readonly record: TurnRecord;
   readonly #limits: Required<RemoteLimits>;
   #fold?: Fold;
-  /** The artifacts as they are shown. Snapshots are compared with `#fold`, which has them as they were sent. */
+  /** The artifacts as they are shown, once that differs. Snapshots are compared with `#fold`, which has them as they were sent. */
   #shown?: Fold;
-  /** The task as it stood before this turn answered its question. */
-  #answered?: Task;
+  /** The task as it stood before this turn answered its question. A late copy of that is not taken for a new one. */
+  answered?: Task;
   /** A request to sign in that the caller already knows of, and that does not end the turn. */
   #knownSignIn?: TaskStatus;
-  #endsWithMessage = false;
-  #lostMessages = false;
+  /** Whether the agent's latest event is a message, not a status. */
+  endsWithMessage = false;
+  /** Whether the oldest messages were dropped to keep within the size limit. */
+  lostMessages = false;
   /** The size of each artifact, of all artifacts, and of the kept messages. */
   #sizes = new Map<string, number>();
   #size = 0;
@@ -76,45 +80,25 @@ export class TaskTracker {
     return !!this.#knownSignIn;
   }
 
-  /** Whether the agent's latest event is a message, not a status. */
-  get endsWithMessage(): boolean {
-    return this.#endsWithMessage;
-  }
-
-  /** Whether the oldest messages were dropped to keep within the size limit. */
-  get lostMessages(): boolean {
-    return this.#lostMessages;
-  }
-
   /** Takes in an event, and returns what is new in it: a message, the task the first time, or updates to the task. */
   apply(event: TaskEvent): TaskEvent[] {
     if (this.#isForeign(event)) return this.#applyForeign(event);
     if (event.type === "message") {
       if (event.message.role === "user") return [];
-      this.#endsWithMessage = true;
+      this.endsWithMessage = true;
       this.#keep(event.message, false);
       return [event];
     }
-    const followsMessage = this.#endsWithMessage;
-    this.#endsWithMessage = false;
+    const followsMessage = this.endsWithMessage;
+    this.endsWithMessage = false;
     if (event.type === "task") return this.#applySnapshot(withTrueState(event.task));
     if (this.#fold) return [this.#update(this.#fold, followsMessage ? this.#withReply(event) : event, true)];
 
     // The stream began with an update, so its task has to be made up.
     const { taskId: id, contextId } = event;
-    const before = id === this.#answered?.id || !id ? this.#answered : undefined;
+    const before = id === this.answered?.id || !id ? this.answered : undefined;
     const started = this.#start({ ...before, id, ...(contextId && { contextId }), status: { state: "working" } });
     return [started, ...this.apply(event)];
-  }
-
-  /** Remembers the question that this turn answers, so that a late copy of it is not taken for a new one. */
-  noteAnswered(task: Task): void {
-    this.#answered = task;
-  }
-
-  /** Keeps the text of an error frame, which may be the only reason given for a failure. */
-  noteError(text: string): void {
-    this.record.errorText = text;
   }
 
   /** If the task asks for a sign-in, keeps the turn open until its status changes. */
@@ -128,16 +112,16 @@ export class TaskTracker {
     const replaces = this.record.pieces === "last" || (isStatus && message.messageId === before?.messageId);
     if (before && replaces && outgrows(message, before)) {
       this.record.said.pop();
-      this.#saidSize -= sizeOf(before);
+      this.#saidSize -= sizeOfParts(before.parts) + 1;
     }
-    const size = sizeOf(message);
+    const size = sizeOfParts(message.parts) + 1;
     this.#saidSize += size;
     if (this.#saidSize > this.#limits.responseBytes) {
       if (!isStatus) throw overLimit("the answer's size", this.#limits, "responseBytes");
       // A long task may send any number of notes.
       this.record.said = [];
       this.#saidSize = size;
-      this.#lostMessages = true;
+      this.lostMessages = true;
     }
     this.record.said.push({ message, isStatus, isLate: !!this.task?.artifacts });
   }
@@ -179,13 +163,10 @@ export class TaskTracker {
     return status.state === "failed" ? this.apply({ type: "status", taskId: this.task.id, status }) : [];
   }
 
-  /** Counts what an artifact adds to the answer. Plain text counts by its length, since its chunks are joined. */
+  /** Counts what an artifact adds to the answer. */
   #measure({ artifactId, parts, ...rest }: Artifact, append?: boolean): void {
     const before = this.#sizes.get(artifactId);
-    let size = append && before !== undefined ? before : artifactId.length + JSON.stringify(rest).length;
-    for (const part of parts) {
-      size += part.text !== undefined && !part.metadata ? part.text.length : JSON.stringify(part).length;
-    }
+    const size = sizeOfParts(parts) + (append && before || artifactId.length + sizeOf(rest));
     this.#sizes.set(artifactId, size);
     this.#size += size - (before ?? 0);
     if (this.#size > this.#limits.responseBytes) throw overLimit("the answer's size", this.#limits, "responseBytes");
@@ -194,9 +175,7 @@ export class TaskTracker {
   #start(task: Task): TaskEvent {
     for (const artifact of task.artifacts ?? []) this.#measure(artifact);
     this.#fold = foldFrom(task, isInnerPart);
-    this.#shown = foldFrom(task, isInnerPart);
     this.record.task = this.#fold.task;
-    this.record.artifacts = this.#shown.task.artifacts;
     this.#noteStatus(task.status);
     this.noteHistory(task);
     return { type: "task", task };
@@ -208,6 +187,7 @@ export class TaskTracker {
       if (update.append && this.#sizes.has(artifactId)) this.record.appended?.add(artifactId);
       this.#measure(update.artifact, update.append);
       const apart = keptApart(parts, !isStreamed);
+      if (apart !== parts) this.#shown ??= foldFrom(fold.task, isInnerPart);
       this.#shown?.apply(apart === parts ? update : { ...update, artifact: { ...update.artifact, parts: apart } });
       this.record.artifacts = this.#shown?.task.artifacts;
     } else {
@@ -220,7 +200,7 @@ export class TaskTracker {
 
   #applySnapshot(snapshot: Task): TaskEvent[] {
     const fold = this.#fold;
-    const answered = this.#answered;
+    const answered = this.answered;
     const { id, status, history, metadata } = snapshot;
     const isStale = id === answered?.id && isWaiting(status.state) && stillAsks(status, answered.status);
     const task: Task = isStale ? { ...snapshot, status: { state: "working" } } : snapshot;

@@ -14,7 +14,6 @@ import { badResponse } from "../transport/agent_response.ts";
 import { isRetryable } from "../transport/retry.ts";
 import { type AgentClient, checkTaskId } from "./agent_client.ts";
 import { type CallContext, nextStep } from "./call_context.ts";
-import { hasCallerMessage, readWithHistory } from "./history.ts";
 import { TaskTracker } from "./task_tracker.ts";
 
 /** A stream usually ends with its last event, and its connection can then be used again. One that stays open is cut. */
@@ -29,17 +28,8 @@ const HISTORY_AFTER_STREAM_MS = 2000;
 export interface FollowOptions {
   /** How many messages each poll asks for. By default the agent chooses. */
   historyLength?: number;
-  /** Called with a direct reply, or with the task once and then each update. Reading waits for a promise it returns. */
+  /** Called with each message, and with the task once and then each update. Reading waits for a promise it returns. */
   onEvent?(event: TaskEvent): void | Promise<void>;
-  /** Called with each message that comes within a task. `onEvent` is not. */
-  onTaskMessage?(message: Message): void;
-}
-
-export interface SendTurnOptions {
-  /** The waiting task that the message answers, as it was just read. */
-  answered?: Task;
-  /** After an abort, how long the request may go on in order to learn its task's id. */
-  graceMs?: number;
 }
 
 function isUnsupported(error: unknown): boolean {
@@ -56,9 +46,12 @@ export class FollowedTurn {
   readonly tracker: TaskTracker;
   readonly #client: AgentClient;
   readonly #options: FollowOptions;
-  #polls = 0;
-  #hasSent = false;
-  #isStalled = false;
+  /** How many times the task was polled. */
+  polls = 0;
+  /** Whether it came to sending a message, which the agent may then have. */
+  hasSent = false;
+  /** Whether the stream ended early, and the task has not changed since. */
+  isStalled = false;
   /** Whether an event could not be read, and no whole task has come since. */
   #hasGap = false;
   /** Whether a direct reply, which may come as many messages, is known to be whole. */
@@ -76,21 +69,6 @@ export class FollowedTurn {
     return this.tracker.task;
   }
 
-  /** How many times the task was polled. */
-  get polls(): number {
-    return this.#polls;
-  }
-
-  /** Whether it came to sending a message, which the agent may then have. */
-  get hasSent(): boolean {
-    return this.#hasSent;
-  }
-
-  /** Whether the stream ended early, and the task has not changed since. */
-  get isStalled(): boolean {
-    return this.#isStalled;
-  }
-
   /** A stream's `final` flag and its end both mislead, so only the state says when a task's turn is over. */
   get #isOver(): boolean {
     return this.task ? this.tracker.isSettled : this.#isReplyWhole;
@@ -105,13 +83,16 @@ export class FollowedTurn {
     }
   }
 
-  /** Sends a message, once, in the way that names its task soonest, and follows the task. */
-  async send(params: Omit<SendParams, "blocking">, { answered, graceMs = 0 }: SendTurnOptions = {}): Promise<void> {
+  /**
+   * Sends a message, once, in the way that names its task soonest, and follows the task. `answered` is the waiting task
+   * that it answers, as just read. After an abort, the request may go on for `graceMs` in order to learn its task's id.
+   */
+  async send(params: Omit<SendParams, "blocking">, answered?: Task, graceMs = 0): Promise<void> {
     const client = this.#client;
     const { dialect } = client.wire;
-    this.#hasSent = true;
+    this.hasSent = true;
     this.context.deadline.graceMs = graceMs;
-    if (answered) this.tracker.noteAnswered(answered);
+    this.tracker.answered = answered;
     if (client.streams) {
       try {
         return await this.#follow({ op: "stream", params: { ...params, blocking: true } });
@@ -139,8 +120,7 @@ export class FollowedTurn {
       // 1.0 refuses to subscribe to a finished task.
       if (this.task || !isUnsupported(error)) throw error;
     }
-    await this.#poll(id);
-    await this.#pollUntilOver();
+    await this.waitFor(id, true);
   }
 
   /** Polls a task that has just been read. */
@@ -153,7 +133,7 @@ export class FollowedTurn {
   async answer(): Promise<Answer> {
     const { task, record } = this.tracker;
     let answer = answerOf(record);
-    const wasPolled = this.#polls > 0;
+    const wasPolled = this.polls > 0;
     // Without polls no message was missed, but some agents keep their words only in the history.
     const hasNoWords = !task?.status.message && !answer.question?.writeReply && !answer.reason?.length &&
       !answer.pieces.flat().some((part) => part.text || part.data !== undefined);
@@ -187,7 +167,7 @@ export class FollowedTurn {
     if (!this.task && !tracker.endsWithMessage) {
       throw badResponse(this.#client.displayUrl, "neither a task nor a message");
     }
-    this.#isStalled = call.op !== "send" && !this.#isOver;
+    this.isStalled = call.op !== "send" && !this.#isOver;
     await this.#pollUntilOver();
   }
 
@@ -235,7 +215,7 @@ export class FollowedTurn {
     await this.#poll(this.task.id);
     if (broke) return;
     if (!this.#isOver) throw error;
-    this.tracker.noteError(messageOf(error));
+    this.tracker.record.errorText = messageOf(error);
   }
 
   /**
@@ -252,7 +232,7 @@ export class FollowedTurn {
   }
 
   async #poll(id: string): Promise<void> {
-    this.#polls++;
+    this.polls++;
     const params = { id, historyLength: this.#options.historyLength };
     const task = await this.#client.requestTask(this.context, { op: "getTask", params }, POLL_RETRIES);
     this.context.deadline.check();
@@ -260,7 +240,7 @@ export class FollowedTurn {
   }
 
   async #readHistory({ id, status }: Task, maxMs: number): Promise<void> {
-    this.#polls++;
+    this.polls++;
     const context = nextStep(this.context, maxMs);
     const task = await context.deadline.run(() => readWithHistory(this.#client, context, id));
     if (task.status.state === status.state) await this.#apply({ type: "task", task });
@@ -271,15 +251,29 @@ export class FollowedTurn {
     if (event.type === "task") this.#hasGap = false;
     let paused: void | Promise<void> = undefined;
     for (const change of this.tracker.apply(event)) {
-      if (change.type === "message" && this.task) {
-        this.#options.onTaskMessage?.(change.message);
-        continue;
-      }
-      this.#isStalled = false;
+      this.isStalled = false;
       // The agent has named its task or replied, so an abort has nothing more to wait for.
       this.context.deadline.graceMs = 0;
       paused = this.#options.onEvent?.(change);
     }
     return paused;
+  }
+}
+
+/** How many messages to ask for, in turn, until the caller's own is among them. An answer may have one for each token. */
+const LENGTHS = [10, 1000, 1_000_000];
+
+/** Whether a history reaches back to the start of its latest turn. */
+function hasCallerMessage(history: Message[] = []): boolean {
+  return history.some(({ role }) => role === "user");
+}
+
+/** Reads a task with all of its latest turn's messages. Polls ask for none, since they hold every file that was sent. */
+export async function readWithHistory(client: AgentClient, context: CallContext, id: string): Promise<Task> {
+  for (let step = 0;; step++) {
+    const historyLength = LENGTHS[step];
+    const task = await client.requestTask(context, { op: "getTask", params: { id, historyLength } });
+    const isWhole = task.history?.length !== historyLength || hasCallerMessage(task.history);
+    if (isWhole || step === LENGTHS.length - 1) return task;
   }
 }

@@ -13,8 +13,7 @@ import { inputSchema } from "./arguments.ts";
 import { AgentToolCall } from "./call_tool.ts";
 import { cancelTask } from "./cancel.ts";
 import { takesText } from "./input_modes.ts";
-import { type OfferedSkills, offeredSkills } from "./offered_skills.ts";
-import { problemsOf } from "./problems.ts";
+import { type OfferedSkills, offeredSkills, problemsOf } from "./offered_skills.ts";
 
 const MAX_LISTED_SKILLS = 50;
 const SKILL_DESCRIPTIONS_LENGTH = 3000;
@@ -58,7 +57,7 @@ function toolsOver(client: AgentClient, { skills, typings, failure }: OfferedSki
       ...(typing?.output && { outputSchema: structuredClone(inAnswers.redactJson(typing.output.schema)) }),
       ...(skill?.tags && { tags: skill.tags.map((tag) => inAnswers.redact(tag)) }),
       source: "a2a",
-      execute: (args, ctx) => new AgentToolCall(client, { skill, typing }, ctx ?? {}).run(args),
+      execute: (args, ctx) => new AgentToolCall(client, skill, typing, ctx ?? {}).run(args),
       cancel: (taskId, ctx) => cancelTask(client, taskId, ctx ?? {}),
     };
   }

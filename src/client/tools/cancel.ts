@@ -2,33 +2,27 @@ import { isTerminal, type Task } from "../../protocol/task.ts";
 import type { ToolContext, ToolResult } from "../../tool/tool.ts";
 import type { AgentClient } from "../calls/agent_client.ts";
 import { type CallContext, startCall } from "../calls/call_context.ts";
-import { readConversation, requireKnownTask } from "../calls/conversation.ts";
-import { recordQuestion } from "../calls/open_questions.ts";
+import { AgentMemory } from "../calls/conversation.ts";
 import { codeOf } from "../errors.ts";
-import { canceledText } from "./outcome.ts";
 
-/** Asks an agent to cancel a task, and gives the task as it then stands. */
+/** Asks an agent to cancel a task, and says what became of it. */
 export async function requestCancel(
   client: AgentClient,
   context: CallContext,
   id: string,
   retries?: number,
-): Promise<Task> {
-  const task = await client.requestTask(context, { op: "cancel", params: { id } }, retries);
-  if (isTerminal(task.status.state)) recordQuestion(client, context, id);
-  return task;
-}
-
-/** An agent refuses to cancel both a task that has ended and one that it cannot stop. Only the second is an error. */
-async function cancelUnlessEnded(client: AgentClient, context: CallContext, id: string): Promise<Task> {
-  try {
-    return await requestCancel(client, context, id);
-  } catch (error) {
-    if (codeOf(error) !== "TASK_NOT_CANCELABLE") throw error;
-    const task = await client.requestTask(context, { op: "getTask", params: { id, historyLength: 0 } });
-    if (!isTerminal(task.status.state)) throw error;
-    return task;
-  }
+): Promise<{ text: string; state: Task["status"]["state"] }> {
+  const { status: { state } } = await client.requestTask(context, { op: "cancel", params: { id } }, retries)
+    .catch(async (error) => {
+      // An agent refuses to cancel both a task that has ended and one that it cannot stop. Only the second is an error.
+      if (codeOf(error) !== "TASK_NOT_CANCELABLE") throw error;
+      const task = await client.requestTask(context, { op: "getTask", params: { id, historyLength: 0 } }, retries)
+        .catch((failure) => Promise.reject(codeOf(failure) === "TASK_NOT_FOUND" ? failure : error));
+      if (isTerminal(task.status.state)) return task;
+      throw error;
+    });
+  if (isTerminal(state)) new AgentMemory(client, context).saveQuestion(id);
+  return { text: `A2A task ${id} ${state === "canceled" ? state : `was asked to cancel (state=${state})`}`, state };
 }
 
 /** A tool's `cancel`. */
@@ -36,9 +30,9 @@ export async function cancelTask(client: AgentClient, taskId: string, ctx: ToolC
   const metadata = { agent: client.card.name, taskId };
   const context = startCall(client.config, ctx, ctx.timeout ?? client.timeout);
   try {
-    if (ctx.conversation) requireKnownTask(readConversation(ctx.conversation, client.conversationKey), taskId);
-    const task = await context.deadline.run(() => cancelUnlessEnded(client, context, taskId));
-    return { output: canceledText(task), isError: false, metadata: { ...metadata, state: task.status.state } };
+    new AgentMemory(client, ctx).requireTask(taskId);
+    const { text, state } = await context.deadline.run(() => requestCancel(client, context, taskId));
+    return { output: text, isError: false, metadata: { ...metadata, state } };
   } catch (error) {
     const { code, message } = context.config.explain(error);
     if (code === "TASK_NOT_FOUND") return { output: `A2A task ${taskId} is gone`, isError: false, metadata };

@@ -10,13 +10,10 @@ import { render } from "../answer/render.ts";
 import type { AgentClient } from "../calls/agent_client.ts";
 import type { CallContext } from "../calls/call_context.ts";
 import type { SavedQuestion } from "../calls/conversation.ts";
-import { readWithHistory } from "../calls/history.ts";
+import { readWithHistory } from "../calls/turn.ts";
 import { RemoteError } from "../errors.ts";
 import { isRetryable } from "../transport/retry.ts";
 import { readArguments } from "./arguments.ts";
-
-/** An agent must not be able to fill the caller's storage with its questions. */
-const MAX_FORM_LENGTH = 4096;
 
 function digestOf(question?: AgentQuestion): string | undefined {
   const text = render(question?.displayParts).trim();
@@ -27,15 +24,8 @@ function digestOf(question?: AgentQuestion): string | undefined {
 export function toSaved(context: CallContext, task: Task, question: AgentQuestion): SavedQuestion {
   const { id, isForPerson, form } = question;
   const json = form && JSON.stringify(context.config.inAnswers.redactJson(form));
-  return {
-    taskId: task.id,
-    contextId: task.contextId,
-    id,
-    digest: digestOf(question),
-    isForPerson,
-    isPlain: !form,
-    form: json && json.length <= MAX_FORM_LENGTH ? json : undefined,
-  };
+  const digest = digestOf(question);
+  return { taskId: task.id, contextId: task.contextId, id, digest, isForPerson, isPlain: !form, form: json };
 }
 
 /** The caller may have stored or edited the form, so it is read as outside data. */
