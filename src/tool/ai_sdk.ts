@@ -4,6 +4,7 @@ import { Queue } from "../lib/queue.ts";
 import type { TaskState } from "../protocol/task.ts";
 import { failureOf } from "./failure.ts";
 import { parametersOf } from "./formats.ts";
+import { liveText } from "./live_text.ts";
 import type { StandardSchema } from "./standard_schema.ts";
 import type { Tool, ToolContext, ToolEvent, ToolResult } from "./tool.ts";
 
@@ -75,8 +76,7 @@ export function toAiSdk(tools: Tool[], ctx: ToolContext = {}): Record<string, Ai
 
 function advance(progress: AiSdkProgress, event: ToolEvent): AiSdkProgress {
   if (event.type === "status") return { ...progress, state: event.state, status: event.text };
-  const text = event.replace ? event.text : progress.text + event.text;
-  return { ...progress, text: text.slice(-MAX_PROGRESS_TEXT).replace(/^[\udc00-\udfff]/, "") };
+  return { ...progress, text: liveText(progress.text, event, MAX_PROGRESS_TEXT) };
 }
 
 async function* runWithProgress(

@@ -61,8 +61,10 @@ Deno.test("a skill that takes no text says so, and gets the data alone once it h
   const picky = ({ params }) => params.message.parts[0].text ? rpcError(-32005) : done();
   const { tool, run, calls } = await fakeTool(picky, { card });
   assertStringIncludes(tool.description, 'It takes application/json: pass "data"');
-  assertEquals((await run({ task: "x", data: { a: 1 } })).output, "ok");
+  const { output } = await run({ task: "x", data: { a: 1 } });
+  assertEquals(output, '(The skill refused text, so it got only "data" and "files", and has not seen "task")\nok');
   assertEquals(calls[1].params.message.parts, [{ data: { a: 1 } }]);
+  assertEquals((await run({ data: { a: 1 } })).output, "ok");
 });
 
 Deno.test("a listener that throws does not cost the answer", async () => {

@@ -130,7 +130,7 @@ Deno.test("a conversation accepts only the task ids that it was given", async ()
 
 Deno.test("a conversation is bounded, holds no secret, and follows the agent to a new context", async () => {
   let count = 0;
-  const reply = () => ({ ...done(), id: ++count === 150 ? "x".repeat(513) : `t${count}`, contextId: `c${count}` });
+  const reply = () => ({ ...done(), id: ++count === 150 ? "x".repeat(4097) : `t${count}`, contextId: `c${count}` });
   const { run, calls } = await fakeTool(reply, { agent: { card: "https://desk.example/?key=s3cret" } });
   const conversation = {};
   await Promise.all([run(undefined, { conversation }), run(undefined, { conversation })]);
@@ -139,6 +139,19 @@ Deno.test("a conversation is bounded, holds no secret, and follows the agent to 
   const [[key, { taskIds }]] = Object.entries(conversation);
   assertMatch(key, /^a2a_\w{6}$/);
   assertEquals([taskIds.length, taskIds.at(-1)], [100, "t149"]);
+});
+
+Deno.test("a conversation keeps a long context id, and one that is too long to keep is an error", async () => {
+  let contextId = "c".repeat(4096);
+  const { run, calls } = await fakeTool(() => ({ ...done(), contextId }));
+  const conversation = {};
+  await run(undefined, { conversation });
+  contextId += "c";
+  const { output, metadata } = await run(undefined, { conversation });
+  assertEquals(calls[1].params.message.contextId.length, 4096);
+  assertEquals(metadata.code, "LIMIT_EXCEEDED");
+  assertMatch(output, /an id of over 4096 characters, which was not kept\nok$/);
+  assertEquals((await run()).output, "ok");
 });
 
 Deno.test("a listener that rejects costs neither the answer nor the process", async () => {

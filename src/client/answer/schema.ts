@@ -22,7 +22,7 @@ export function checkSchema(given: unknown): { schema?: JsonObject; fault?: stri
     return value;
   });
   if (json.length > MAX_LENGTH) return { fault: `is over ${MAX_LENGTH} characters` };
-  if (!refs.every((ref) => resolvePointer(ref, schema) !== undefined)) {
+  if (!refs.map((ref) => resolvePointer(ref, schema)).every((to) => isObject(to) || typeof to === "boolean")) {
     return { fault: 'has a "$ref" that points to no part of itself' };
   }
   return { schema };

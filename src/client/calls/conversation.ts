@@ -42,11 +42,15 @@ export function conversationKey({ card, url, prefix }: Agent): string {
   return withSuffix("a2a", JSON.stringify([card, url, prefix]));
 }
 
+function fits(text: unknown): text is string {
+  return typeof text === "string" && text !== "" && text.length <= MAX_LENGTH;
+}
+
 /** The fields of a question that are set, and are fit to keep. */
 function keptQuestion(question: Partial<Record<keyof SavedQuestion, unknown>>): SavedQuestion {
   const { taskId, id, digest, form, isPlain, isForPerson, contextId } = question;
   const texts = Object.entries({ id, digest, form, contextId: isForPerson && contextId })
-    .filter(([, value]) => textOf(value) && `${value}`.length <= MAX_LENGTH);
+    .filter(([, value]) => fits(value));
   const flags = { ...!!isPlain && { isPlain: true }, ...!!isForPerson && { isForPerson: true } };
   return { taskId: textOf(taskId) ?? "", ...Object.fromEntries(texts), ...flags };
 }
@@ -76,18 +80,16 @@ export class AgentMemory {
 
   /**
    * Saves the ids that a call was given. The conversation's context is replaced only if it is still `replaces`, so that
-   * of several first calls at once, the first to be answered sets it.
+   * of several first calls at once, the first to be answered sets it. Gives an error if an id is too long to keep.
    */
-  saveIds({ contextId, taskId }: { contextId?: string; taskId?: string }, replaces?: string): void {
+  saveIds({ contextId, taskId }: { contextId?: string; taskId?: string }, replaces?: string): Error | undefined {
     if (!this.#conversation) return;
-    if ([contextId, taskId].some((id = "") => id.length > MAX_LENGTH)) {
-      const reason = `it gave an id of over ${MAX_LENGTH} characters, which a conversation cannot keep`;
-      throw new RemoteError("LIMIT_EXCEEDED", `${reason}; the agent has the request`);
-    }
     const entry = this.#read();
-    if (contextId && (entry.contextId ?? replaces) === replaces) entry.contextId = contextId;
-    if (taskId) entry.taskIds = [...entry.taskIds.filter((id) => id !== taskId), taskId];
+    if (fits(contextId) && (entry.contextId ?? replaces) === replaces) entry.contextId = contextId;
+    if (fits(taskId)) entry.taskIds = [...entry.taskIds.filter((id) => id !== taskId), taskId];
     this.#write(entry);
+    if ([contextId, taskId].every((id) => !id || fits(id))) return;
+    return new RemoteError("LIMIT_EXCEEDED", `it gave an id of over ${MAX_LENGTH} characters, which was not kept`);
   }
 
   /** The open question of a task, as the caller was last shown it. */

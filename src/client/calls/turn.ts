@@ -3,15 +3,13 @@ import { messageOf } from "../../lib/errors.ts";
 import { isObject } from "../../lib/json.ts";
 import { sleep } from "../../lib/wait.ts";
 import { eventOf } from "../../protocol/dialects/calling/response.ts";
-import { Interruption, ProtocolError } from "../../protocol/errors.ts";
+import { ProtocolError } from "../../protocol/errors.ts";
 import { type TaskEvent, taskIdOf } from "../../protocol/event.ts";
 import type { Message } from "../../protocol/message.ts";
 import type { Call, SendParams } from "../../protocol/operations.ts";
 import { isWaiting, type Task } from "../../protocol/task.ts";
 import { type Answer, answerOf } from "../answer/answer.ts";
-import { codeOf, overLimit, Transient } from "../errors.ts";
-import { badResponse } from "../transport/agent_response.ts";
-import { isRetryable } from "../transport/retry.ts";
+import { badResponse, codeOf, isInterrupted, isRetryable, overLimit } from "../errors.ts";
 import { type AgentClient, checkTaskId } from "./agent_client.ts";
 import { type CallContext, nextStep } from "./call_context.ts";
 import { TaskTracker } from "./task_tracker.ts";
@@ -102,7 +100,7 @@ export class FollowedTurn {
     }
     await this.#follow({ op: "send", params: { ...params, blocking: false } });
     // If the dialect has changed, the stream may have been refused only for being in the wrong one.
-    if (client.wire.dialect === dialect) client.stopStreaming();
+    if (client.wire.dialect === dialect) client.streams = false;
   }
 
   /** Polls a task. One that is `auth-required` goes on by itself once the user has signed in (A2A §7.6). */
@@ -209,7 +207,7 @@ export class FollowedTurn {
 
   /** After a response has failed, reads the task so that polling can go on. Throws `error` where it cannot. */
   async #recover(error: unknown): Promise<void> {
-    const broke = error instanceof Transient || error instanceof Interruption || codeOf(error) === "BAD_RESPONSE";
+    const broke = isInterrupted(error) || codeOf(error) === "BAD_RESPONSE";
     if (!this.task || !(broke || error instanceof ProtocolError)) throw error;
     // The Python SDK reports a crash as an error frame. The task's state shows whether that was its end.
     await this.#poll(this.task.id);

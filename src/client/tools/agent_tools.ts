@@ -7,7 +7,7 @@ import type { AgentClient } from "../calls/agent_client.ts";
 import { connectionOver } from "../calls/connect.ts";
 import type { Connection } from "../calls/connection.ts";
 import { openClient } from "../calls/open_client.ts";
-import { RemoteError } from "../errors.ts";
+import { isRetryable, RemoteError } from "../errors.ts";
 import { type RemoteOptions, unknownLimits, warnOfUnknownLimits } from "../options.ts";
 import { inputSchema } from "./arguments.ts";
 import { AgentToolCall } from "./call_tool.ts";
@@ -124,6 +124,6 @@ export async function loadAgent(agent: Agent, options: RemoteOptions & { id?: st
     tools: toolsOver(client, offered),
     connection: connectionOver(client, options),
     problems: [...unknownLimits(options.limits), ...problemsOf(client, offered)],
-    incomplete: failure instanceof RemoteError ? failure.retryable : failure?.code === "INTERNAL_ERROR",
+    incomplete: isRetryable(failure),
   };
 }

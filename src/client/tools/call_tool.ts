@@ -15,8 +15,7 @@ import type { AgentClient } from "../calls/agent_client.ts";
 import { afterAbort, type CallContext, nextStep, startCall } from "../calls/call_context.ts";
 import { AgentMemory } from "../calls/conversation.ts";
 import { FollowedTurn } from "../calls/turn.ts";
-import { codeOf, RemoteError } from "../errors.ts";
-import { wasUnsent } from "../transport/retry.ts";
+import { codeOf, RemoteError, wasUnsent } from "../errors.ts";
 import { readArguments } from "./arguments.ts";
 import { requestCancel } from "./cancel.ts";
 import { failedOnData, withDataAsText, withoutText } from "./input_modes.ts";
@@ -62,6 +61,8 @@ export class AgentToolCall {
   /** Whether the call has returned, although its message is still in flight. */
   #hasLeft = false;
   #hasDroppedText = false;
+  /** What makes the call an error although its turn has something to show, such as why an answer was not sent. */
+  #fault?: Error;
   /** Replaced if the message has to be sent again in another form. */
   #turn: FollowedTurn;
 
@@ -120,20 +121,21 @@ export class AgentToolCall {
     // A call that is aborted before it starts sends nothing, but an aborted wait cancels its task whenever that was.
     if (!waitFor) deadline.check();
     const taskId = replyTo ?? waitFor;
-    if (!taskId) {
-      await this.#startTask(parts);
-      // Nobody would see the question of a task that was named too late.
-      if (this.#hasLeft) deadline.check();
-      return await this.#readAnswer();
+    if (taskId) {
+      this.#memory.requireTask(taskId);
+      this.#ids.taskId = taskId;
     }
-    this.#memory.requireTask(taskId);
-    this.#ids.taskId = taskId;
-    if (replyTo) return await this.#reply(taskId, args);
-    await this.#turn.run(() => {
+    await (waitFor ? this.#wait(waitFor) : replyTo ? this.#reply(replyTo, args) : this.#startTask(parts));
+    // Nobody would see the question of a task that was named too late.
+    if (this.#hasLeft) deadline.check();
+    return await this.#readAnswer();
+  }
+
+  #wait(taskId: string): Promise<void> {
+    return this.#turn.run(() => {
       this.#applyDefaultTimeout();
       return this.#turn.waitFor(taskId, this.#ctx.endsAtSignIn);
     });
-    return await this.#readAnswer();
   }
 
   #applyDefaultTimeout(): void {
@@ -153,7 +155,7 @@ export class AgentToolCall {
   }
 
   /** Answers a question. If the answer may not be sent, or the agent has it already, only follows the task. */
-  async #reply(taskId: string, args: JsonObject): Promise<Outcome> {
+  async #reply(taskId: string, args: JsonObject): Promise<void> {
     const context = this.#context;
     // The question that is being answered is settled before the task is read, since by then it may ask the next.
     const saved = this.#memory.question(taskId);
@@ -161,6 +163,7 @@ export class AgentToolCall {
     const asked = { taskId, args, ctx: this.#ctx, saved };
     const { task, reply, refusal } = await context.deadline.run(() => planReply(this.#client, context, asked));
     this.#turn = this.#newTurn(nextStep(context));
+    this.#fault = refusal;
     if (reply) {
       // The conversation returns to a context that it left while this question was open.
       if (saved?.isForPerson) this.#replacedContextId = knownContextId;
@@ -169,10 +172,6 @@ export class AgentToolCall {
       if (this.#ids.taskId !== taskId) this.#memory.saveQuestion(taskId);
     } else if (!task || (refusal && !isWaiting(task.status.state))) throw refusal;
     else await this.#turn.run(() => this.#turn.continueFrom(task));
-    const outcome = await this.#readAnswer();
-    if (!refusal) return outcome;
-    const { code, message } = context.config.explain(refusal);
-    return { ...outcome, text: `${message}\n${outcome.text}`, isError: true, metadata: { ...outcome.metadata, code } };
   }
 
   /** Sends a message and follows it. If the agent refuses its kinds of content, sends it in the kinds that it declares. */
@@ -225,7 +224,7 @@ export class AgentToolCall {
   #saveIds(contextId?: string, taskId?: string): void {
     if (contextId) this.#ids.contextId = contextId;
     if (taskId !== undefined) this.#ids.taskId = taskId;
-    this.#memory.saveIds({ contextId, taskId: this.#ids.taskId }, this.#replacedContextId);
+    this.#fault = this.#memory.saveIds(this.#ids, this.#replacedContextId) ?? this.#fault;
   }
 
   async #readAnswer(): Promise<Outcome> {
@@ -236,7 +235,10 @@ export class AgentToolCall {
     if (question && config.agent.answers === "person") question.isForPerson = true;
     if (task) this.#memory.saveQuestion(task.id, question && toSaved(this.#context, task, question));
     this.#emitter?.finish(question || reason ? undefined : textOfPieces(pieces));
-    return answered(config, task, answer, this.#typing?.output);
+    const outcome = answered(config, task, answer, this.#typing?.output);
+    if (!this.#fault) return outcome;
+    const { code, message } = config.explain(this.#fault);
+    return { ...outcome, text: `${message}\n${outcome.text}`, isError: true, metadata: { ...outcome.metadata, code } };
   }
 
   async #fail(error: unknown): Promise<Outcome> {

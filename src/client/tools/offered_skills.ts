@@ -5,7 +5,7 @@ import { cardProblems } from "../../protocol/dialects/calling/read_card.ts";
 import type { AgentClient } from "../calls/agent_client.ts";
 import { startCall } from "../calls/call_context.ts";
 import { cardTimeout, readExtendedCard } from "../calls/open_client.ts";
-import { codeOf, Transient } from "../errors.ts";
+import { codeOf, RemoteError } from "../errors.ts";
 import type { RemoteOptions } from "../options.ts";
 import { type SkillTyping, typedSkills } from "./typed_skills.ts";
 
@@ -42,8 +42,8 @@ export async function offeredSkills(client: AgentClient, options: RemoteOptions)
   } catch (error) {
     const code = codeOf(error);
     if (code === "ABORTED") throw context.config.explain(error);
-    const failure = code === "TIMEOUT" ? new Transient(code, `its extended card took over ${ms}ms`, true) : error;
-    return { skills, typings, failure: context.config.explain(failure) };
+    const slow = new RemoteError(code, `its extended card took over ${ms}ms`, { retryable: true });
+    return { skills, typings, failure: context.config.explain(code === "TIMEOUT" ? slow : error) };
   }
 }
 

@@ -1,5 +1,6 @@
 // What a tool call came to, for each way in which it can end. Its text is put together once, by `resultOf`.
 import type { Redactor } from "../../http/redactor.ts";
+import type { ErrorCode } from "../../lib/error_codes.ts";
 import { isObject } from "../../lib/json.ts";
 import { runs } from "../../protocol/catch_up.ts";
 import { matchesMediaType } from "../../protocol/extensions/media_type_schemas.ts";
@@ -14,8 +15,8 @@ import { isAnswerPart, isInnerPart } from "../answer/conventions.ts";
 import type { AgentQuestion } from "../answer/question.ts";
 import { render } from "../answer/render.ts";
 import type { FollowedTurn } from "../calls/turn.ts";
+import { isRetryable } from "../errors.ts";
 import type { AgentConfig } from "../transport/agent_config.ts";
-import { isRetryable } from "../transport/retry.ts";
 import type { UsableMode } from "./typed_skills.ts";
 
 /** How a call can be continued: the argument to give the task's id in, and a sentence that tells a model so. */
@@ -67,7 +68,7 @@ export function resultOf({ text, isError, next, soFar, metadata }: Outcome, id: 
   return { output: text + advice + (said && `\nWhat it had said so far:\n${said}`), isError, metadata };
 }
 
-export function failed(code: string, text: string, next?: Next): Outcome {
+export function failed(code: ErrorCode, text: string, next?: Next): Outcome {
   return { text, isError: true, next, metadata: { code } };
 }
 

@@ -11,8 +11,7 @@ import type { AgentClient } from "../calls/agent_client.ts";
 import type { CallContext } from "../calls/call_context.ts";
 import type { SavedQuestion } from "../calls/conversation.ts";
 import { readWithHistory } from "../calls/turn.ts";
-import { RemoteError } from "../errors.ts";
-import { isRetryable } from "../transport/retry.ts";
+import { isRetryable, RemoteError } from "../errors.ts";
 import { readArguments } from "./arguments.ts";
 
 function digestOf(question?: AgentQuestion): string | undefined {
