@@ -2,33 +2,50 @@ import { createMcpHandler as createSdkHandler } from "@modelcontextprotocol/serv
 import { isObject } from "../lib/json.ts";
 import { failureOf } from "../protocol/dialects/serving/failure.ts";
 import { ProtocolError } from "../protocol/errors.ts";
-import { Access, type HeaderMap, preflight } from "../server/access.ts";
+import { Access, type AccessOptions, type HeaderMap, preflight } from "../server/access.ts";
 import { readJson } from "../server/http/request_body.ts";
 import { adapterContextOf } from "../server/http/adapter_context.ts";
+import { invalidOption, resolveLimits, type ServerLimits } from "../server/limits.ts";
 import type { RequestContext } from "../server/options.ts";
 import { Refusal } from "../server/refusal.ts";
-import type { Caller } from "../tool/tool.ts";
 import type { Toolkit } from "../toolkit/toolkit.ts";
-import { bridge } from "./serving/bridge.ts";
-import type { BridgeClient } from "./serving/bridge_call.ts";
-import { instructionsOf } from "./serving/listing.ts";
-import { checkWait, type McpHandlerOptions, mcpLimits } from "./serving/options.ts";
-import { type Reservation, RunningCalls } from "./serving/running_calls.ts";
-import { type ServerSession, ServerSessions } from "./serving/sessions.ts";
-import { Tickets } from "./serving/tickets.ts";
+import { bridge, checkWait, instructionsOf, type McpServerOptions } from "./serving/bridge.ts";
+import type { BridgeClient } from "./serving/call.ts";
+import { RunningCalls, ServerSessions, Tickets } from "./serving/conversations.ts";
 
 const VERBS = "POST, DELETE";
 /** Short, because a 2026 client cancels by disconnecting, which a Worker notices only after writing to it twice. */
 const KEEP_ALIVE_MS = 2000;
+const LIMIT_NAMES = ["requestBytes", "jsonDepth", "runningTasks", "conversations"];
 
-/** What the tool calls of one HTTP request have in common. */
-interface RequestScope {
-  caller?: Caller;
-  session?: ServerSession;
-  /** Whether the request named its session. If not, several clients of one caller may share it. */
-  hasSessionId: boolean;
-  reservation: Reservation;
-  context?: RequestContext;
+/** The limits of an MCP handler. Each refusal names the one that was passed. */
+export interface McpLimits {
+  /** A request's body. 10 MiB by default. */
+  requestBytes: number;
+  /** How deep a request's JSON may nest. 64 by default. */
+  jsonDepth: number;
+  /** Tool calls running at once; more get 429. 1,000 by default. */
+  runningTasks: number;
+  /** Conversations that are remembered; the one used longest ago goes first. 10,000 by default. */
+  conversations: number;
+}
+
+/** How to offer a toolkit over HTTP. */
+export interface McpHandlerOptions extends AccessOptions, McpServerOptions {
+  /** Limits to change from their defaults. */
+  limits?: Partial<McpLimits>;
+  /** Called with each error that the caller is not shown. By default they go to the console. */
+  onError?: (error: unknown) => void;
+}
+
+function mcpLimits(given: Partial<McpLimits> = {}): ServerLimits & McpLimits {
+  const unknown = Object.keys(given).find((name) => !LIMIT_NAMES.includes(name));
+  if (unknown) throw invalidOption(`there is no "limits.${unknown}"; the limits are ${LIMIT_NAMES.join(", ")}`);
+  const { conversations = 10_000, ...shared } = given;
+  if (typeof conversations !== "number" || !(conversations >= 1)) {
+    throw invalidOption('"limits.conversations" must be a number, 1 or more');
+  }
+  return { ...resolveLimits(shared), conversations };
 }
 
 /** An MCP server as a function from a request to its response. */
@@ -79,37 +96,13 @@ export function createMcpHandler(toolkit: Toolkit, options: McpHandlerOptions = 
     },
     { responseMode: "sse", keepAliveMs: KEEP_ALIVE_MS },
   );
+  /** Places held for calls that have been let in, and start some time later. */
+  let reserved = 0;
   let closed: Promise<void> | undefined;
 
   function checkRoomFor(count: number): void {
-    if (calls.size + count <= limits.runningTasks) return;
+    if (calls.size + reserved + count <= limits.runningTasks) return;
     throw new Refusal("BUSY", `At most ${limits.runningTasks} calls may run at once (limits.runningTasks)`);
-  }
-
-  function clientOf({ caller, session, hasSessionId, reservation, context }: RequestScope): BridgeClient {
-    return {
-      ...session ? { context: { caller, conversation: session.conversation } } : { tickets },
-      showsForms: () => session?.showsForms ?? false,
-      // Only a client with a session shows forms.
-      showForm: (params, ctx, server) => session!.showForm(params, ctx, server),
-      track(start, { mcpReq }, server) {
-        // The SDK may start a call after it has returned the response, when the reservation is over.
-        if (reservation.count === 0) checkRoomFor(1);
-        const work = start();
-        // `stop` only resolves a promise, so the server is closed as part of this request whichever request calls it.
-        // Closing the server aborts the call and ends its stream with no response, as the protocol wants.
-        let stop!: () => void;
-        const stopped = new Promise<void>((resolve) => {
-          stop = resolve;
-        });
-        stopped.then(() => server.close()).catch(onError);
-        calls.add(work, stop, reservation);
-        // Request ids are unique only within a session.
-        if (hasSessionId) session?.watch(mcpReq.id, work, stop);
-        context?.waitUntil?.(work.catch(() => {}));
-        return work;
-      },
-    };
   }
 
   async function respond(request: Request, headers: HeaderMap, context?: RequestContext): Promise<Response> {
@@ -143,14 +136,36 @@ export function createMcpHandler(toolkit: Toolkit, options: McpHandlerOptions = 
     // A copy, since Deno prints a warning when a request's signal is used. A client that goes cancels the stream instead.
     const copy = new Request(request.url, { method: "POST", headers: request.headers });
     // Nothing is awaited between the check of the limit and this, or a burst of requests would all pass the check.
-    const reservation = calls.reserve(starting);
-    const client = clientOf({ caller, session, hasSessionId: id !== null, reservation, context });
+    reserved += starting;
+    let places = starting;
+    const client: BridgeClient = {
+      ...session ? { context: { caller, conversation: session.conversation } } : { tickets },
+      showsForms: () => session?.showsForms ?? false,
+      // Only a client with a session shows forms.
+      showForm: (params, ctx, server) => session!.showForm(params, ctx, server),
+      track(start, { mcpReq }, server) {
+        // The SDK may start a call after it has returned the response, when its place is no longer held.
+        if (places === 0) checkRoomFor(1);
+        else [places, reserved] = [places - 1, reserved - 1];
+        const work = start();
+        // `stop` only resolves a promise, so the server is closed as part of this request whichever request calls it.
+        // Closing the server aborts the call and ends its stream with no response, as the protocol wants.
+        let stop!: () => void;
+        new Promise<void>((resolve) => stop = resolve).then(() => server.close()).catch(onError);
+        calls.add(mcpReq.id, work, stop);
+        // Request ids are unique only within a session that was named: several clients of one caller may share another.
+        if (id !== null) session?.calls.add(mcpReq.id, work, stop);
+        context?.waitUntil?.(work.catch(() => {}));
+        return work;
+      },
+    };
     // Gathering the instructions takes time in a large toolkit, and a call has no use for them.
     exchanges.set(copy, { client, instructions: starting > 0 ? undefined : instructionsOf(toolkit) });
     try {
       return await sdk.fetch(copy, { parsedBody: body });
     } finally {
-      calls.release(reservation);
+      reserved -= places;
+      places = 0;
     }
   }
 
@@ -177,10 +192,5 @@ export function createMcpHandler(toolkit: Toolkit, options: McpHandlerOptions = 
     return response;
   }
 
-  function close(): Promise<void> {
-    closed ??= sdk.close().then(() => calls.stop());
-    return closed;
-  }
-
-  return Object.assign(handle, { close });
+  return Object.assign(handle, { close: () => closed ??= sdk.close().then(() => calls.stop()) });
 }

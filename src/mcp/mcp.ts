@@ -1,6 +1,5 @@
 import type { Progress, Tool as McpTool } from "@modelcontextprotocol/client";
 import type { McpServerConfig } from "../config/mcp_server.ts";
-import { globalFetch } from "../http/fetch.ts";
 import { Secrets } from "../http/secrets.ts";
 import { withoutUserInfo } from "../http/url.ts";
 import type { JsonObject } from "../lib/json.ts";
@@ -10,12 +9,10 @@ import { toolNames } from "../tool/names.ts";
 import type { Tool, ToolContext, ToolResult } from "../tool/tool.ts";
 import type { McpConnection, McpConnectOptions } from "../toolkit/mcp_connector.ts";
 import { isEditorVariable } from "../toolkit/editor_variables.ts";
-import type { ConnectAttempt } from "./calling/attempt.ts";
-import { stdioAttempt } from "./calling/child.ts";
-import { McpEndpoint } from "./calling/endpoint.ts";
-import { explain, McpError } from "./calling/errors.ts";
-import { httpAttempt } from "./calling/http.ts";
+import { overStdio } from "./calling/child.ts";
 import { McpClient } from "./calling/client.ts";
+import { explain, McpError } from "./calling/errors.ts";
+import { overHttp } from "./calling/http.ts";
 import { toolResultOf } from "./calling/result.ts";
 import { filterTools } from "./calling/tool_filter.ts";
 
@@ -48,50 +45,39 @@ const MAX_INSTRUCTIONS_CHARS = 10_000;
  */
 export async function mcp(name: string, server: McpServerConfig, options: McpConnectOptions): Promise<McpConnection> {
   const secrets = new Secrets(options.env, isEditorVariable);
-  let endpoint: McpEndpoint | undefined;
-  let attempt: ConnectAttempt;
-  if (server.type === "stdio") {
-    attempt = stdioAttempt(server, secrets);
-  } else {
-    endpoint = new McpEndpoint(server, secrets, options.fetch ?? globalFetch);
-    attempt = httpAttempt(endpoint);
-  }
-  const connection = new McpClient(attempt, server.timeout ?? DEFAULT_TIMEOUT_MS);
+  const connect = server.type === "stdio"
+    ? overStdio(server, secrets)
+    : overHttp({ server, secrets, fetch: options.fetch });
+  const connection = new McpClient(connect, server.timeout ?? DEFAULT_TIMEOUT_MS);
 
   /** The error that a user gets. It has no `cause`, which might hold a secret. */
   function publicError(verb: string, thrown: unknown): McpError {
-    const { code, message, status } = explain(thrown);
+    const { code, message, status, retryAfterMs } = explain(thrown);
     const reason = clip(secrets.inErrors.redact(message), MAX_REASON_CHARS);
-    const retryAfterMs = status ? endpoint?.retryAfterMs : undefined;
-    const at = endpoint ? ` at ${JSON.stringify(withoutUserInfo(endpoint.server.url))}` : "";
+    const at = server.type === "stdio" ? "" : ` at ${JSON.stringify(withoutUserInfo(server.url))}`;
     const sentence = `Cannot ${verb} MCP server ${JSON.stringify(name)}${at}: ${reason}`;
     return new McpError(code, sentence, { subject: name, reason, status, retryAfterMs });
-  }
-
-  function progressText({ message, progress, total }: Progress): string {
-    if (message) return secrets.inAnswers.redact(message);
-    return total ? `${progress} of ${total}` : `${progress}`;
   }
 
   async function call(tool: McpTool, args: JsonObject, ctx: ToolContext = {}): Promise<ToolResult> {
     const { signal, timeout, onEvent, trace } = ctx;
     const params = { name: tool.name, arguments: args, ...trace?.headers.traceparent && { _meta: trace.headers } };
-    const onProgress = async (progress: Progress): Promise<void> => {
+    const onProgress = async ({ message, progress, total }: Progress): Promise<void> => {
+      const text = message ? secrets.inAnswers.redact(message) : `${progress}${total ? ` of ${total}` : ""}`;
       try {
-        await onEvent?.({ type: "status", state: "working", text: progressText(progress) });
+        await onEvent?.({ type: "status", state: "working", text });
       } catch {
         // A listener that fails must not fail the call, nor become an unhandled rejection.
       }
     };
+    // Without its output schema: once a tool has run, a result that strays from it is better than none.
+    const own = {
+      toolDefinition: { name: tool.name, inputSchema: tool.inputSchema },
+      onprogress: onEvent && onProgress,
+    };
     try {
       const result = await connection.use(
-        (client, requestOptions) =>
-          client.callTool(params, {
-            ...requestOptions,
-            // Without its output schema: once a tool has run, a result that strays from it is better than none.
-            toolDefinition: { name: tool.name, inputSchema: tool.inputSchema },
-            onprogress: onEvent && onProgress,
-          }),
+        (client, limits) => client.callTool(params, { ...limits, ...own }),
         signal,
         timeout,
       );

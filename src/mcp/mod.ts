@@ -4,7 +4,6 @@
  *
  * @module
  */
-export { createMcpHandler, type McpHandler } from "./create_mcp_handler.ts";
+export { createMcpHandler } from "./create_mcp_handler.ts";
 export { mcp } from "./mcp.ts";
-export { type McpStdioOptions, serveMcpStdio } from "./serve_mcp_stdio.ts";
-export type { McpHandlerOptions, McpLimits, McpServerInfo, McpServerOptions } from "./serving/options.ts";
+export { serveMcpStdio } from "./serve_mcp_stdio.ts";

@@ -1,14 +1,13 @@
 import { serveStdio, StdioServerTransport } from "@modelcontextprotocol/server/stdio";
+import { quoteLongNumbers } from "../lib/json.ts";
 import { settlesWithin } from "../lib/notifier.ts";
-import { divertConsole, exactLines } from "../platform/mcp_stdio.ts";
+import { divertConsole, standardInput } from "../platform/mcp_stdio.ts";
 import type { Toolkit } from "../toolkit/toolkit.ts";
-import { bridge, type BridgeOptions } from "./serving/bridge.ts";
-import type { BridgeClient } from "./serving/bridge_call.ts";
-import { instructionsOf } from "./serving/listing.ts";
-import { checkWait, type McpServerOptions } from "./serving/options.ts";
-import { ANSWER_MS, OpenForm } from "./serving/open_form.ts";
-import { showsForms } from "./serving/question.ts";
-import { RunningCalls } from "./serving/running_calls.ts";
+import { exactLines } from "./exact_lines.ts";
+import { bridge, type BridgeOptions, checkWait, instructionsOf, type McpServerOptions } from "./serving/bridge.ts";
+import type { BridgeClient } from "./serving/call.ts";
+import { RunningCalls } from "./serving/conversations.ts";
+import { ANSWER_MS, OpenForm, showsForms } from "./serving/form.ts";
 
 /** The official client ends the whole connection at a message of 10 MiB. */
 const MAX_RESULT_BYTES = 10_000_000;
@@ -65,9 +64,9 @@ function stdioClient(calls: RunningCalls): BridgeClient {
         .then((reply) => form.close(reply), () => form.close());
       return form;
     },
-    track(start, _ctx, server) {
+    track(start, { mcpReq }, server) {
       const work = start();
-      calls.add(work, () => void server.close());
+      calls.add(mcpReq.id, work, () => void server.close());
       return work;
     },
   };
@@ -86,7 +85,8 @@ export async function serveOnStdio(options: BridgeOptions, { signal, onError, on
   const calls = new RunningCalls();
   const client = stdioClient(calls);
   const restoreConsole = divertConsole();
-  const input = exactLines(MAX_REQUEST_BYTES);
+  const tooLarge = (): Error => new Error(`A message is larger than ${MAX_REQUEST_BYTES} bytes`);
+  const input = standardInput(exactLines(quoteLongNumbers, MAX_REQUEST_BYTES, tooLarge));
   const transport = new StdioServerTransport(input);
   const serving = serveStdio(async () => bridge(options, client, await instructionsIfLoaded(options)), {
     transport,

@@ -4,7 +4,6 @@ import type { Console } from "node:console";
 import type process from "node:process";
 import type { Readable } from "node:stream";
 import { CallcardError } from "../lib/errors.ts";
-import { quoteLongNumbers } from "../lib/json.ts";
 import { runtimeEnv } from "./env.ts";
 
 /** What programs need in order to run at all. None of these holds a credential. */
@@ -100,22 +99,19 @@ export function signalTree(child: Child, signal: "SIGTERM" | "SIGKILL"): void {
   }
 }
 
-/** The lines of JSON in a stream, in a form that the SDK's `JSON.parse` cannot round. Destroy it to stop reading. */
-export function exactLines(maxLineBytes: number, source: Readable = nodeProcess().stdin): Readable {
-  const { Transform } = nodeProcess().getBuiltinModule("node:stream");
-  let unfinished = "";
-  const lines = new Transform({
+/** Standard input, with each chunk passed through `rewrite`. Destroy it to stop reading. */
+export function standardInput(rewrite: (chunk: Uint8Array) => string): Readable {
+  const { stdin, getBuiltinModule } = nodeProcess();
+  const rewritten = new (getBuiltinModule("node:stream").Transform)({
     transform(chunk, _encoding, done) {
-      // Latin-1 keeps every byte, even of a character that the chunk cuts in two.
-      const pieces: string[] = chunk.toString("latin1").split("\n");
-      pieces[0] = unfinished + pieces[0];
-      unfinished = pieces.pop()!;
-      for (const line of pieces) this.push(`${quoteLongNumbers(line)}\n`, "latin1");
-      done(unfinished.length > maxLineBytes ? new Error(`A message is larger than ${maxLineBytes} bytes`) : null);
+      try {
+        done(null, rewrite(chunk) || undefined);
+      } catch (error) {
+        done(error as Error);
+      }
     },
   });
-  source.on("error", (error) => lines.destroy(error));
-  return source.pipe(lines);
+  return stdin.on("error", (error) => rewritten.destroy(error)).pipe(rewritten);
 }
 
 /** Sends everything that is written to the console to standard error, until the returned function is called. */

@@ -2,7 +2,7 @@
 // references into itself are followed. The agent checks the answer against all of it.
 import { isObject, type JsonObject, listOf, textOf, textsOf, tryParse } from "../lib/json.ts";
 import { clip } from "../lib/quote.ts";
-import { unwrapSchema } from "./schema_parts.ts";
+import { unwrapSchema } from "./schema/parts.ts";
 
 export interface SchemaField {
   /** The keys that lead to it. Empty if it is the whole answer. */
@@ -44,8 +44,8 @@ function kindOf(schema: JsonObject): FieldKind {
 }
 
 /**
- * `root` is what references start from, and `depth` is how many levels of objects are taken apart. A form that would be
- * too long is one field, for JSON.
+ * `root` is what references start from, and `depth` is how many levels of objects are taken apart. A nested form that
+ * would be too long is one field, for JSON.
  */
 export function fieldsOf(whole: JsonObject, root: JsonObject = whole, depth = MAX_DEPTH): SchemaField[] {
   function* walk(value: unknown, path: string[], isRequired: boolean): Generator<SchemaField> {
@@ -72,7 +72,7 @@ export function fieldsOf(whole: JsonObject, root: JsonObject = whole, depth = MA
 
   const fields: SchemaField[] = [];
   for (const field of walk(whole, [], true)) {
-    if (fields.push(field) > MAX_FIELDS) return [{ path: [], isRequired: true, schema: whole }];
+    if (fields.push(field) > MAX_FIELDS && depth > 1) return [{ path: [], isRequired: true, schema: whole }];
   }
   return fields;
 }

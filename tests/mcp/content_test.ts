@@ -1,8 +1,7 @@
 import { assert, assertEquals } from "@std/assert";
 import { isCallToolResult } from "@modelcontextprotocol/server";
 import * as fc from "fast-check";
-import { callResultOf } from "../../src/mcp/serving/content.ts";
-import { truncateResult } from "../../src/mcp/serving/truncate_result.ts";
+import { callResultOf, truncateResult } from "../../src/mcp/serving/result.ts";
 
 const resultOf = (parts, output = "") => callResultOf({ output, isError: false, metadata: { parts } });
 const blockOf = (part) => resultOf([part]).content[1];

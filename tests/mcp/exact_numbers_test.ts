@@ -1,5 +1,6 @@
-import { assertEquals } from "@std/assert";
-import { exactLines } from "../../src/mcp/calling/exact_numbers.ts";
+import { assertEquals, assertThrows } from "@std/assert";
+import { quoteLongNumbers } from "../../src/lib/json.ts";
+import { exactLines, exactResult } from "../../src/mcp/exact_lines.ts";
 import { connected } from "./connections.ts";
 
 const RESULTS = {
@@ -27,6 +28,21 @@ Deno.test("a child's line keeps its digits and characters wherever a chunk ends"
   const line = (id) => `{"result":{"structuredContent":{"é":${id}}}}\r\n`;
   const bytes = new TextEncoder().encode(line("9007199254740993"));
   for (let at = 0; at < bytes.length; at++) {
-    assertEquals([bytes.slice(0, at), bytes.slice(at)].map(exactLines()).join(""), line('"9007199254740993"'));
+    assertEquals(
+      [bytes.slice(0, at), bytes.slice(at)].map(exactLines(exactResult, 100)).join(""),
+      line('"9007199254740993"'),
+    );
   }
+});
+
+const byteByByte = (text, linesOf) =>
+  [...new TextEncoder().encode(text)].map((byte) => linesOf(Uint8Array.of(byte))).join("");
+
+Deno.test("a client's lines keep a 64-bit id and every letter, wherever they are cut", () => {
+  const lines = byteByByte('not "JSON\n{"Tromsø":9007199254740993}\r\n', exactLines(quoteLongNumbers, 100));
+  assertEquals(lines, 'not "JSON\n{"Tromsø":"9007199254740993"}\r\n');
+});
+
+Deno.test("a line with no end is not held past the limit", () => {
+  assertThrows(() => byteByByte("x".repeat(20), exactLines(quoteLongNumbers, 10, () => new RangeError())), RangeError);
 });

@@ -2,9 +2,9 @@ import { specTypeSchemas } from "@modelcontextprotocol/server";
 import { assertEquals } from "@std/assert";
 import * as fc from "fast-check";
 import { z } from "zod";
-import { argumentsFrom, formFor } from "../../src/mcp/serving/form.ts";
+import { answerIn, formFor } from "../../src/mcp/serving/form.ts";
 
-const filled = (schema, content) => argumentsFrom({ action: "accept", content }, formFor(schema).layout);
+const filled = (schema, content) => answerIn({ action: "accept", content }, formFor(schema).layout)?.args;
 
 Deno.test("each property of a schema becomes the field that fits it, and any other value is typed as JSON", () => {
   const schema = z.toJSONSchema(z.object({

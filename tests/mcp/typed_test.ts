@@ -4,7 +4,8 @@ import { createMcpHandler } from "../../src/mcp/mod.ts";
 import { MEDIA_TYPE_SCHEMAS } from "../../src/protocol/extensions/media_type_schemas.ts";
 import { CARD_URL, done, fakeAgent, v1Card } from "../client/fake_agent.ts";
 import { listening } from "./official_server.ts";
-import { questionOf } from "../../src/mcp/serving/question.ts";
+import { pendingQuestion } from "../../src/mcp/serving/question.ts";
+import { questionOf } from "../../src/tool/converse.ts";
 import { httpClient, replyToOf, REVISIONS, textOf, waitForOf } from "./clients.ts";
 import { bridgedDesk } from "./desk.ts";
 
@@ -76,7 +77,7 @@ for (const [revision, mode] of Object.entries(REVISIONS)) {
 Deno.test("a task's id stays one word in the command that the user is given", () => {
   const taskId = "a'; $(b)";
   const metadata = { state: "input-required", taskId, next: { replyTo: taskId }, answerFrom: "person" };
-  const { question } = questionOf({ name: "Desk_deploy", source: "a2a" }, { output: "Deploy?", metadata }, false);
+  const { question } = pendingQuestion({ name: "Desk_deploy" }, questionOf({ output: "Deploy?", metadata }), false);
   assertStringIncludes(question.output, `--reply-to='a'"'"'; $(b)' `);
 });
 

@@ -4,9 +4,9 @@ import type { McpStdioServer } from "../../config/mcp_server.ts";
 import { CallcardError, messageOf } from "../../lib/errors.ts";
 import { type Child, isFolder, isWindows, type Program, signalTree, startChild } from "../../platform/mcp_stdio.ts";
 import { expandHome } from "../../platform/home.ts";
-import type { ConnectAttempt, McpTransport } from "./attempt.ts";
+import { exactLines, exactResult } from "../exact_lines.ts";
+import type { Connect, McpTransport } from "./client.ts";
 import { MAX_MESSAGE_BYTES, McpError, tooLarge } from "./errors.ts";
-import { exactLines } from "./exact_numbers.ts";
 import type { Secrets } from "../../http/secrets.ts";
 
 /** How long a child gets to end after its input is closed, and again after SIGTERM. */
@@ -19,16 +19,12 @@ const SHOWN_CHARS = 1000;
 const TERMINAL_CODES = /\x1b\[[\d;]*[a-zA-Z]|(?![\n\t])\p{Cc}/gu;
 
 /** `initialize` comes first, since some servers exit on any other opening message. */
-export function stdioAttempt(server: McpStdioServer, secrets: Secrets): ConnectAttempt {
-  const createTransport = (): McpTransport => new ChildTransport(server, secrets);
-  return {
-    createTransport,
-    mode: "legacy",
-    next: (error) =>
-      error instanceof ProtocolError && error.code === UNSUPPORTED_PROTOCOL_VERSION
-        ? { createTransport, mode: "auto" }
-        : undefined,
-  };
+export function overStdio(server: McpStdioServer, secrets: Secrets): Connect {
+  return (open) =>
+    open(new ChildTransport(server, secrets), "legacy").catch((error) => {
+      if (!(error instanceof ProtocolError) || error.code !== UNSUPPORTED_PROTOCOL_VERSION) throw error;
+      return open(new ChildTransport(server, secrets), "auto");
+    });
 }
 
 /**
@@ -108,7 +104,7 @@ class ChildTransport implements McpTransport {
       this.#stderr = (this.#stderr + text).slice(-KEPT_CHARS);
     });
     const buffer = new ReadBuffer({ maxBufferSize: MAX_MESSAGE_BYTES });
-    const linesOf = exactLines();
+    const linesOf = exactLines(exactResult, MAX_MESSAGE_BYTES, tooLarge);
     child.stdout.on("data", (chunk) => {
       if (this.failure) return;
       if (this.#stdout !== undefined) this.#stdout = (this.#stdout + chunk).slice(-KEPT_CHARS);

@@ -1,6 +1,6 @@
 import { ProtocolError, SdkError, SdkErrorCode, SdkHttpError, SseError } from "@modelcontextprotocol/client";
-import { CallcardError, messageOf } from "../../lib/errors.ts";
-import { isObject, listOf, tryParse } from "../../lib/json.ts";
+import { CallcardError, type ErrorDetails, messageOf } from "../../lib/errors.ts";
+import { isObject, listOf, textOf, tryParse } from "../../lib/json.ts";
 
 /** The largest message that is accepted from a server. */
 export const MAX_MESSAGE_BYTES = 32 * 1024 * 1024;
@@ -14,6 +14,13 @@ export class McpError extends CallcardError {
 
 export function tooLarge(): McpError {
   return new McpError("MCP_TOO_LARGE", `it sent a message larger than ${MAX_MESSAGE_BYTES} bytes; ask it for less`);
+}
+
+export function httpError(body: string, details: ErrorDetails): McpError {
+  const { status } = details;
+  const hint = status === 404 || status === 405 ? '; check its "url", which often ends in /mcp or /sse' : "";
+  const quoted = /^\s*[^\s<]/.test(body) ? `: ${body.trim()}` : "";
+  return new McpError("MCP_HTTP_ERROR", `it answered HTTP ${status}${hint}${quoted}`, details);
 }
 
 /** The HTTP status behind an error of the official client. */
@@ -30,10 +37,7 @@ export function explain(error: unknown): CallcardError {
   if (own) return own;
   const status = statusOf(error);
   if (status !== undefined && status >= 300) {
-    const body = error instanceof SdkHttpError && typeof error.data.text === "string" ? error.data.text.trim() : "";
-    const hint = status === 404 || status === 405 ? '; check its "url", which often ends in /mcp or /sse' : "";
-    const quoted = body && !body.startsWith("<") ? `: ${body}` : "";
-    return new McpError("MCP_HTTP_ERROR", `it answered HTTP ${status}${hint}${quoted}`, { status });
+    return httpError(error instanceof SdkHttpError && textOf(error.data.text) || "", { status });
   }
   if (error instanceof ProtocolError) {
     return new McpError("MCP_ERROR", `it answered with error ${error.code}: ${error.message}`);

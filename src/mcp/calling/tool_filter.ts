@@ -31,17 +31,11 @@ export function filterTools(
   const kept = [...names.keys()].filter((index) =>
     (!includeTools || isIn(includeTools, index)) && !isIn(excludeTools, index)
   );
-  const problems = (["includeTools", "excludeTools"] as const).flatMap((key) => {
-    const unknown = server[key]?.filter((name) =>
-      !name.includes("*") && !ownNames.includes(name) && !names.includes(name)
-    ) ??
-      [];
-    return unknown.map((name) => {
+  const problemsIn = (list: string[], purpose: string): string[] =>
+    list.filter((name) => !name.includes("*") && !ownNames.includes(name) && !names.includes(name)).map((name) => {
       const meant = closest(name, ownNames);
       const fix = meant ? `did you mean ${quote(meant)}?` : "correct or remove it";
-      const list = `the list of tools to ${key === "includeTools" ? "keep" : "leave out"}`;
-      return `${list} names ${quote(name)}, which is not one of its tools; ${fix}`;
+      return `the list of tools to ${purpose} names ${quote(name)}, which is not one of its tools; ${fix}`;
     });
-  });
-  return { kept, problems };
+  return { kept, problems: [...problemsIn(includeTools ?? [], "keep"), ...problemsIn(excludeTools, "leave out")] };
 }

@@ -1,46 +1,27 @@
-import {
-  type ClientCapabilities,
-  type ElicitRequestFormParams,
-  ProtocolError,
-  ProtocolErrorCode,
-} from "@modelcontextprotocol/server";
+// What a model, or the client's next request, is told about a question that has not been answered.
+import { type ElicitRequestFormParams, ProtocolError, ProtocolErrorCode } from "@modelcontextprotocol/server";
 import { isObject, tryParse } from "../../lib/json.ts";
+import type { Question } from "../../tool/converse.ts";
 import { withoutAdvice } from "../../tool/without_advice.ts";
 import type { Tool, ToolResult } from "../../tool/tool.ts";
 import { formFor, type FormLayout } from "./form.ts";
 
 /** An agent's question, with what it takes to answer it or to fall back on text. It is JSON. */
-export interface PendingQuestion extends FormLayout {
-  /** The value of `replyTo` that answers it. */
-  replyTo: string;
-  /** Keeps a late answer from being taken for that of the task's next question. */
-  questionId?: string;
+export interface PendingQuestion extends FormLayout, Pick<Question, "replyTo" | "questionId"> {
   /** What a model is told if the user gives no answer. */
   output: string;
 }
 
-/** An empty `elicitation` means forms: it is all that clients declared before there were other modes. */
-export function showsForms(capabilities: ClientCapabilities | undefined): boolean {
-  const modes = capabilities?.elicitation;
-  return modes !== undefined && (modes.form !== undefined || modes.url === undefined);
-}
-
-/** The question that a tool's result ends with, if any, and the form that puts it to the user. */
-export function questionOf(
+export function pendingQuestion(
   tool: Tool,
-  result: ToolResult,
+  { replyTo, questionId, asker, text, schema, isForPerson, result }: Question,
   hasForms: boolean,
-): { question: PendingQuestion; form: ElicitRequestFormParams } | undefined {
-  const { state, code, next, agent, askedBy, question, schema, questionId, answerFrom } = result.metadata ?? {};
-  if (tool.source !== "a2a" || state !== "input-required" || !next?.replyTo) return undefined;
-  if (result.isError && code !== "PERSON_REQUIRED" && code !== "QUESTION_CHANGED") return undefined;
-  const { replyTo } = next;
+): { question: PendingQuestion; params: ElicitRequestFormParams } {
   const { requestedSchema, layout } = formFor(schema);
-  const output = answerFrom ? forPersonOnly(tool, result, replyTo, hasForms) : result.output;
+  const output = isForPerson ? forPersonOnly(tool, result, replyTo, hasForms) : result.output;
   // The form names the agent, since the client shows only the bridge's name.
-  const asker = `${agent ?? "The agent"}${askedBy ? `, for ${askedBy},` : ""}`;
-  const message = `${asker} asks: ${question || withoutAdvice(result)}`;
-  return { question: { replyTo, questionId, output, ...layout }, form: { message, requestedSchema } };
+  const params = { message: `${asker} asks: ${text}`, requestedSchema };
+  return { question: { replyTo, questionId, output, ...layout }, params };
 }
 
 /** The tool's output, with how the user can answer in place of its advice: no `replyTo` from a model will be sent. */
@@ -52,9 +33,8 @@ function forPersonOnly(tool: Tool, result: ToolResult, replyTo: string, hasForms
     ? `To show them the form again, call this tool with waitFor: ${replyTo}`
     : "This MCP client shows no forms, so ask them to run this themselves, in a terminal, with this server's config:\n" +
       `${command} "THEIR ANSWER"\nOnce they have, call this tool with waitFor: ${replyTo}`;
-  return `${
-    withoutAdvice(result).trimEnd()
-  }\n\nOnly the user can answer this question, and you cannot answer for them. ${how}`;
+  const asked = withoutAdvice(result).trimEnd();
+  return `${asked}\n\nOnly the user can answer this question, and you cannot answer for them. ${how}`;
 }
 
 /** An id is the agent's text, and must stay one word in a command that the user will paste. */
