@@ -1,7 +1,7 @@
 // The text that a card's signature is made over. The spec and the official SDK do not agree on it.
 import canonicalize from "canonicalize";
-import { isObject, type JsonObject } from "../lib/json.ts";
-import { CARD_FIELDS, type Field, type Fields } from "./card_fields.ts";
+import { isObject, type JsonObject, listOf, textOf } from "../lib/json.ts";
+import { CARD_V1, type Shape } from "../protocol/card_shape.ts";
 
 /**
  * A parameter of the protected header by which our own signatures say what they cover: "whole" or "part". The SDK needs
@@ -31,11 +31,28 @@ function withoutEmpties(value: unknown): unknown {
 }
 
 /** Drops default values. It never converts a value, so whatever it keeps is signed just as it was served. */
-function reduceMessage(value: unknown, fields: Fields, path: string, onLeftOut?: OnLeftOut): unknown {
+function reduce(value: unknown, shape: Shape, path: string, onLeftOut?: OnLeftOut): unknown {
+  if (shape.kind === "list" && shape.of.kind === "object" && Array.isArray(value)) {
+    return value.map((item, index) => {
+      const reduced = reduce(item, shape.of, `${path}[${index}]`, onLeftOut);
+      // An empty interface or skill drops out of the SDK's payload, yet a forgiving client would make something of it.
+      if (onLeftOut && withoutEmpties(reduced) === undefined) onLeftOut(`${path}[${index}]`);
+      return reduced;
+    });
+  }
   if (!isObject(value)) return value;
+  if (shape.kind === "map") return mapValues(value, (item, key) => reduce(item, shape.of, `${path}.${key}`, onLeftOut));
+  // An object in place of a list is read as one of its items.
+  if (shape.kind === "list") return reduce(value, shape.of, path, onLeftOut);
+  // An object with no fields of its own is free-form.
+  if (shape.kind !== "object" || isDefault(shape.fields)) return value;
   return mapValues(value, (member, key) => {
     const at = path ? `${path}.${key}` : key;
-    if (Object.hasOwn(fields, key)) return reduceField(member, fields[key], at, onLeftOut);
+    if (Object.hasOwn(shape.fields, key)) {
+      const field = shape.fields[key];
+      const keepsDefault = field.isRequired || field.isOptional || field.kind === "object";
+      return member === null || (!keepsDefault && isDefault(member)) ? undefined : reduce(member, field, at, onLeftOut);
+    }
     if (!onLeftOut) return member;
     // Even an empty one counts: `supported_interfaces: []` would hide the signed `supportedInterfaces` from a client.
     if (member !== undefined) onLeftOut(at);
@@ -43,24 +60,9 @@ function reduceMessage(value: unknown, fields: Fields, path: string, onLeftOut?:
   });
 }
 
-function reduceField(value: unknown, { kept, fields, isMap }: Field, path: string, onLeftOut?: OnLeftOut): unknown {
-  if (value === null || (!kept && isDefault(value))) return undefined;
-  if (!fields) return value;
-  if (isMap && isObject(value)) {
-    return mapValues(value, (item, key) => reduceMessage(item, fields, `${path}.${key}`, onLeftOut));
-  }
-  if (!Array.isArray(value)) return reduceMessage(value, fields, path, onLeftOut);
-  return value.map((item, index) => {
-    const reduced = reduceMessage(item, fields, `${path}[${index}]`, onLeftOut);
-    // An empty interface or skill drops out of the SDK's payload, yet a forgiving client would make something of it.
-    if (onLeftOut && withoutEmpties(reduced) === undefined) onLeftOut(`${path}[${index}]`);
-    return reduced;
-  });
-}
-
 /** The payload of spec §8.4.1. Fields from outside 1.0 stay in it, so it covers the whole card. */
 export function wholePayload({ signatures: _, ...card }: JsonObject): string {
-  return canonicalize(reduceMessage(card, CARD_FIELDS, "")) as string;
+  return canonicalize(reduce(card, CARD_V1, "")) as string;
 }
 
 /**
@@ -69,7 +71,38 @@ export function wholePayload({ signatures: _, ...card }: JsonObject): string {
  */
 export function sdkPayloads({ signatures: _, ...card }: JsonObject): { payloads: string[]; leftOut: string[] } {
   const leftOut: string[] = [];
-  const known = withoutEmpties(reduceMessage(card, CARD_FIELDS, "", (path) => leftOut.push(path))) ?? {};
+  const known = withoutEmpties(reduce(card, CARD_V1, "", (path) => leftOut.push(path))) ?? {};
   const forms = [known, { ...known, securitySchemes: undefined }];
   return { payloads: [...new Set(forms.map((form) => canonicalize(form) as string))], leftOut };
+}
+
+/** Fields that are safe to leave unsigned: credentials and where they go come from the config, never from a card. */
+const DESCRIPTIVE = /^(skills\[\d+\]\.)?security(Schemes|Requirements)?($|[.[])|^capabilities\.stateTransitionHistory$/;
+
+/**
+ * Of the paths that a signature leaves out, those that could change what a client does. Any field that we do not know
+ * might. A 0.3 field cannot if it only repeats what the signed 1.0 fields say.
+ */
+export function unsafeUnsignedFields(leftOut: string[], card: JsonObject): string[] {
+  const signed = listOf(card.supportedInterfaces).filter(isObject);
+  const routeOf = (url: unknown, binding: unknown): string => JSON.stringify([url, binding ?? "JSONRPC"]);
+  // 0.3 has no tenants, so the same URL there would be another agent.
+  const routes = new Set(signed.filter(({ tenant }) => !tenant).map((one) => routeOf(one.url, one.protocolBinding)));
+  const repeatsUrl = routes.has(routeOf(card.url, card.preferredTransport));
+  const extended = isObject(card.capabilities) && card.capabilities.extendedAgentCard === true;
+
+  const repeats = new Map([
+    ["url", repeatsUrl],
+    ["preferredTransport", repeatsUrl],
+    ["protocolVersion", signed.length > 0 && signed.every((one) => textOf(one.protocolVersion))],
+    [
+      "additionalInterfaces",
+      [card.additionalInterfaces].flat().every((one) =>
+        isObject(one) && Object.keys(one).length === 2 && textOf(one.transport) &&
+        routes.has(routeOf(one.url, one.transport))
+      ),
+    ],
+    ["supportsAuthenticatedExtendedCard", card.supportsAuthenticatedExtendedCard === extended],
+  ]);
+  return leftOut.filter((path) => !DESCRIPTIVE.test(path) && !repeats.get(path));
 }

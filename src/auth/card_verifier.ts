@@ -1,12 +1,12 @@
 import { base64url, decodeProtectedHeader, errors, flattenedVerify, type JWK } from "jose";
+import type { ErrorCode } from "../lib/error_codes.ts";
 import { messageOf } from "../lib/errors.ts";
 import { isObject, type JsonObject, listOf } from "../lib/json.ts";
 import { clip, quote } from "../lib/quote.ts";
 import type { CardSignature } from "../server/profile.ts";
-import { COVERS, sdkPayloads, wholePayload } from "./card_payload.ts";
+import { COVERS, sdkPayloads, unsafeUnsignedFields, wholePayload } from "./card_payload.ts";
 import { AuthError } from "./errors.ts";
 import { type PublicKeys, publicKeysOf } from "./keys.ts";
-import { unsafeUnsignedFields } from "./unsigned_fields.ts";
 
 /** Checking a signature costs a pass over the whole card. */
 const MAX_SIGNATURES = 32;
@@ -16,7 +16,7 @@ interface Signature {
   header: JsonObject;
 }
 
-function refused(code: string, problem: string): AuthError {
+function refused(code: ErrorCode, problem: string): AuthError {
   return new AuthError(code, `The card is not trusted: ${problem}`);
 }
 
