@@ -17,7 +17,7 @@ export interface ServerContext {
   fixedUrl(): string | undefined;
   /** `a2a.basePath` as it is in a URL, with a slash before it and none after, or nothing. */
   basePath: string;
-  limits: Required<ServerLimits>;
+  limits: ServerLimits;
   skillCatalog: SkillCatalog;
   /** Passes an error to `onError`. Never throws. */
   report(error: unknown, taskId?: string): void;

@@ -9,11 +9,11 @@ export interface ServerLimits {
   /** Tasks running at once in this process; more get 429. 1,000 by default. */
   runningTasks: number;
   /** What the tasks running in this process hold in all: messages, output and steps. More get 429. 256 MiB by default. */
-  runningBytes?: number;
+  runningBytes: number;
   /** One authenticated caller's tasks running at once in this process; more get 429. No limit by default. */
-  runningTasksPerCaller?: number;
+  runningTasksPerCaller: number;
   /** One authenticated caller's subscriptions open at once in this process; more get 429. No limit by default. */
-  subscriptionsPerCaller?: number;
+  subscriptionsPerCaller: number;
   /** One turn of one task. 1 hour by default. */
   taskMs: number;
   /** The size of one turn's output with the task's steps, and separately of a task's messages. 32 MiB by default. */
@@ -28,7 +28,7 @@ export interface ServerLimits {
   graceMs: number;
 }
 
-const DEFAULTS: Required<ServerLimits> = {
+const DEFAULTS: ServerLimits = {
   requestBytes: 10 * 1024 * 1024,
   jsonDepth: 64,
   runningTasks: 1000,
@@ -43,7 +43,7 @@ const DEFAULTS: Required<ServerLimits> = {
   graceMs: 10_000,
 };
 
-export function resolveLimits(given: Partial<ServerLimits> = {}): Required<ServerLimits> {
+export function resolveLimits(given: Partial<ServerLimits> = {}): ServerLimits {
   const limits = { ...DEFAULTS };
   for (const [name, value] of Object.entries(given)) {
     if (value === undefined) continue;

@@ -1,84 +1,56 @@
-import { Notifier } from "../../lib/notifier.ts";
+import type { Job } from "../records/record.ts";
 
 const MAX_POSTS = 256;
 /** Lower, so that one slow receiver leaves room for the others. */
 const MAX_POSTS_PER_ORIGIN = 64;
+/** Deliveries beyond this many stay due in the store, where a sweep finds them. */
+const MAX_WAITING_PER_ORIGIN = 10_000;
 
-/** Room for some posts to one origin. */
-interface Slot {
-  origin: string;
-  posts: number;
-  /** When it counts as free, since Workers can end a delivery without running its `finally`. */
-  until: number;
-}
-
-/** Caps the webhook posts that one process has in flight. */
+/** Caps the webhook posts that one process has in flight. A delivery that waits is only remembered, and holds nothing. */
 export class PostSlots {
   readonly #leaseMs: number;
-  readonly #taken = new Set<Slot>();
-  /** By origin, in order of arrival. */
-  readonly #waiting = new Map<string, Map<Slot, Notifier>>();
+  /** With when each counts as free, since Workers can end a delivery without running its `finally`. */
+  readonly #taken = new Map<Job, number>();
+  /** By origin, then by task and webhook, in order of arrival. */
+  readonly #waiting = new Map<string, Map<string, Job>>();
 
-  /** A delivery waits for a slot, and then holds it, for at most `leaseMs`. */
   constructor(leaseMs: number) {
     this.#leaseMs = leaseMs;
   }
 
-  /** Waits for room, and gives the function that frees it, or `undefined` if none came in time. */
-  async take(origin: string, posts: number, onWait: () => void): Promise<(() => void) | undefined> {
-    const slot: Slot = { origin, posts, until: Date.now() + this.#leaseMs };
-    const notifier = new Notifier();
+  /** Takes a slot and says so, or else queues the job. */
+  take(job: Job): boolean {
+    const { id, origin } = job.hook!;
+    if (this.#hasRoom(origin)) {
+      this.#taken.set(job, Date.now() + this.#leaseMs);
+      return true;
+    }
     const queue = this.#waiting.get(origin) ?? new Map();
-    queue.set(slot, notifier);
+    if (queue.size < MAX_WAITING_PER_ORIGIN) queue.set(`${job.taskId} ${id}`, job);
     this.#waiting.set(origin, queue);
-    this.#admit();
-    if (!this.#taken.has(slot)) {
-      onWait();
-      await notifier.wait(this.#leaseMs);
-    }
-    this.#leaveQueue(slot);
-    if (!this.#taken.has(slot)) return undefined;
-    return () => {
-      this.#taken.delete(slot);
-      this.#admit();
-    };
+    return false;
   }
 
-  /** Ends every wait. */
-  dismissWaiting(): void {
-    for (const queue of this.#waiting.values()) queue.forEach((notifier) => notifier.notify());
-    this.#waiting.clear();
-  }
-
-  #admit(): void {
-    const now = Date.now();
-    const byOrigin = new Map<string, number>();
-    let total = 0;
-    const count = ({ origin, posts }: Slot): void => {
-      byOrigin.set(origin, (byOrigin.get(origin) ?? 0) + posts);
-      total += posts;
-    };
-    for (const slot of this.#taken) {
-      if (slot.until < now) this.#taken.delete(slot);
-      else count(slot);
-    }
+  /** Frees the job's slot, and gives the next job that it makes room for. Origins take turns. */
+  free(job: Job): Job | undefined {
+    this.#taken.delete(job);
     for (const [origin, queue] of this.#waiting) {
-      for (const [slot, notifier] of queue) {
-        if (total >= MAX_POSTS) return;
-        if ((byOrigin.get(origin) ?? 0) >= MAX_POSTS_PER_ORIGIN) break;
-        this.#leaveQueue(slot);
-        if (slot.until < now) continue;
-        slot.until = now + this.#leaseMs;
-        this.#taken.add(slot);
-        count(slot);
-        notifier.notify();
-      }
+      if (!this.#hasRoom(origin)) continue;
+      const [[key, next]] = queue;
+      queue.delete(key);
+      this.#waiting.delete(origin);
+      if (queue.size) this.#waiting.set(origin, queue);
+      return next;
     }
   }
 
-  #leaveQueue(slot: Slot): void {
-    const queue = this.#waiting.get(slot.origin);
-    queue?.delete(slot);
-    if (queue?.size === 0) this.#waiting.delete(slot.origin);
+  #hasRoom(origin: string): boolean {
+    const now = Date.now();
+    let own = 0;
+    for (const [job, until] of this.#taken) {
+      if (until < now) this.#taken.delete(job);
+      else if (job.hook!.origin === origin) own++;
+    }
+    return this.#taken.size < MAX_POSTS && own < MAX_POSTS_PER_ORIGIN;
   }
 }

@@ -13,13 +13,13 @@ export type Notice = { status: TaskStatus } | { from: number; to: number };
 export interface Hook {
   config: PushConfig & { id: string };
   dialect: string;
-  /** What a `WebhookSender` has taken and not yet delivered. Only senders change it. */
+  /** What a delivery has taken and not yet posted. Only deliveries change it. */
   sending: Notice[];
   /** What comes after that. */
   queued: Notice[];
   /** How often in a row delivery has failed. */
   misses: number;
-  /** When a sender may next take it. Taking it moves this on, so it is the sender's lease too. */
+  /** When a delivery may next take it. Taking it moves this on, so it is the delivery's lease too. */
   dueAt?: number;
 }
 

@@ -53,11 +53,28 @@ export type TaskNotes = {
   trace?: string;
 };
 
-/** Goes before the owner of a task whose send was answered with a message, which keeps it out of that owner's lists. */
-export const REPLIED = "-";
-
 export function ownerOf(caller: Caller | undefined): string {
   return caller ? `@${caller.id}` : "";
+}
+
+/**
+ * Stored before the owner of a task whose send was answered with a message, since a store lists by owner and that task
+ * belongs in no list.
+ */
+export const REPLIED = "-";
+
+/** Every name under which an owner's tasks are stored. */
+export function storedOwners(owner: string): string[] {
+  return [owner, REPLIED + owner];
+}
+
+export function isOwnedBy(record: TaskRecord, owner: string): boolean {
+  return storedOwners(owner).includes(record.owner);
+}
+
+/** Whether the task's send was answered with a message in place of the task. */
+export function isReplied(record: TaskRecord): boolean {
+  return record.owner.startsWith(REPLIED);
 }
 
 /** The id of the caller that a task belongs to, if the server had `auth`. */
@@ -100,8 +117,30 @@ export function statusUpdate(
   return { type: "status", taskId, contextId, status };
 }
 
+/** A change to a record: the next version, and the updates that lead to it. */
+export interface RecordChange {
+  next: TaskRecord;
+  updates: readonly TaskUpdate[];
+}
+
+/** Decides what becomes of a record. Gives nothing to leave it as it is. */
+export type Transition = (record: TaskRecord) => RecordChange | undefined;
+
+/** Work that a stored task is owed. `DueWork` runs it. */
+export interface Job {
+  taskId: string;
+  /** The webhook that it posts to, if it does. It then waits for one of the slots for posts. */
+  hook?: { id: string; origin: string };
+  /** Takes the work if it is due, by moving it to later. Whoever stores that has it. Without this, it is already ours. */
+  take?: Transition;
+  /** Does the work, and gives the transition that stores how it went. `signal` aborts when the server has stopped. */
+  attempt(record: TaskRecord, signal: AbortSignal): Promise<Transition>;
+  /** When this process should run it again. Without a time, whatever is left waits for a sweep. */
+  againAt?(record: TaskRecord): number | undefined;
+}
+
 /** The version after `record`: the updates folded in and queued for webhooks, and the lease ended with the turn. */
-export function advance(record: TaskRecord, updates: readonly TaskUpdate[], change: TaskNotes = {}): TaskRecord {
+export function changeOf(record: TaskRecord, updates: readonly TaskUpdate[], change: TaskNotes = {}): RecordChange {
   const task = updates.length ? foldAll(record.task, updates) : record.task;
   const old = notesOf(record);
   const { skill = old.skill, lease = old.lease, hooks = old.hooks, remote = old.remote, trace = old.trace } = change;
@@ -122,30 +161,9 @@ export function advance(record: TaskRecord, updates: readonly TaskUpdate[], chan
 
   const next: TaskRecord = { task, owner: record.owner, version: record.version + 1, notes };
   if (dueAt !== Infinity) next.dueAt = dueAt;
-  return next;
-}
-
-/** The record with a caller's message added to its history. */
-export function withMessage(record: TaskRecord, message: Message): TaskRecord {
-  const { id: taskId, contextId, history = [] } = record.task;
-  return { ...record, task: { ...record.task, history: history.concat({ ...message, contextId, taskId }) } };
-}
-
-/** A change to a record: the next version, and the updates that lead to it. */
-export interface RecordChange {
-  next: TaskRecord;
-  updates: readonly TaskUpdate[];
-}
-
-export function changeOf(record: TaskRecord, updates: readonly TaskUpdate[], notes?: TaskNotes): RecordChange {
-  return { next: advance(record, updates, notes), updates };
+  return { next, updates };
 }
 
 export function taskNotFound(id: string, advice?: string): ProtocolError {
   return new ProtocolError("TASK_NOT_FOUND", `Task ${JSON.stringify(id)} was not found${advice ? `; ${advice}` : ""}`);
-}
-
-/** Every name under which an owner's tasks are stored. */
-export function storedOwners(owner: string): string[] {
-  return [owner, REPLIED + owner];
 }

@@ -1,17 +1,16 @@
 import type { TaskUpdate } from "../../protocol/event.ts";
 import type { Store, TaskRecord } from "../../stores/store.ts";
-import { advance, notesOf, type RecordChange, taskNotFound } from "./record.ts";
+import { changeOf, notesOf, type RecordChange, taskNotFound, type Transition } from "./record.ts";
 import { isStep } from "./steps.ts";
 
-/**
- * Writes what `decide` makes of a record, deciding again whenever another writer gets there first. `decide` gives
- * `undefined` to leave the record as it is. The result is the latest record seen, and whether this call wrote it.
- */
-export async function updateWithRetry(
-  store: Store,
-  record: TaskRecord,
-  decide: (record: TaskRecord) => RecordChange | undefined,
-): Promise<{ record: TaskRecord; written: boolean }> {
+/** The latest record seen, and whether it was written by the call that gave this. */
+export interface Outcome {
+  record: TaskRecord;
+  written: boolean;
+}
+
+/** Writes what `decide` makes of a record, deciding again whenever another writer gets there first. */
+export async function updateWithRetry(store: Store, record: TaskRecord, decide: Transition): Promise<Outcome> {
   const { id } = record.task;
   const announced = new Map<number | undefined, readonly TaskUpdate[] | undefined>();
   let unwatch: (() => void) | undefined;
@@ -33,7 +32,7 @@ export async function updateWithRetry(
 /** Stores the version after `previous`, and says whether it did. */
 export function writeChange(store: Store, previous: TaskRecord, change: RecordChange): Promise<boolean> {
   const { next, updates } = change;
-  return store.update(isSmallAct(previous, change) ? { ...next, hint: "append" } : next, updates);
+  return store.update(next, updates, isSmallAct(previous, change) ? "append" : undefined);
 }
 
 /**
@@ -43,11 +42,8 @@ export function writeChange(store: Store, previous: TaskRecord, change: RecordCh
 function isSmallAct({ task: before }: TaskRecord, { next: { task }, updates }: RecordChange): boolean {
   if (!updates.length) return task === before;
   const { state } = task.status;
-  const isCutShort = state === "failed" || state === "canceled";
-  const hasLostArtifacts = before.artifacts?.some(({ artifactId }, place) =>
-    task.artifacts?.[place]?.artifactId !== artifactId
-  );
-  return isCutShort && task.history === before.history && !hasLostArtifacts;
+  if ((state !== "failed" && state !== "canceled") || task.history !== before.history) return false;
+  return (before.artifacts ?? []).every(({ artifactId }, place) => task.artifacts?.[place]?.artifactId === artifactId);
 }
 
 /** Whether the updates are chunks and progress notes. A turn's writer changes only its lease in a write of those. */
@@ -70,7 +66,7 @@ function withBatches(
     const { lease } = notesOf(record);
     const updates = announced.get(record.version + 1);
     if (!lease || !updates || !isOutputOnly(updates)) break;
-    record = advance(record, updates, { lease: { ...lease, writes: lease.writes + 1 } });
+    record = changeOf(record, updates, { lease: { ...lease, writes: lease.writes + 1 } }).next;
   }
   return record;
 }

@@ -21,8 +21,6 @@ export interface Turn {
   readonly metadata: JsonObject | undefined;
   /** As the turn's request gave them. Empty if it named none. */
   readonly acceptedOutputModes: readonly string[];
-  /** The question that this turn's message answers. */
-  readonly question: Message | undefined;
   /** The turn's span, if the toolkit has telemetry. */
   readonly trace: Trace | undefined;
   /** Whether the turn was begun before, and cut short by a crash or a handover. */
@@ -33,7 +31,7 @@ export interface Turn {
   readonly skillName: string | undefined;
   /** True once the turn's end is decided. Later updates are dropped. */
   readonly isOver: boolean;
-  /** Aborts when the turn is ended by anything but its skill. If the task goes on elsewhere, the reason has `detach`. */
+  /** Aborts when the turn is ended by anything but its skill. If the task goes on elsewhere, the reason is a `Detach`. */
   readonly signal: AbortSignal;
 
   /** Sets the skill that is stored with the task, and so gets the answer to a question. */

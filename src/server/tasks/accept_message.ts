@@ -1,38 +1,23 @@
 // A caller's message becomes a stored turn here: a new task, or the answer to a waiting one.
 import type { DialectTraits } from "../../protocol/dialects/serving/exchange.ts";
 import { ProtocolError } from "../../protocol/errors.ts";
-import type { TaskUpdate } from "../../protocol/event.ts";
 import { isUnguessable, readRepeat, REPEAT_WINDOW_MS } from "../../protocol/extensions/repeats.ts";
 import { readInputAnswer, readInputRequest } from "../../protocol/extensions/structured_input.ts";
 import type { Message } from "../../protocol/message.ts";
 import type { SendParams } from "../../protocol/operations.ts";
-import { isTerminal, isWaiting } from "../../protocol/task.ts";
+import { isTerminal, isWaiting, type Task } from "../../protocol/task.ts";
 import { isOutage } from "../../stores/failures.ts";
-import type { Claim, TaskRecord } from "../../stores/store.ts";
+import type { TaskRecord } from "../../stores/store.ts";
 import type { TraceHeaders } from "../../tool/telemetry.ts";
 import type { Caller } from "../../tool/tool.ts";
 import type { ServerContext } from "../context.ts";
 import type { RequestContext } from "../options.ts";
 import type { Webhooks } from "../push/webhooks.ts";
-import { updateWithRetry } from "../records/update_with_retry.ts";
-import {
-  changeOf,
-  type Lease,
-  notesOf,
-  ownerOf,
-  type RecordChange,
-  statusUpdate,
-  taskNotFound,
-  withMessage,
-  withoutToken,
-} from "../records/record.ts";
-import { stepUpdate } from "../records/steps.ts";
+import { isOwnedBy, notesOf, ownerOf, type RecordChange, taskNotFound } from "../records/record.ts";
+import { begun } from "../records/transitions.ts";
+import { type Outcome, updateWithRetry } from "../records/update_with_retry.ts";
 
 const MAX_UNSTARTED = 1000;
-const MAX_PLAIN_KEY = 512;
-/** A lease is written again with each batch, so a request's details that are longer than this are stored as a step. */
-const MAX_LEASE_DETAILS = 1024;
-const DETAILS_STEP = "callcard:request";
 
 /** What is known about a request besides its call. */
 export interface Scope {
@@ -47,12 +32,7 @@ export interface Scope {
   trace?: TraceHeaders;
 }
 
-/** The stored task. Unless `written`, the message was a repeat, and nothing is to run. */
-export interface AcceptedMessage {
-  record: TaskRecord;
-  written: boolean;
-}
-
+/** Gives the stored task. Unless `written`, the message was a repeat, and nothing is to run. */
 export class MessageAcceptor {
   readonly #server: ServerContext;
   readonly #webhooks: Webhooks;
@@ -69,74 +49,55 @@ export class MessageAcceptor {
   }
 
   /** `willPoll` says that the caller will have to come back for the result. */
-  async openTask(params: SendParams, scope: Scope, willPoll: boolean): Promise<AcceptedMessage> {
+  async openTask(params: SendParams, scope: Scope, willPoll: boolean): Promise<Outcome> {
     const { message } = params;
     const { skillCatalog, store } = this.#server;
     const skill = skillCatalog.requested(message, params.metadata);
     if (skillCatalog.typesOf(skillCatalog.get(skill)).input) await skillCatalog.checkInput(skill, message);
-    const blank: TaskRecord = {
-      task: { id: this.#newId(), contextId: message.contextId ?? this.#newId(), status: { state: "submitted" } },
-      owner: ownerOf(scope.caller),
-      version: 0,
-      notes: { skill },
-    };
-    const firstSentAt = readRepeat(params.metadata);
-    if (firstSentAt !== undefined && !this.#remembers(firstSentAt, scope)) {
-      throw new ProtocolError(
-        "INVALID_PARAMS",
-        "The agent may have the request and would not remember it, so this copy was not run",
-      );
+    this.#checkRemembered(readRepeat(params.metadata), scope);
+    const owner = ownerOf(scope.caller);
+    const id = this.#newId();
+    const task: Task = { id, contextId: message.contextId ?? this.#newId(), status: { state: "submitted" } };
+    const record = this.#beginTurn({ task, owner, version: 0, notes: { skill } }, params, scope).next;
+    const until = Date.now() + REPEAT_WINDOW_MS;
+    const claim = isRecognisable(message, scope) ? { key: claimKeyOf(owner, message), until } : undefined;
+    try {
+      const firstId = await store.create(record, claim, { willPoll });
+      if (firstId === undefined) return { record, written: true };
+      const first = await store.get(firstId);
+      if (!first) throw taskNotFound(firstId);
+      if (isOwnedBy(first, owner) && first.task.history?.[0].messageId === message.messageId) {
+        return this.#repeated(first);
+      }
+      // Another message has the same key, by chance or by design.
+      await store.create(record, undefined, { willPoll });
+      return { record, written: true };
+    } catch (error) {
+      this.#fail(record, error);
     }
-    let claim: Claim | undefined;
-    if (isRecognisable(message, scope)) {
-      const identity = identityOf(blank.owner, message);
-      // A digest costs as much as the rest of a small task in memory.
-      const key = store.isVolatile && identity.length <= MAX_PLAIN_KEY ? identity : await digestOf(identity);
-      claim = { key, until: Date.now() + REPEAT_WINDOW_MS };
-    }
-    const record = this.#beginTurn(blank, params, scope).next;
-    const firstId = await store.create(record, claim, { willPoll }).catch((error) => this.#fail(record, error));
-    if (firstId === undefined) return { record, written: true };
-    const first = await store.get(firstId);
-    if (!first) throw taskNotFound(firstId);
-    return this.#repeated(first);
   }
 
-  async answerTask(
-    record: TaskRecord,
-    params: SendParams,
-    scope: Scope,
-  ): Promise<AcceptedMessage> {
+  async answerTask(record: TaskRecord, params: SendParams, scope: Scope): Promise<Outcome> {
     const { message } = params;
     const lengthOnArrival = record.task.history?.length;
     let change: RecordChange | undefined;
     const accepted = await updateWithRetry(this.#server.store, record, (current) => {
-      const { id, contextId, status: { state }, history = [] } = current.task;
-      if ((message.contextId ?? contextId) !== contextId) {
-        throw new ProtocolError("INVALID_PARAMS", `Invalid params: task "${id}" belongs to another "contextId"`);
-      }
-      if (isRecognisable(message, scope) && hasMessage(history, message)) return undefined;
-      if (!isWaiting(state)) {
-        const advice = isTerminal(state) ? 'send without "taskId" to start another' : "wait until it asks or finishes";
-        throw new ProtocolError("UNSUPPORTED_OPERATION", `Task "${id}" is ${state} and takes no message: ${advice}`);
-      }
-      // The history grew if another answer got in first. This one was not written for the question that followed.
-      if (history.length !== lengthOnArrival || namesEarlierQuestion(message, history)) {
-        throw new ProtocolError(
-          "UNSUPPORTED_OPERATION",
-          `Task "${id}" already has an answer to that question, and now asks another: get the task, and answer that one`,
-        );
-      }
-      const { taskBytes } = this.#server.limits;
-      if (JSON.stringify(history).length + contentOf(message).length > taskBytes) {
-        throw new ProtocolError(
-          "INVALID_PARAMS",
-          `The task's messages would pass ${taskBytes} bytes (limits.taskBytes)`,
-        );
-      }
+      if (isRepeatIn(current.task, message, scope)) return undefined;
+      checkAnswer(current.task, message, lengthOnArrival, this.#server.limits.taskBytes);
       return change = this.#beginTurn(current, params, scope);
     }).catch((error) => this.#fail(change?.next, error));
     return accepted.written ? accepted : this.#repeated(accepted.record);
+  }
+
+  #beginTurn(record: TaskRecord, params: SendParams, scope: Scope): RecordChange {
+    const { skillCatalog, limits } = this.#server;
+    const { message, pushConfig } = params;
+    const notes = notesOf(record);
+    const skill = skillCatalog.get(notes.skill);
+    const refusal = skill && skillCatalog.unacceptable(skill, message, record.task.status.message);
+    if (refusal) throw new ProtocolError("CONTENT_TYPE_NOT_SUPPORTED", refusal);
+    const hooks = pushConfig && this.#webhooks.with(notes.hooks, pushConfig, record.task.id, scope.traits);
+    return begun(record, params, scope, limits.leaseMs, hooks);
   }
 
   #fail(turn: TaskRecord | undefined, error: unknown): never {
@@ -146,54 +107,42 @@ export class MessageAcceptor {
   }
 
   /** A repeat runs the turn that its first copy stored and never started, unless that may be taken over by now. */
-  #repeated(record: TaskRecord): AcceptedMessage {
+  #repeated(record: TaskRecord): Outcome {
     const { lease } = notesOf(record);
     const isUntouched = !!lease && !lease.isRerun && lease.until > Date.now() + this.#server.limits.leaseMs / 3;
     return { record, written: isUntouched && this.#unstarted.delete(lease.mark) };
   }
 
-  /** Whether a message that was sent at this time, and arrived, would still have its claim here. */
-  #remembers(sentAt: number, { runtime }: Scope): boolean {
-    if (sentAt <= Date.now() - REPEAT_WINDOW_MS) return false;
+  /** Refuses a copy of a message whose first, had it arrived, would no longer have its claim here. */
+  #checkRemembered(firstSentAt: number | undefined, { runtime }: Scope): void {
+    if (firstSentAt === undefined) return;
     // Memory holds nothing from an earlier process, or from the other isolates of a runtime that has `waitUntil`.
-    return !this.#server.store.isVolatile || (sentAt > this.#startedAt && !runtime?.waitUntil);
+    const isKept = !this.#server.store.isVolatile || (firstSentAt > this.#startedAt && !runtime?.waitUntil);
+    if (isKept && firstSentAt > Date.now() - REPEAT_WINDOW_MS) return;
+    const reason = "The agent may have the request and would not remember it, so this copy was not run";
+    throw new ProtocolError("INVALID_PARAMS", reason);
   }
+}
 
-  #beginTurn(
-    record: TaskRecord,
-    { message, pushConfig, metadata, acceptedOutputModes }: SendParams,
-    scope: Scope,
-  ): RecordChange {
-    const notes = notesOf(record);
-    const skill = this.#server.skillCatalog.get(notes.skill);
-    const refusal = skill && this.#server.skillCatalog.unacceptable(skill, message, record.task.status.message);
-    if (refusal) throw new ProtocolError("CONTENT_TYPE_NOT_SUPPORTED", refusal);
-    const now = Date.now();
-    const lease: Lease = {
-      since: record.version + 1,
-      mark: Math.random(),
-      acceptedAt: now,
-      until: now + this.#server.limits.leaseMs,
-      writes: 0,
-      attempt: 1,
-      kept: record.task.artifacts?.length ?? 0,
-      caller: withoutToken(scope.caller),
-      extensions: scope.extensions,
-    };
-    if (scope.trace) lease.trace = scope.trace;
-    const updates: TaskUpdate[] = [statusUpdate(record.task, "working")];
-    if (metadata || acceptedOutputModes) {
-      const json = JSON.stringify({ metadata, acceptedOutputModes });
-      const isSmall = json.length <= MAX_LEASE_DETAILS;
-      lease.request = isSmall ? { metadata, acceptedOutputModes } : DETAILS_STEP;
-      if (!isSmall) updates.push(stepUpdate(record.task, DETAILS_STEP, json));
-    }
-    const hooks = pushConfig ? this.#webhooks.with(notes.hooks, pushConfig, record.task.id, scope.traits) : notes.hooks;
-    return changeOf(withMessage(record, message), updates, {
-      lease,
-      hooks,
-      trace: notes.trace ?? scope.trace?.traceparent,
-    });
+/** Throws unless the task is waiting for this message. */
+function checkAnswer(task: Task, message: Message, lengthOnArrival: number | undefined, taskBytes: number): void {
+  const { id, contextId, status: { state }, history = [] } = task;
+  if ((message.contextId ?? contextId) !== contextId) {
+    throw new ProtocolError("INVALID_PARAMS", `Invalid params: task "${id}" belongs to another "contextId"`);
+  }
+  if (!isWaiting(state)) {
+    const advice = isTerminal(state) ? 'send without "taskId" to start another' : "wait until it asks or finishes";
+    throw new ProtocolError("UNSUPPORTED_OPERATION", `Task "${id}" is ${state} and takes no message: ${advice}`);
+  }
+  // The history grew if another answer got in first. This one was not written for the question that followed.
+  if (history.length !== lengthOnArrival || namesEarlierQuestion(message, history)) {
+    throw new ProtocolError(
+      "UNSUPPORTED_OPERATION",
+      `Task "${id}" already has an answer to that question, and now asks another: get the task, and answer that one`,
+    );
+  }
+  if (JSON.stringify(history).length + contentOf(message).length > taskBytes) {
+    throw new ProtocolError("INVALID_PARAMS", `The task's messages would pass ${taskBytes} bytes (limits.taskBytes)`);
   }
 }
 
@@ -207,12 +156,13 @@ function namesEarlierQuestion({ metadata, parts }: Message, history: readonly Me
 }
 
 /** Whether a copy of the message can come only from its sender, and so may be given the task that it started. */
-export function isRecognisable({ messageId }: Message, { caller }: Scope): boolean {
+function isRecognisable({ messageId }: Message, { caller }: Scope): boolean {
   return !!caller || isUnguessable(messageId);
 }
 
-/** Whether a history has this very message: the same id, and the same content. */
-export function hasMessage(history: readonly Message[], message: Message): boolean {
+/** Whether one of the sender's tasks has this very message: the same id, conversation and content. */
+export function isRepeatIn({ contextId, history = [] }: Task, message: Message, scope: Scope): boolean {
+  if (!isRecognisable(message, scope) || (message.contextId ?? contextId) !== contextId) return false;
   return history.some((other) => other.messageId === message.messageId && contentOf(other) === contentOf(message));
 }
 
@@ -220,12 +170,18 @@ function contentOf({ parts, metadata }: Message): string {
   return JSON.stringify([parts, metadata]);
 }
 
-/** What makes a message the same as an earlier one. Other releases compare its digest, so neither may ever change. */
-function identityOf(owner: string, message: Message): string {
-  return JSON.stringify([owner, message.messageId, message.contextId]) + contentOf(message);
-}
-
-async function digestOf(identity: string): Promise<string> {
-  const digest = new Uint8Array(await crypto.subtle.digest("SHA-256", new TextEncoder().encode(identity)));
-  return btoa(String.fromCharCode(...digest));
+/**
+ * A 60-bit hash of what makes a message the same as an earlier one. SHA-256 would cost as much as the rest of a small
+ * task, and is not needed: the task that holds a key is given only to the owner and message id that made it.
+ */
+export function claimKeyOf(owner: string, { messageId, contextId, parts, metadata }: Message): string {
+  const identity = JSON.stringify([owner, messageId, contextId, parts, metadata]);
+  let first = 1;
+  let second = 2;
+  for (let index = 0; index < identity.length; index++) {
+    const unit = identity.charCodeAt(index);
+    first = Math.imul(first ^ (first >>> 15) ^ unit, 0x9e3779b1);
+    second = Math.imul(second ^ (second >>> 13) ^ unit, 0x85ebca6b);
+  }
+  return `${first >>> 2}.${second >>> 2}`;
 }

@@ -1,5 +1,6 @@
 import { listOf, tryParse } from "../../lib/json.ts";
 import { ProtocolError } from "../../protocol/errors.ts";
+import { isUnguessable } from "../../protocol/extensions/repeats.ts";
 import type { ListTasksParams, TaskPage } from "../../protocol/operations.ts";
 import type { Task } from "../../protocol/task.ts";
 import type { ListedRecord, Store, TaskQuery } from "../../stores/store.ts";
@@ -7,7 +8,6 @@ import { ownerOf } from "../records/record.ts";
 import type { Scope } from "./accept_message.ts";
 import { taskFor } from "./shown_task.ts";
 
-const UUID_LENGTH = 36;
 const DEFAULT_PAGE_SIZE = 50;
 
 export async function listTasks(store: Store, params: ListTasksParams, scope: Scope): Promise<TaskPage> {
@@ -35,7 +35,7 @@ async function find(
     throw new ProtocolError("UNSUPPORTED_OPERATION", 'An admin cannot list tasks: the agent\'s store has no "listAll"');
   }
   // Without `auth` an id is the only key, and a short one can be guessed.
-  if (!caller && (query.contextId?.length ?? 0) < UUID_LENGTH) return { records: [], total: 0 };
+  if (!caller && !isUnguessable(query.contextId ?? "")) return { records: [], total: 0 };
   const owner = ownerOf(caller);
   const { tasks, total } = await store.list({ ...query, owner });
   return { records: tasks.map((task) => ({ task, owner, notes: {} })), total };

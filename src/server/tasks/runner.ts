@@ -1,101 +1,136 @@
 import { Notifier } from "../../lib/notifier.ts";
-import type { TaskState } from "../../protocol/task.ts";
+import { usageOf } from "../../model/chat.ts";
 import type { TaskRecord } from "../../stores/store.ts";
+import type { Caller } from "../../tool/tool.ts";
 import type { ServerContext } from "../context.ts";
 import type { RequestContext } from "../options.ts";
-import type { WebhookSender } from "../push/webhook_sender.ts";
+import { withoutToken } from "../records/record.ts";
 import { Refusal } from "../refusal.ts";
 import { type RunSkill, skillRunner } from "../skills/skill_runner.ts";
 import type { Ending } from "../skills/turn.ts";
-import type { RemoteCanceller } from "./remote_canceller.ts";
-import { RunningTurn, type TurnOptions } from "./running_turn.ts";
-import { type SlotDemand, Slots } from "./slots.ts";
+import type { DueWork } from "./due_work.ts";
+import { RunningTurn } from "./running_turn.ts";
+import { tally } from "./tally.ts";
 
 /** How long a skill that goes on after its turn was ended keeps its slot. */
 const LINGER_MS = 60_000;
 const STOP_ROUND_MS = 100;
 
-export interface StartedTurn {
-  turn: RunningTurn;
-  /** The turn's last record. Rejects if the store could not take it. */
-  done: Promise<TaskRecord>;
+/** What a turn counts for in the limits on running tasks, from before it is stored until its skill has returned. */
+export interface Slot {
+  readonly owner: string;
+  /** About the size of its task. */
+  bytes: number;
+  state: "reserved" | "running" | "lingering" | "free";
+  turn: RunningTurn | undefined;
 }
 
-export interface StartOptions extends Omit<TurnOptions, "bytes"> {
+interface StartOptions {
+  /** Whether the skill may answer with a message in place of the task. */
+  mayReplyDirectly?: boolean;
+  /** The caller as `auth` gave it, with its token. A rerun has only the stored one. */
+  caller?: Caller;
   runtime: RequestContext | undefined;
 }
 
-/** Runs the turn whose lease `record` holds, in the slot that was reserved for it. */
-export type StartTurn = (record: TaskRecord, options: StartOptions) => StartedTurn;
-
-/**
- * Runs the turns of this process, and alone takes and frees their slots. A slot is reserved while
- * its turn is being stored, running until the turn's end is stored, and then lingering if the skill has not returned.
- */
+/** Runs the turns of this process, within the limits on running tasks. */
 export class Runner {
+  isStopping = false;
   readonly #server: ServerContext;
-  readonly #webhookSender: WebhookSender;
-  readonly #canceller: RemoteCanceller;
+  readonly #dueWork: DueWork;
   readonly #runSkill: RunSkill;
-  readonly #slots: Slots;
-  readonly #reserved = new Set<SlotDemand>();
-  /** By task id. A task's next turn takes over the slot of one that is still winding up. */
-  readonly #running = new Map<string, RunningTurn>();
+  /** By task id. A task's next turn takes the place of one that is still winding up. */
+  readonly #running = new Map<string, Slot>();
   /** With the time when each turn ended. They hold slots, or canceling would get round the limit. */
-  readonly #lingering = new Map<RunningTurn, number>();
+  readonly #lingering = new Map<Slot, number>();
+  /** How many slots each owner holds. Kept only if that is limited. */
+  readonly #counts = new Map<string, number>();
   readonly #idle = new Notifier();
-  #isStopping = false;
+  #slots = 0;
+  #bytes = 0;
 
-  constructor(server: ServerContext, webhookSender: WebhookSender, canceller: RemoteCanceller) {
-    this.#canceller = canceller;
+  constructor(server: ServerContext, dueWork: DueWork) {
     this.#server = server;
-    this.#webhookSender = webhookSender;
+    this.#dueWork = dueWork;
     this.#runSkill = skillRunner(server);
-    this.#slots = new Slots(server.limits);
-  }
-
-  get isStopping(): boolean {
-    return this.#isStopping;
-  }
-
-  /** Whether `withSlot` would find a slot now. */
-  hasSlotFor(demand: SlotDemand): boolean {
-    return !this.#refusalOf(demand);
-  }
-
-  /**
-   * Reserves a slot while `prepare` stores a turn, or rejects if there is none. If `prepare` calls `start`, which it may
-   * do once, the turn keeps the slot. Otherwise the slot is freed when `prepare` settles.
-   */
-  async withSlot<T>(demand: SlotDemand, prepare: (start: StartTurn) => Promise<T>): Promise<T> {
-    const refusal = this.#refusalOf(demand);
-    if (refusal) throw refusal;
-    this.#reserved.add(demand);
-    this.#slots.take(demand);
-    try {
-      return await prepare((record, options) => {
-        this.#unreserve(demand);
-        return this.#start(record, options, demand.bytes);
-      });
-    } finally {
-      this.#unreserve(demand);
-      this.#notifyIfIdle();
-    }
   }
 
   /** The turn of this task that is running here. */
   turnOf(taskId: string): RunningTurn | undefined {
-    return this.#running.get(taskId);
+    return this.#running.get(taskId)?.turn;
   }
 
   /** The turns that are running here. */
-  get turns(): Iterable<RunningTurn> {
-    return this.#running.values();
+  get turns(): RunningTurn[] {
+    return Array.from(this.#running.values(), ({ turn }) => turn!);
+  }
+
+  /** Takes a slot while a turn is being stored, or says why there is none. It must be given to `start` or `free`. */
+  reserve(owner: string, bytes: number): Slot | Refusal {
+    if (this.isStopping) return new Refusal("STOPPING", "The agent is stopping and takes no new work: try again");
+    if (this.#limitPassedBy(owner, bytes)) {
+      this.#freeLost();
+      const limit = this.#limitPassedBy(owner, bytes);
+      if (limit) return new Refusal("BUSY", `${limit}: try again`);
+    }
+    const slot: Slot = { owner, bytes, state: "reserved", turn: undefined };
+    this.#count(slot, 1);
+    return slot;
+  }
+
+  /** Does nothing if the slot is already free. */
+  free(slot: Slot): void {
+    if (slot.state === "free") return;
+    if (slot.state === "running") this.#running.delete(slot.turn!.taskId);
+    if (slot.state === "lingering") this.#lingering.delete(slot);
+    slot.state = "free";
+    this.#count(slot, -1);
+    if (this.isStopping && this.#isIdle()) this.#idle.notify();
+  }
+
+  /** Runs the turn whose lease `record` holds, and gives its last record. Rejects if the store could not take that. */
+  start(
+    slot: Slot,
+    record: TaskRecord,
+    { mayReplyDirectly = false, caller, runtime }: StartOptions,
+  ): Promise<TaskRecord> {
+    let hasReturned = false;
+    const turn: RunningTurn = new RunningTurn(this.#server, record, caller, {
+      slot,
+      grow: (bytes) => {
+        slot.bytes += bytes;
+        if (slot.state !== "free") this.#bytes += bytes;
+      },
+      onWrite: (written) => this.#dueWork.afterWrite(written, runtime, turn.caller),
+      onUnlisted: (remote) => this.#dueWork.cancelUnlisted(turn.taskId, remote, turn.caller, runtime),
+      onClose: (last) => this.#close(slot, turn, last, hasReturned),
+    });
+    turn.mayReplyDirectly = mayReplyDirectly;
+    const earlier = this.#running.get(turn.taskId);
+    if (earlier) this.free(earlier);
+    this.#running.set(turn.taskId, slot);
+    slot.state = "running";
+    slot.turn = turn;
+    this.#dueWork.afterWrite(record, runtime);
+    const finish = (ending: Ending): void => {
+      hasReturned = true;
+      if (slot.state === "lingering") this.free(slot);
+      turn.finish(ending);
+    };
+    const run = (): Ending | Promise<Ending> => this.#runSkill(turn, runtime);
+    const ending = turn.trace ? turn.trace.activate(run) : run();
+    if ("then" in ending) ending.then(finish);
+    else finish(ending);
+    const done = turn.write();
+    // The turn has reported any failure, and there may be nobody waiting for the task.
+    const settled = done.catch(() => {});
+    runtime?.waitUntil?.(settled);
+    return done;
   }
 
   /** Refuses new turns, hands over those that can run again, and fails the rest if they outlast the grace period. */
   async stop(): Promise<void> {
-    this.#isStopping = true;
+    this.isStopping = true;
     const { graceMs, leaseMs } = this.#server.limits;
     // The default store ends with this process, so no other instance could take a turn up.
     const handsOver = this.#server.options.store !== undefined;
@@ -103,7 +138,7 @@ export class Runner {
     // A turn may yet start in a reserved slot, or choose its skill, so one round may not reach them all.
     while (!this.#isIdle() && Date.now() < failAt + leaseMs) {
       const graceLeft = failAt - Date.now();
-      for (const turn of this.#running.values()) {
+      for (const turn of this.turns) {
         if (handsOver) turn.handOver({ mayWait: graceLeft > 0 });
         if (graceLeft <= 0) turn.interrupt({ state: "failed", said: "The server stopped before the task finished" });
       }
@@ -111,86 +146,49 @@ export class Runner {
     }
   }
 
-  #unreserve(demand: SlotDemand): void {
-    this.#reserved.delete(demand);
-    this.#slots.free(demand);
-  }
-
-  #start(record: TaskRecord, options: StartOptions, bytes: number): StartedTurn {
-    const { runtime } = options;
-    const turn: RunningTurn = new RunningTurn(this.#server, record, { ...options, bytes }, {
-      onWrite: (written) => {
-        this.#webhookSender.deliverDue(written, runtime);
-        this.#canceller.afterWrite(written, runtime, turn.caller);
-      },
-      onUnlisted: (remote) => this.#canceller.cancelUnlisted(turn.taskId, remote, turn.caller, runtime),
-      onResize: () => this.#slots.recount(turn),
-    });
-    const earlier = this.#running.get(turn.taskId);
-    if (earlier) this.#slots.free(earlier);
-    this.#running.set(turn.taskId, turn);
-    this.#slots.take(turn);
-    this.#webhookSender.deliverDue(record, runtime);
-    const run = (): Promise<Ending> => this.#runSkill(turn, runtime);
-    const running = turn.trace ? turn.trace.activate(run) : run();
-    running.then((ending) => {
-      if (this.#lingering.delete(turn)) this.#slots.free(turn);
-      turn.finish(ending);
-    });
-    const done = this.#write(turn);
-    // The writer has reported any failure, and there may be nobody waiting for the task.
-    const settled = done.catch(() => {});
-    runtime?.waitUntil?.(settled);
-    return { turn, done };
-  }
-
-  async #write(turn: RunningTurn): Promise<TaskRecord> {
-    let state: TaskState = "failed";
-    try {
-      const record = await turn.write();
-      state = record.task.status.state;
-      return record;
-    } finally {
-      if (!turn.skillReturned && this.#lingering.size < this.#server.limits.runningTasks) {
-        this.#lingering.set(turn, Date.now());
-      }
-      this.#forget(turn);
-      if (this.#server.options.onTask) this.#server.reportTurn(turn.report(state));
+  #close(slot: Slot, turn: RunningTurn, last: TaskRecord | undefined, hasReturned: boolean): void {
+    const { limits, options, reportTurn } = this.#server;
+    this.free(slot);
+    if (!hasReturned && this.#lingering.size < limits.runningTasks) {
+      slot.state = "lingering";
+      this.#lingering.set(slot, Date.now());
+      this.#count(slot, 1);
     }
+    if (!options.onTask) return;
+    const { taskId, contextId, skillName: skill, usage = usageOf(0, 0) } = turn;
+    const state = last?.task.status.state ?? "failed";
+    const ms = Date.now() - turn.startedAt;
+    reportTurn({ taskId, contextId, skill, state, caller: withoutToken(turn.caller), ms, usage });
   }
 
-  #forget(turn: RunningTurn): void {
-    if (this.#running.get(turn.taskId) === turn) this.#running.delete(turn.taskId);
-    if (!this.#lingering.has(turn)) this.#slots.free(turn);
-    this.#notifyIfIdle();
-  }
-
-  /** Frees the slots of skills that never return, and of turns that Workers ended without running their `finally`. */
-  #forgetLost(): void {
+  /** Frees the slots of skills that never return, and of turns that Workers ended without letting them close. */
+  #freeLost(): void {
     const now = Date.now();
-    for (const [turn, endedAt] of this.#lingering) {
-      if (endedAt + LINGER_MS >= now) continue;
-      this.#lingering.delete(turn);
-      this.#slots.free(turn);
-    }
-    for (const turn of this.#running.values()) {
-      if (turn.leaseUntil + this.#server.limits.leaseMs < now) this.#forget(turn);
+    for (const [slot, endedAt] of this.#lingering) if (endedAt + LINGER_MS < now) this.free(slot);
+    for (const slot of this.#running.values()) {
+      if (slot.turn!.lease.until + this.#server.limits.leaseMs < now) this.free(slot);
     }
   }
 
-  #refusalOf(demand: SlotDemand): Refusal | undefined {
-    if (this.#isStopping) return new Refusal("STOPPING", "The agent is stopping and takes no new work: try again");
-    if (!this.#slots.limitPassedBy(demand)) return undefined;
-    this.#forgetLost();
-    const limit = this.#slots.limitPassedBy(demand);
-    return limit === undefined ? undefined : new Refusal("BUSY", `${limit}: try again`);
+  /** The limit that one more turn would pass, in words for its caller. */
+  #limitPassedBy(owner: string, bytes: number): string | undefined {
+    const { runningTasks, runningBytes, runningTasksPerCaller } = this.#server.limits;
+    if (this.#slots >= runningTasks) return `The agent is running ${runningTasks} tasks (limits.runningTasks)`;
+    const own = this.#counts.get(owner) ?? 0;
+    if (own >= runningTasksPerCaller) return `You have ${own} tasks running (limits.runningTasksPerCaller)`;
+    // A task that is larger than the whole limit may run alone, since trying again would never help it.
+    if (this.#slots > 0 && this.#bytes + bytes > runningBytes) {
+      return `The agent's running tasks would hold more than ${runningBytes} bytes (limits.runningBytes)`;
+    }
+  }
+
+  #count({ owner, bytes }: Slot, change: 1 | -1): void {
+    this.#slots += change;
+    this.#bytes += change * bytes;
+    if (owner && this.#server.limits.runningTasksPerCaller !== Infinity) tally(this.#counts, owner, change);
   }
 
   #isIdle(): boolean {
-    return this.#reserved.size === 0 && this.#running.size === 0;
-  }
-
-  #notifyIfIdle(): void {
-    if (this.#isIdle()) this.#idle.notify();
+    return this.#slots === this.#lingering.size;
   }
 }

@@ -1,26 +1,27 @@
+import { settlesWithin } from "../../lib/notifier.ts";
+import { sizeOf } from "../../lib/size.ts";
 import type { CallResult } from "../../protocol/dialects/serving/exchange.ts";
 import { ProtocolError } from "../../protocol/errors.ts";
+import type { SendResult } from "../../protocol/event.ts";
 import type { Message } from "../../protocol/message.ts";
 import type { Call, SendParams } from "../../protocol/operations.ts";
-import { isTerminal } from "../../protocol/task.ts";
-import { sizeOf } from "../../lib/size.ts";
+import { isSettled, isTerminal } from "../../protocol/task.ts";
 import type { TaskRecord } from "../../stores/store.ts";
 import type { ServerContext } from "../context.ts";
 import type { RequestContext } from "../options.ts";
-import { WebhookSender } from "../push/webhook_sender.ts";
 import { findWebhook, pageOfWebhooks, Webhooks } from "../push/webhooks.ts";
-import { changeOf, notesOf, ownerOf, REPLIED, statusUpdate, taskNotFound } from "../records/record.ts";
+import { changeOf, isOwnedBy, isReplied, notesOf, ownerOf, taskNotFound } from "../records/record.ts";
+import { canceled } from "../records/transitions.ts";
 import { updateWithRetry } from "../records/update_with_retry.ts";
 import { Refusal } from "../refusal.ts";
-import { type AcceptedMessage, hasMessage, isRecognisable, MessageAcceptor, type Scope } from "./accept_message.ts";
+import { isRepeatIn, MessageAcceptor, type Scope } from "./accept_message.ts";
+import { DueWork } from "./due_work.ts";
 import { listTasks } from "./listing.ts";
 import { Recovery } from "./recovery.ts";
-import { RemoteCanceller } from "./remote_canceller.ts";
 import { Runner } from "./runner.ts";
-import { type Arrival, Sending } from "./sending.ts";
-import { taskFor } from "./shown_task.ts";
-import type { Stream } from "./subscription.ts";
-import { Subscriptions } from "./subscriptions.ts";
+import type { RunningTurn } from "./running_turn.ts";
+import { shownTask, taskFor } from "./shown_task.ts";
+import { type Stream, type Subscription, Subscriptions } from "./subscription.ts";
 import { timeOrderedId } from "./time_ordered_id.ts";
 
 /** Clients written for A2A 0.1 make up an id for each new task. */
@@ -33,44 +34,142 @@ export type TaskCall = Exclude<Call, { op: "extendedCard" }>;
 export class TaskService {
   readonly #server: ServerContext;
   readonly #webhooks: Webhooks;
-  readonly #webhookSender: WebhookSender;
   readonly #acceptor: MessageAcceptor;
-  readonly #canceller: RemoteCanceller;
+  readonly #dueWork: DueWork;
   readonly #runner: Runner;
   readonly #recovery: Recovery;
   readonly #subscriptions: Subscriptions;
-  readonly #sending: Sending;
 
   /** `newId` makes the ids of tasks and conversations. */
   constructor(server: ServerContext, newId: () => string = timeOrderedId) {
     this.#server = server;
     this.#webhooks = new Webhooks(server.options.push, server.limits.webhooks);
-    this.#webhookSender = new WebhookSender(server, this.#webhooks);
     this.#acceptor = new MessageAcceptor(server, this.#webhooks, newId);
-    this.#canceller = new RemoteCanceller(server);
-    this.#runner = new Runner(server, this.#webhookSender, this.#canceller);
-    this.#recovery = new Recovery(server, this.#runner, this.#webhookSender, this.#canceller);
+    this.#dueWork = new DueWork(server, this.#webhooks);
+    this.#runner = new Runner(server, this.#dueWork);
+    this.#recovery = new Recovery(server, this.#runner, this.#dueWork);
     this.#subscriptions = new Subscriptions(server, this.#recovery);
-    this.#sending = new Sending(server, this.#runner, this.#subscriptions);
   }
 
   get isStopping(): boolean {
     return this.#runner.isStopping;
   }
 
-  /** Throws `ProtocolError` for what the caller did wrong. */
-  async call({ op, params }: TaskCall, scope: Scope): Promise<CallResult | Stream> {
+  /** Rejects with `ProtocolError` for what the caller did wrong. */
+  call(call: TaskCall, scope: Scope): Promise<CallResult | Stream> {
+    if (call.op === "send" || call.op === "stream") return this.#send(call.params, scope, call.op === "stream");
+    return this.#manage(call, scope);
+  }
+
+  /** Settles tasks whose runner has died, and takes up undelivered notifications and cancels. */
+  sweep(runtime?: RequestContext): Promise<void> {
+    return this.#recovery.sweep(runtime);
+  }
+
+  async close(): Promise<void> {
+    await this.#runner.stop();
+    // Not STOPPING, which tells a client that its message did not run.
+    this.#subscriptions.failAll(new Refusal("STOPPED", "The server stopped: get the task, or subscribe to it again"));
+    await this.#dueWork.close();
+  }
+
+  /** From the caller's message to the answer: reserve a slot, store the turn, start it, and reply. */
+  async #send(params: SendParams, scope: Scope, isStream: boolean): Promise<SendResult | Stream> {
+    const { message, blocking, pushConfig } = params;
+    const { caller, runtime } = scope;
+    const waiting = message.taskId === undefined
+      ? undefined
+      : await this.#loadOwn(message.taskId, scope, NEW_TASK_ADVICE);
+    const slot = this.#runner.reserve(ownerOf(caller), sizeOf(params) + (waiting ? sizeOf(waiting.task) : 0));
+    if (slot instanceof Refusal) {
+      // A repeat needs no slot, or its own first copy could keep it out for as long as that runs.
+      const repeated = slot.code === "BUSY" && await this.#findRepeated(message, scope, waiting);
+      if (!repeated) throw slot;
+      return await this.#join(repeated, params, scope, isStream);
+    }
+    let record: TaskRecord;
+    let subscription: Subscription | undefined;
+    let done: Promise<TaskRecord> | undefined;
+    try {
+      const willPoll = !isStream && !blocking && !pushConfig;
+      const accepted = await (waiting
+        ? this.#acceptor.answerTask(waiting, params, scope)
+        : this.#acceptor.openTask(params, scope, willPoll));
+      record = accepted.record;
+      if (accepted.written) {
+        // Subscribed before the turn starts, so that the reader gets each of its updates as it was written.
+        if (isStream) {
+          subscription = await this.#subscriptions.follow(record, { runtime, isNew: record.version === 1 });
+        }
+        const mayReplyDirectly = !scope.traits.needsTask && !waiting && !pushConfig;
+        done = this.#runner.start(slot, record, { mayReplyDirectly, caller, runtime });
+      }
+    } finally {
+      if (!done) this.#runner.free(slot);
+    }
+    if (!done) return await this.#join(record, params, scope, isStream);
+    if (blocking && !isStream) {
+      const last = await done;
+      if (isSettled(last.task.status.state)) return resultOf(last, params);
+      // Another instance took the turn over.
+      return resultOf(await this.#untilSettled(last, runtime), params);
+    }
+    done.catch((error) => subscription?.fail(error));
+    if (await repliesDirectly(slot.turn!, done)) {
+      subscription?.close();
+      subscription = undefined;
+      record = await done;
+    }
+    const first = resultOf(record, params);
+    return isStream ? { type: "stream", first, subscription } : first;
+  }
+
+  /** Answers a repeated message from the task that its first copy made. */
+  async #join(record: TaskRecord, params: SendParams, scope: Scope, isStream: boolean): Promise<SendResult | Stream> {
+    const { caller, runtime } = scope;
+    const first = resultOf(record, params);
+    if (isSettled(record.task.status.state)) return isStream ? { type: "stream", first } : first;
+    if (!isStream) {
+      return params.blocking ? resultOf(await this.#untilSettled(record, runtime, caller?.id), params) : first;
+    }
+    const subscription = await this.#subscriptions.follow(record, { runtime, callerId: caller?.id });
+    return { type: "stream", first, subscription };
+  }
+
+  /** A server that is stopping cannot wait for the end, so it gives the running task, which can be followed elsewhere. */
+  async #untilSettled(record: TaskRecord, runtime: RequestContext | undefined, callerId?: string): Promise<TaskRecord> {
+    if (this.isStopping) return record;
+    const subscription = await this.#subscriptions.follow(record, { runtime, callerId });
+    try {
+      while (!subscription.ended) await subscription.next();
+    } catch (error) {
+      if (!this.isStopping) throw error;
+    } finally {
+      subscription.close();
+    }
+    const settled = await this.#server.store.get(record.task.id, record);
+    if (!settled) throw taskNotFound(record.task.id);
+    return settled;
+  }
+
+  /** The task that already has this message, as far as can be told without storing anything. */
+  async #findRepeated(
+    message: Message,
+    scope: Scope,
+    waiting: TaskRecord | undefined,
+  ): Promise<TaskRecord | undefined> {
+    const owner = ownerOf(scope.caller);
+    const records = waiting ? [waiting] : this.#runner.turns.map(({ record }) => record);
+    const known = records.find((record) => record.owner === owner && isRepeatIn(record.task, message, scope));
+    return known && await this.#server.store.get(known.task.id, known);
+  }
+
+  async #manage(
+    { op, params }: Exclude<TaskCall, { op: "send" | "stream" }>,
+    scope: Scope,
+  ): Promise<CallResult | Stream> {
     const { store } = this.#server;
     switch (op) {
-      case "send":
-      case "stream": {
-        const { taskId } = params.message;
-        const willPoll = op === "send" && !params.blocking && !params.pushConfig;
-        const arrival = taskId === undefined
-          ? this.#opening(params, scope, willPoll)
-          : await this.#answer(taskId, params, scope);
-        return await this.#sending[op](arrival, params, scope);
-      }
       case "getTask":
         return { type: "found", task: taskFor(scope, await this.#load(params.id, scope), params.historyLength) };
       case "listTasks":
@@ -104,47 +203,6 @@ export class TaskService {
     }
   }
 
-  /** Settles tasks whose runner has died, and takes up undelivered notifications. */
-  sweep(runtime?: RequestContext): Promise<void> {
-    return this.#recovery.sweep(runtime);
-  }
-
-  async close(): Promise<void> {
-    await this.#runner.stop();
-    // Not STOPPING, which tells a client that its message did not run.
-    const stopped = new Refusal("STOPPED", "The server stopped: get the task, or subscribe to it again");
-    this.#subscriptions.failAll(stopped);
-    await Promise.all([this.#webhookSender.close(), this.#canceller.settled()]);
-  }
-
-  /** A message that starts a task. */
-  #opening(params: SendParams, scope: Scope, willPoll: boolean): Arrival {
-    const accept = (): Promise<AcceptedMessage> => this.#acceptor.openTask(params, scope, willPoll);
-    const findRepeated = (): Promise<TaskRecord | undefined> => this.#runningTaskOf(params.message, scope);
-    return { owner: ownerOf(scope.caller), bytes: sizeOf(params), accept, findRepeated };
-  }
-
-  /** The task that this caller started with the same message, if it is running here. */
-  async #runningTaskOf(message: Message, scope: Scope): Promise<TaskRecord | undefined> {
-    if (!isRecognisable(message, scope)) return undefined;
-    const owner = ownerOf(scope.caller);
-    for (const turn of this.#runner.turns) {
-      const isSameContext = (message.contextId ?? turn.contextId) === turn.contextId;
-      if (turn.owner !== owner || !isSameContext || !hasMessage(turn.history, message)) continue;
-      return await this.#server.store.get(turn.taskId);
-    }
-  }
-
-  /** A message to a waiting task, whose turn will hold all of that task. */
-  async #answer(taskId: string, params: SendParams, scope: Scope): Promise<Arrival> {
-    const record = await this.#loadOwn(taskId, scope, NEW_TASK_ADVICE);
-    const accept = (): Promise<AcceptedMessage> => this.#acceptor.answerTask(record, params, scope);
-    const isRepeat = (): boolean =>
-      isRecognisable(params.message, scope) && hasMessage(record.task.history ?? [], params.message);
-    const findRepeated = (): Promise<TaskRecord | undefined> => Promise.resolve(isRepeat() ? record : undefined);
-    return { owner: record.owner, bytes: sizeOf(params) + sizeOf(record.task), accept, findRepeated };
-  }
-
   /** Loads a task to read or cancel, which an admin may do to anyone's. */
   async #load(id: string, scope: Scope): Promise<TaskRecord> {
     if (!scope.isAdmin) return await this.#loadOwn(id, scope);
@@ -156,36 +214,43 @@ export class TaskService {
   /** Loads one of the caller's tasks. Another caller's task is reported as not found. */
   async #loadOwn(id: string, { caller, runtime }: Scope, advice?: string): Promise<TaskRecord> {
     const record = await this.#recovery.load(id, runtime, this.#subscriptions.known(id));
-    const owner = ownerOf(caller);
-    if (record?.owner !== owner && record?.owner !== REPLIED + owner) throw taskNotFound(id, advice);
-    this.#canceller.retryWithToken(record, caller, runtime);
+    if (!record || !isOwnedBy(record, ownerOf(caller))) throw taskNotFound(id, advice);
+    this.#dueWork.retryWithToken(record, caller, runtime);
     return record;
   }
 
-  /** The runner, wherever it is, learns of it from the store. */
   async #cancel(id: string, scope: Scope): Promise<TaskRecord> {
     const runningCaller = this.#runner.turnOf(id)?.caller;
-    const { record } = await updateWithRetry(this.#server.store, await this.#load(id, scope), (current) => {
-      const { state } = current.task.status;
-      if (isTerminal(state)) throw new ProtocolError("TASK_NOT_CANCELABLE", `Task "${id}" is already ${state}`);
-      return changeOf(current, [statusUpdate(current.task, "canceled")]);
-    });
-    this.#webhookSender.deliverDue(record, scope.runtime);
+    const { record } = await updateWithRetry(this.#server.store, await this.#load(id, scope), canceled);
     // An admin's token is never used for another caller's remote tasks.
     const isOwn = record.owner === ownerOf(scope.caller);
-    this.#canceller.afterWrite(record, scope.runtime, isOwn ? scope.caller : runningCaller);
+    this.#dueWork.afterWrite(record, scope.runtime, isOwn ? scope.caller : runningCaller);
     return record;
   }
 
   async #subscribe(record: TaskRecord, scope: Scope): Promise<Stream> {
+    const { caller, runtime, traits } = scope;
     const task = taskFor(scope, record);
-    const untilTerminal = !scope.traits.subscribesToTurn;
+    const untilTerminal = !traits.subscribesToTurn;
     const result: Stream = { type: "stream", first: { type: "task", task } };
     if (!isTerminal(task.status.state)) {
-      result.subscription = await this.#subscriptions.forCaller(record, scope, untilTerminal);
+      result.subscription = await this.#subscriptions.follow(record, { runtime, untilTerminal, callerId: caller?.id });
     } else if (untilTerminal) {
       throw new ProtocolError("UNSUPPORTED_OPERATION", `Task "${task.id}" is ${task.status.state}: get it instead`);
     }
     return result;
   }
+}
+
+/** Gives the skill one tick of the event loop to answer with a message. After that, the caller is given the task. */
+async function repliesDirectly(turn: RunningTurn, done: Promise<TaskRecord>): Promise<boolean> {
+  if (turn.mayReplyDirectly) await settlesWithin(done, 0);
+  turn.mayReplyDirectly = false;
+  return !!turn.ending?.direct;
+}
+
+function resultOf(record: TaskRecord, { historyLength }: SendParams): SendResult {
+  if (!isReplied(record)) return { type: "task", task: shownTask(record.task, historyLength) };
+  const { taskId: _, ...message } = record.task.status.message!;
+  return { type: "message", message };
 }
