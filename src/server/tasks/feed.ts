@@ -17,7 +17,7 @@ export interface FeedReader {
   /** Called when anything about the feed has changed. `updates` are given if they alone led to its version. */
   receive(updates?: readonly TaskUpdate[]): void;
   fail(error: unknown): void;
-  /** Called when the task has ended, since a reader can vanish without the runtime saying so. */
+  /** Stops it counting as open. */
   release(): void;
 }
 
@@ -28,14 +28,14 @@ export interface FeedReader {
  */
 export class Feed {
   readonly readers = new Set<FeedReader>();
-  /** Stops watching the store. */
-  readonly close: () => void;
   /** The task at `version`, as callers see it. It is replaced, and never changed. */
   task: Task;
   version: number;
   /** The last record that was read whole. */
   known: TaskRecord;
   readonly #leaseMs: number;
+  readonly #unwatch: () => void;
+  #onClose: (() => void) | undefined;
   /** Whether the task has changed in a way that only a read will show. */
   #isBehind = false;
   #lastNewsAt = Date.now();
@@ -44,12 +44,13 @@ export class Feed {
   /** The writes announced during a read. Its version will show which of them are new. */
   #early: Parameters<TaskListener>[] | undefined;
 
-  constructor({ store, limits }: ServerContext, record: TaskRecord) {
+  constructor({ store, limits }: ServerContext, record: TaskRecord, onClose: () => void) {
     this.task = visibleTask(record.task);
     this.version = record.version;
     this.known = record;
     this.#leaseMs = limits.leaseMs;
-    this.close = store.watch(record.task.id, (version, updates) => this.#onWrite(version, updates));
+    this.#onClose = onClose;
+    this.#unwatch = store.watch(record.task.id, (version, updates) => this.#onWrite(version, updates));
   }
 
   /** A live runner writes three times in each lease, so a lease's silence means a dead one or a lost notification. */
@@ -85,9 +86,19 @@ export class Feed {
     for (const [version, updates] of early) this.#onWrite(version, updates);
   }
 
+  /** Done when the last reader leaves, and when the task ends, since a reader can vanish without the runtime saying so. */
+  close(): void {
+    if (!this.#onClose) return;
+    this.#unwatch();
+    this.#onClose();
+    this.#onClose = undefined;
+    for (const reader of this.readers) reader.release();
+  }
+
   #onWrite(version: number | undefined, updates: readonly TaskUpdate[] | undefined): void {
     if (version !== undefined && version <= this.version) return;
     this.#lastNewsAt = Date.now();
+    if (updates?.some(endsTask)) this.close();
     if (this.#early) this.#early.push([version, updates]);
     else if (updates && version === this.version + 1 && !updates.some(startsOver)) {
       const visible = updates.filter(isVisible);
@@ -102,8 +113,11 @@ export class Feed {
 
   #announce(updates?: readonly TaskUpdate[]): void {
     for (const reader of this.readers) reader.receive(updates);
-    if (isTerminal(this.task.status.state)) this.readers.forEach((reader) => reader.release());
   }
+}
+
+function endsTask(update: TaskUpdate): boolean {
+  return update.type === "status" && isTerminal(update.status.state);
 }
 
 /** A rerun drops artifacts, which no update says, so the task has to be read. */

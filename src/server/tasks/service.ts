@@ -57,8 +57,13 @@ export class TaskService {
 
   /** Rejects with `ProtocolError` for what the caller did wrong. */
   call(call: TaskCall, scope: Scope): Promise<CallResult | Stream> {
-    if (call.op === "send" || call.op === "stream") return this.#send(call.params, scope, call.op === "stream");
-    return this.#manage(call, scope);
+    switch (call.op) {
+      case "send":
+      case "stream":
+        return this.#send(call.params, scope, call.op === "stream");
+      default:
+        return this.#manage(call, scope);
+    }
   }
 
   /** Settles tasks whose runner has died, and takes up undelivered notifications and cancels. */

@@ -68,15 +68,12 @@ export class Subscriptions {
       }
       tally(this.#counts, callerId, 1);
     }
-    const feed = this.#feeds.get(id) ?? new Feed(this.#server, record);
+    const feed = this.#feeds.get(id) ?? new Feed(this.#server, record, () => this.#feeds.delete(id));
     // A feed that has not heard of this version may have lost a notification.
     const mayHaveMissed = feed.readers.size ? feed.version < record.version : !isNew;
     const load: LoadTask = (known) => this.#recovery.load(id, runtime, known);
     const subscription = new Subscription(feed, record, load, untilTerminal ? isTerminal : isSettled, () => {
       if (callerId !== undefined) tally(this.#counts, callerId, -1);
-      if (feed.readers.size) return;
-      feed.close();
-      this.#feeds.delete(id);
     });
     this.#feeds.set(id, feed);
     if (this.#failure) subscription.fail(this.#failure);
@@ -98,7 +95,6 @@ export class Subscription implements FeedReader {
   readonly #feed: Feed;
   readonly #load: LoadTask;
   readonly #isLast: typeof isSettled;
-  readonly #onLeave: () => void;
   readonly #notifier = new Notifier();
   /** The task as far as it has been handed out. */
   #seen: Task;
@@ -106,12 +102,13 @@ export class Subscription implements FeedReader {
   #queue: TaskUpdate[] | undefined = [];
   #version: number;
   #failure: unknown;
+  #onRelease: (() => void) | undefined;
 
-  constructor(feed: Feed, record: TaskRecord, load: LoadTask, isLast: typeof isSettled, onLeave: () => void) {
+  constructor(feed: Feed, record: TaskRecord, load: LoadTask, isLast: typeof isSettled, onRelease: () => void) {
     this.#feed = feed;
     this.#load = load;
     this.#isLast = isLast;
-    this.#onLeave = onLeave;
+    this.#onRelease = onRelease;
     this.#seen = visibleTask(record.task);
     this.#version = record.version;
     feed.readers.add(this);
@@ -165,11 +162,14 @@ export class Subscription implements FeedReader {
   close(): void {
     this.ended = true;
     this.release();
+    this.#feed.readers.delete(this);
+    if (!this.#feed.readers.size) this.#feed.close();
     this.#notifier.notify();
   }
 
   release(): void {
-    if (this.#feed.readers.delete(this)) this.#onLeave();
+    this.#onRelease?.();
+    this.#onRelease = undefined;
   }
 }
 
