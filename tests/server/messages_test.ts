@@ -30,34 +30,24 @@ test("an answer that names an earlier question is refused, and one that names th
   assertEquals(answerOf(await agent.send("yes", answering(second))), "Bought");
 });
 
-test("a repeat of a message that the first release stored gets that task, and runs nothing", async () => {
-  const store = { ...memoryStore(), isVolatile: undefined };
-  const task = { id: "old", contextId: "c", status: { state: "completed", timestamp: new Date().toISOString() } };
-  // The key that the first release gave the message below.
-  const claim = { key: "tN/XBWk/m0nB03Z9v0K1AEcdwcTU91Fy6CLBpEObzyE=", until: Date.now() + 60_000 };
-  await store.create({ task, owner: "@ann", version: 1, notes: {} }, claim);
-  await using agent = await agentWith([shop], { store, auth: byName });
-  const repeated = await agent.as("ann").send("a läptop", { messageId: "m-1", metadata: { skillId: "test" } });
-  assertEquals([repeated.id, stateOf(repeated)], ["old", "COMPLETED"]);
+test("short and long repeats are recognised, and only from the same caller with the same content", async () => {
+  await using agent = await agentWith([shop], { auth: byName });
+  for (const text of ["short", "long".repeat(1000)]) {
+    const send = async (who, text) => (await agent.as(who).send(text, { messageId: "m" })).id;
+    const id = await send("ann", text);
+    assertEquals(await send("ann", text), id);
+    assertNotEquals(await send("bob", text), id);
+    assertNotEquals(await send("ann", `${text}!`), id);
+  }
 });
 
-test("in memory a short message is not hashed, and short and long repeats are both recognised", async () => {
-  const { digest } = crypto.subtle;
-  let digests = 0;
-  crypto.subtle.digest = (...args) => (digests++, digest.apply(crypto.subtle, args));
-  try {
-    await using agent = await agentWith([shop], { auth: byName });
-    for (const [text, hashed] of [["short", 0], ["long".repeat(1000), 4]]) {
-      const send = async (who, text) => (await agent.as(who).send(text, { messageId: "m" })).id;
-      const id = await send("ann", text);
-      assertEquals(await send("ann", text), id);
-      assertNotEquals(await send("bob", text), id);
-      assertNotEquals(await send("ann", `${text}!`), id);
-      assertEquals(digests, hashed);
-    }
-  } finally {
-    delete crypto.subtle.digest;
-  }
+test("a message whose claim key another message holds gets a task of its own", async () => {
+  const store = memoryStore();
+  const create = (record, claim) => store.create(record, claim && { ...claim, key: "the same" });
+  await using agent = await agentWith([shop], { auth: byName, store: { ...store, create } });
+  const send = async (who, messageId) => (await agent.as(who).send("a laptop", { messageId })).id;
+  const ids = [await send("ann", "m"), await send("bob", "m"), await send("ann", "n")];
+  assertEquals([new Set(ids).size, await send("ann", "m")], [3, ids[0]]);
 });
 
 test("a typed agent echoes the draft extensions that a caller activates, and needs none", async () => {

@@ -174,7 +174,7 @@ function contentOf({ parts, metadata }: Message): string {
  * A 60-bit hash of what makes a message the same as an earlier one. SHA-256 would cost as much as the rest of a small
  * task, and is not needed: the task that holds a key is given only to the owner and message id that made it.
  */
-export function claimKeyOf(owner: string, { messageId, contextId, parts, metadata }: Message): string {
+function claimKeyOf(owner: string, { messageId, contextId, parts, metadata }: Message): string {
   const identity = JSON.stringify([owner, messageId, contextId, parts, metadata]);
   let first = 1;
   let second = 2;
