@@ -1,4 +1,5 @@
 import { isObject, type JsonObject, textOf, tryParse } from "../lib/json.ts";
+import { LruMap } from "../lib/lru_map.ts";
 import { quote } from "../lib/quote.ts";
 import { failure } from "../tool/failure.ts";
 import type { Tool, ToolContext, ToolMetadata } from "../tool/tool.ts";
@@ -24,19 +25,14 @@ function innerCall(given: JsonObject): { name: string; args: JsonObject } | unde
 
 export function callTool(toolkit: Toolkit): Tool {
   /** For `cancel`: the tool that left each task open, by the agent's name, since two agents may use one task id. */
-  const openTasks = new Map<string, Map<string | undefined, string>>();
+  const openTasks = new LruMap<Map<string | undefined, string>>(MAX_OPEN_TASKS);
   const keyOf = (taskId: string, ctx?: ToolContext): string => JSON.stringify([ctx?.caller?.id, taskId]);
 
   function track(name: string, { taskId, agent, next }: ToolMetadata, ctx?: ToolContext): void {
     if (!taskId) return;
     const key = keyOf(taskId, ctx);
-    const owners = openTasks.get(key) ?? new Map();
-    if (next) owners.set(agent, name);
-    else owners.delete(agent);
-    openTasks.delete(key);
-    if (owners.size > 0) openTasks.set(key, owners);
-    const [oldest] = openTasks.keys();
-    if (openTasks.size > MAX_OPEN_TASKS) openTasks.delete(oldest);
+    if (next) openTasks.set(key, (openTasks.get(key) ?? new Map()).set(agent, name));
+    else openTasks.get(key)?.delete(agent);
   }
 
   return {

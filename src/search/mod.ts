@@ -29,10 +29,9 @@ export function searchable(toolkit: Toolkit): Toolkit {
   const tools: Toolkit["tools"] = () => [...listed];
   const getListed: Toolkit["get"] = (name) => listed.find((tool) => tool.name === name);
   const methods = toolMethods(tools, getListed);
-  // Each member is passed on by name, since a user's toolkit may be an instance of a class.
   const view: Toolkit = {
+    ...toolkit,
     ...methods,
-    telemetry: toolkit.telemetry,
     tools,
     get: (name) => getListed(name) ?? toolkit.get(name),
     execute: (name, args, ctx) => (getListed(name) ? methods : toolkit).execute(name, args, ctx),
@@ -40,15 +39,8 @@ export function searchable(toolkit: Toolkit): Toolkit {
       toolkit.register(...added);
       return view;
     },
-    addAgent: (agent) => toolkit.addAgent(agent),
-    refresh: (options) => toolkit.refresh(options),
     // That row is about what a provider refuses, and no provider is sent these tools' definitions.
     status: () => toolkit.status().filter(({ source }) => source !== "toolkit"),
-    skills: () => toolkit.skills(),
-    skillsPrompt: () => toolkit.skillsPrompt(),
-    profile: () => toolkit.profile(),
-    close: () => toolkit.close(),
-    [Symbol.asyncDispose]: () => toolkit.close(),
   };
   return view;
 }

@@ -1,18 +1,16 @@
-import { NotUtf8, readText } from "../http/body.ts";
 import type { Env } from "../config/env.ts";
 import { inspectDocument, type Inspection, inspectObject } from "../config/inspect.ts";
 import { parseDocument } from "../config/jsonc.ts";
-import { CallcardError, ConfigError, type ErrorDetails } from "../lib/errors.ts";
-import { globalFetch } from "../http/fetch.ts";
-import { classifyNetworkError } from "../http/network_error.ts";
+import type { Failure } from "../http/failure.ts";
+import { request } from "../http/request.ts";
 import { withoutQuery, withoutUserInfo } from "../http/url.ts";
-import { retryAfterMs } from "../lib/retry.ts";
+import { ConfigError, type ErrorDetails } from "../lib/errors.ts";
 import { isObject } from "../lib/json.ts";
+import { withTimeout } from "../lib/with_timeout.ts";
 import { runtimeEnv } from "../platform/env.ts";
 import { readTextFile } from "../platform/file.ts";
-import { withTimeout } from "../lib/with_timeout.ts";
 import { withEditorVariables } from "./editor_variables.ts";
-import type { ToolkitOptions } from "./options.ts";
+import type { ToolkitOptions } from "./toolkit.ts";
 
 /** A config, and what its entries may do. */
 export interface LoadedConfig extends Inspection {
@@ -37,30 +35,22 @@ function refuseEnv(): never {
   throw untrusted("read the environment");
 }
 
-async function download(url: string, name: string, { fetch = globalFetch, signal }: Options): Promise<string> {
+function download(url: string, name: string, { fetch, signal }: Options): Promise<string> {
   const failure = (why: string, details?: ErrorDetails): ConfigError =>
     new ConfigError("CONFIG_UNREACHABLE", `Cannot fetch ${name}: ${why}`, details);
+  const fail = ({ kind, why, details }: Failure): Error =>
+    failure(kind === "too-large" ? "it is larger than 10 MiB" : why, details);
   const timedOut = (): Error => failure(`it took more than ${TIMEOUT_MS}ms`);
-  try {
-    return await withTimeout({ ms: TIMEOUT_MS, signal, timedOut }, async ({ signal }) => {
-      const response = await fetch(url, { signal });
-      const text = await readText(response, MAX_BYTES, { signal });
-      const { ok, status, headers } = response;
-      if (!ok) {
-        throw failure(`the server answered ${status}; check the URL`, { status, retryAfterMs: retryAfterMs(headers) });
-      }
-      if (text === undefined) throw failure("it is larger than 10 MiB");
-      if (/^\s*</.test(text)) throw failure("it is a web page; use the URL of the raw file");
-      return text;
-    });
-  } catch (error) {
-    signal?.throwIfAborted();
-    if (error instanceof CallcardError) throw error;
-    if (error instanceof NotUtf8) throw failure("it is not UTF-8; save it as UTF-8");
-    // The runtime's own message quotes the whole URL.
-    if (classifyNetworkError(error) === "denied") throw failure("Deno may not reach it; run it with --allow-net");
-    throw failure("the request failed; check the URL, that the server is up and, in a browser, that it allows CORS");
-  }
+  return withTimeout({ ms: TIMEOUT_MS, signal, timedOut }, async ({ signal }) => {
+    const reply = await request(url, { fetch, signal, maxBytes: MAX_BYTES, redirect: "follow", fail });
+    if (!reply.ok) {
+      reply.close();
+      throw failure(`the server answered ${reply.status}; check the URL`, reply.details);
+    }
+    const text = await reply.text();
+    if (/^\s*</.test(text)) throw failure("it is a web page; use the URL of the raw file");
+    return text;
+  });
 }
 
 /** Reads and inspects a config given as a path, a URL or an object. Throws if it cannot be read at all. */

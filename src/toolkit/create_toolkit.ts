@@ -1,15 +1,15 @@
 import { ConfigError } from "../lib/errors.ts";
-import type { JsonObject } from "../lib/json.ts";
+import { isObject, type JsonObject } from "../lib/json.ts";
+import { checkName, invalidTool } from "../tool/define_tool.ts";
 import type { Tool } from "../tool/tool.ts";
+import { catalogOf, toolkitStatus } from "./catalog.ts";
 import { loadConfig } from "./config_source.ts";
-import { toolMethods } from "./tool_methods.ts";
-import { ToolRegistry } from "./tool_registry.ts";
-import type { ToolkitOptions } from "./options.ts";
+import { toolWrapper } from "./middleware.ts";
 import type { Skill } from "./skill.ts";
 import { checkSkills, contentSkills, skillsPrompt, skillTool } from "./skill_tool.ts";
-import { agentSpec, configSpecs, withParsedAgents } from "./specs.ts";
-import type { SourceSpec } from "./source.ts";
-import type { Toolkit } from "./toolkit.ts";
+import { agentSource, closeSource, configSources, loadSource, type Source } from "./source.ts";
+import { toolMethods } from "./tool_methods.ts";
+import type { SourceStatus, Toolkit, ToolkitOptions } from "./toolkit.ts";
 
 const NO_BUILTINS = "There are no built-in tools, since a served agent would hand them to remote callers; " +
   'make your own with defineTool, or name a server under "mcpServers"';
@@ -19,29 +19,123 @@ function skillsOf({ skills = [] }: ToolkitOptions): Skill[] {
   return [...skills] as Skill[];
 }
 
-function toolkitOf(registry: ToolRegistry, options: ToolkitOptions, profile?: JsonObject): Toolkit {
+/** Warns without control characters: problems quote cards, which must not write escape sequences to a terminal. */
+function warn(message: string): void {
+  console.warn(`callcard: ${message.replace(/[^\P{Cc}\n]/gu, " ")}`);
+}
+
+/** Throws unless all of the tools can be used together. */
+function checkOwnTools(tools: Tool[]): void {
+  const names = new Set<string>();
+  for (const { name, execute } of tools) {
+    checkName(name);
+    if (typeof execute !== "function") throw invalidTool(name, 'it has no "execute"; make it with defineTool');
+    if (names.has(name)) throw invalidTool(name, "another tool has that name");
+    names.add(name);
+  }
+}
+
+/** A toolkit whose sources have yet to be loaded, by its first `refresh`. */
+function toolkitOf(sources: Source[], options: ToolkitOptions, profile?: JsonObject): Toolkit {
+  const { middleware, telemetry, onProblem = warn } = options;
+  const wrap = toolWrapper(middleware, telemetry);
   const skills = skillsOf(options);
   const prompt = skillsPrompt(contentSkills(skills));
-  const tools = (): Tool[] => [...registry.tools.values()];
+  /** The source to which each name was first given, whether or not it still has that tool. */
+  const holders = new Map<string, Source>();
+  let ownTools: Tool[] = [];
+  /** Every tool under its final name, behind the middleware. Every route to a tool starts here. */
+  let tools = new Map<string, Tool>();
+  let rows = new Map<Source, SourceStatus>();
+  let closing: Promise<unknown> | undefined;
+
+  function update(): void {
+    const before = rows;
+    ({ tools, rows } = catalogOf(ownTools, sources, holders));
+    for (const [name, tool] of tools) tools.set(name, wrap(tool));
+    if (closing) return;
+    for (const [source, row] of rows) {
+      // Skipping MCP servers is the user's choice. A config shared with an editor would otherwise warn at every start.
+      if (row.state === "skipped") continue;
+      const reported = new Set(before.get(source)?.problems);
+      const added = row.problems.filter((problem) => !reported.has(problem));
+      if (added.length > 0) onProblem(added.join("\n"), structuredClone(row));
+    }
+  }
+
+  async function close(): Promise<void> {
+    await (closing ??= Promise.allSettled(sources.map(closeSource)));
+  }
+
+  const list = (): Tool[] => [...tools.values()];
+  const get = (name: string): Tool | undefined => tools.get(name);
   const toolkit: Toolkit = {
-    ...options.telemetry && { telemetry: options.telemetry },
-    tools,
-    get: (name) => registry.tools.get(name),
-    ...toolMethods(tools, (name) => toolkit.get(name)),
+    ...telemetry && { telemetry },
+    tools: list,
+    get,
+    ...toolMethods(list, get),
     register(...added) {
-      registry.register(added);
+      checkOwnTools([...ownTools, ...added]);
+      ownTools = [...ownTools, ...added];
+      update();
       return toolkit;
     },
-    addAgent: async (agent) => structuredClone(await registry.add(agentSpec(agent, options))),
-    refresh: ({ failedOnly = false } = {}) => registry.refresh(failedOnly),
-    status: () => registry.status(),
+    async addAgent(agent) {
+      const added = agentSource(agent, options);
+      if (closing) throw new ConfigError("TOOLKIT_CLOSED", "Cannot add an agent: the toolkit is closed");
+      // One that is already there is loaded again, since a duplicate would rename its tools.
+      const source = sources.find(({ identity }) => identity === added.identity) ?? added;
+      if (source === added) sources.push(source);
+      await loadSource(source);
+      update();
+      return structuredClone(rows.get(source) as SourceStatus);
+    },
+    async refresh({ failedOnly = false } = {}) {
+      if (closing) return;
+      // Reconnecting to an MCP server that works would end its running calls.
+      const stale = sources.filter(({ state, kind }) => state !== "ready" || (!failedOnly && kind !== "mcp"));
+      await Promise.all(stale.map(loadSource));
+      update();
+    },
+    status: () => structuredClone([...rows.values(), ...toolkitStatus(ownTools, tools.size)]),
     skills: () => [...skills],
     skillsPrompt: () => prompt,
     profile: () => profile,
-    close: () => registry.close(),
-    [Symbol.asyncDispose]: () => registry.close(),
+    close,
+    [Symbol.asyncDispose]: close,
   };
   return toolkit;
+}
+
+/** Loads these sources into a toolkit. */
+export async function openToolkit(sources: Source[], options: ToolkitOptions, profile?: JsonObject): Promise<Toolkit> {
+  const { extraTools = [], signal } = options;
+  const toolkit = toolkitOf(sources, options, profile);
+  const loadable = contentSkills(skillsOf(options));
+  toolkit.register(...loadable.length > 0 ? [skillTool(loadable)] : [], ...extraTools);
+  signal?.throwIfAborted();
+  signal?.addEventListener("abort", toolkit.close);
+  try {
+    await toolkit.refresh();
+    signal?.throwIfAborted();
+    return toolkit;
+  } catch (error) {
+    await toolkit.close();
+    throw error;
+  } finally {
+    signal?.removeEventListener("abort", toolkit.close);
+  }
+}
+
+/** Moves the descriptors in what `parseConfig` returns, which are a list and not a block, to `agents`. */
+function withParsedAgents(options: ToolkitOptions): ToolkitOptions {
+  const { mcpConfig, agents = [] } = options;
+  if (!Array.isArray(agents)) {
+    const message = '"agents" must be a list; for an agents block, pass parseAgentsConfig(block)';
+    throw new ConfigError("CONFIG_INVALID", message);
+  }
+  if (!isObject(mcpConfig) || !Array.isArray(mcpConfig.agents)) return options;
+  return { ...options, mcpConfig: { ...mcpConfig, agents: undefined }, agents: [...mcpConfig.agents, ...agents] };
 }
 
 /**
@@ -67,35 +161,9 @@ export async function createToolkit(options: ToolkitOptions = {}): Promise<Toolk
   signal?.throwIfAborted();
 
   const config = mcpConfig === undefined ? undefined : await loadConfig(mcpConfig, options);
-  const specs = config ? configSpecs(config, options) : [];
-  for (const agent of agents) specs.push(agentSpec(agent, options));
+  const sources = config ? configSources(config, options) : [];
+  for (const agent of agents) sources.push(agentSource(agent, options));
   // Agents come before servers, whether the config or `agents` names them.
-  specs.sort((a, b) => Number(a.kind === "mcp") - Number(b.kind === "mcp"));
-  return await openToolkit(specs, options, config?.a2a);
-}
-
-/** Loads these sources into a toolkit. */
-export async function openToolkit(
-  specs: SourceSpec[],
-  options: ToolkitOptions,
-  profile?: JsonObject,
-): Promise<Toolkit> {
-  const { extraTools = [], signal } = options;
-  const registry = new ToolRegistry(specs, options);
-  const loadable = contentSkills(skillsOf(options));
-  registry.register(loadable.length > 0 ? [skillTool(loadable), ...extraTools] : extraTools);
-
-  const abort = (): Promise<void> => registry.close();
-  signal?.throwIfAborted();
-  signal?.addEventListener("abort", abort);
-  try {
-    await registry.refresh(false);
-    signal?.throwIfAborted();
-  } catch (error) {
-    await registry.close();
-    throw error;
-  } finally {
-    signal?.removeEventListener("abort", abort);
-  }
-  return toolkitOf(registry, options, profile);
+  sources.sort((a, b) => Number(a.kind === "mcp") - Number(b.kind === "mcp"));
+  return await openToolkit(sources, options, config?.a2a);
 }

@@ -3,7 +3,6 @@ import { isObject, type JsonObject } from "../lib/json.ts";
 import { failure, failureOf } from "../tool/failure.ts";
 import type { Telemetry } from "../tool/telemetry.ts";
 import type { Tool, ToolContext, ToolResult } from "../tool/tool.ts";
-import { withMembers } from "../tool/with_members.ts";
 
 /** One call of a tool, as middleware sees it. */
 export interface ToolCall {
@@ -24,13 +23,18 @@ export type ToolMiddleware = (
   next: (call: ToolCall) => Promise<ToolResult>,
 ) => ToolResult | Promise<ToolResult>;
 
+/** A plain copy with some members replaced. The members are named, since a spread leaves out what a class defines. */
+export function copyTool(tool: Tool, replaced: Partial<Tool>): Tool {
+  const { name, description, inputSchema, source, execute, cancel } = tool;
+  const methods = { execute: execute.bind(tool), ...(cancel && { cancel: cancel.bind(tool) }) };
+  return { ...tool, name, description, inputSchema, source, ...methods, ...replaced };
+}
+
 /** Makes a function that puts a tool behind the middleware. With no middleware, it returns the tool itself. */
 export function toolWrapper(given: readonly ToolMiddleware[] = [], telemetry?: Telemetry): (tool: Tool) => Tool {
   if (!Array.isArray(given) || given.some((item) => typeof item !== "function")) {
-    throw new ConfigError(
-      "INVALID_OPTION",
-      '"middleware" must be a list of functions, such as [(call, next) => next(call)]',
-    );
+    const message = '"middleware" must be a list of functions, such as [(call, next) => next(call)]';
+    throw new ConfigError("INVALID_OPTION", message);
   }
   if (telemetry && typeof telemetry.trace !== "function") {
     throw new ConfigError("INVALID_OPTION", '"telemetry" must be the result of otel(), from "@callcard/a2a/otel"');
@@ -57,31 +61,25 @@ export function toolWrapper(given: readonly ToolMiddleware[] = [], telemetry?: T
     }
   }
 
-  const runAll = (call: ToolCall): Promise<ToolResult> =>
-    telemetry ? inSpan(telemetry, call, (traced) => run(traced, 0)) : run(call, 0);
+  /** Records a call, with its middleware, as a span, which the tool gets as `ctx.trace`. */
+  async function runAll(call: ToolCall): Promise<ToolResult> {
+    if (!telemetry) return await run(call, 0);
+    const { tool: { name, source }, args, ctx } = call;
+    const span = (ctx.trace ?? telemetry.trace()).start({ type: "tool", name, source, args, callId: ctx.callId });
+    const result = await span.activate(() => run({ ...call, ctx: { ...ctx, trace: span } }, 0));
+    span.end({ result });
+    return result;
+  }
 
   return (tool) => {
     const known = wrappers.get(tool);
     if (known) return known;
     // Middleware gets copies, so that assigning to them does not change objects that the caller uses again.
-    const wrapper = withMembers(tool, {
+    const wrapper = copyTool(tool, {
       execute: (args = {}, ctx) => runAll({ tool, args: isObject(args) ? { ...args } : args, ctx: { ...ctx } }),
     });
     wrappers.set(tool, wrapper);
     originals.set(wrapper, tool);
     return wrapper;
   };
-}
-
-/** Records a call, with its middleware, as a span, which the tool gets as `ctx.trace`. */
-async function inSpan(
-  telemetry: Telemetry,
-  { tool, args, ctx }: ToolCall,
-  run: (call: ToolCall) => Promise<ToolResult>,
-): Promise<ToolResult> {
-  const trace = ctx.trace ?? telemetry.trace();
-  const span = trace.start({ type: "tool", name: tool.name, source: tool.source, args, callId: ctx.callId });
-  const result = await span.activate(() => run({ tool, args, ctx: { ...ctx, trace: span } }));
-  span.end({ result });
-  return result;
 }

@@ -1,7 +1,13 @@
-import { CallcardError, messageOf } from "../lib/errors.ts";
-import { RemoteError } from "../client/errors.ts";
+// The agents and MCP servers of a toolkit: how each is made from the config, loaded and closed.
+import type { Credentials } from "../client/credentials.ts";
+import { loadAgent } from "../client/tools/agent_tools.ts";
+import { type Agent, agent as copyAgent } from "../config/agent.ts";
+import type { ConfigEntry, Finding } from "../config/inspect.ts";
+import { CallcardError, ConfigError, messageOf } from "../lib/errors.ts";
+import { quote } from "../lib/quote.ts";
 import type { Tool } from "../tool/tool.ts";
-import type { SourceStatus } from "./toolkit.ts";
+import { type LoadedConfig, untrusted } from "./config_source.ts";
+import type { SourceStatus, ToolkitOptions } from "./toolkit.ts";
 
 /** The result of loading a source. */
 export interface Loaded {
@@ -10,14 +16,15 @@ export interface Loaded {
   instructions?: string;
   /** Whether a temporary failure may have left some tools out. */
   incomplete?: boolean;
+  needsLogin?: boolean;
   close?(): Promise<void>;
 }
 
-/** How to load a source: an agent, an MCP server, or the row for the config's own problems. */
-export interface SourceSpec {
+/** An agent, an MCP server, or the row for the config's own problems. */
+export interface Source {
   id?: string;
   kind: SourceStatus["source"];
-  /** Its state before it is loaded, and for good if it has no `load`. */
+  /** How its latest load went. It never changes if there is no `load`. */
   state: SourceStatus["state"];
   /** Its mistakes in the config, or why it has no `load`. */
   problems: string[];
@@ -26,73 +33,113 @@ export interface SourceSpec {
   /** The same for two entries that would load the same thing. */
   identity?: string;
   load?(signal: AbortSignal): Promise<Loaded>;
+  /** What it offers. Until it has this, it has no row in `status()`. */
+  loaded?: Loaded;
+  loading?: { done: Promise<void>; controller: AbortController };
 }
 
-/** An agent or MCP server in a toolkit, with the tools and problems from its latest load. */
-export class Source {
-  readonly spec: SourceSpec;
-  state: SourceStatus["state"];
-  /** Whether its first load is over. Until then it has no row in `status()`. */
-  settled = false;
-  /** Whether its latest load failed for lack of a login. */
-  needsLogin = false;
-  #loaded: Loaded = { tools: [] };
-  #loading?: { done: Promise<void>; controller: AbortController };
-
-  constructor(spec: SourceSpec) {
-    this.spec = spec;
-    this.state = spec.state;
+async function nextLoaded(source: Source, signal: AbortSignal): Promise<Loaded> {
+  const before = source.loaded ?? { tools: [] };
+  const { tools } = before;
+  if (!source.load) return before;
+  try {
+    const loaded = await source.load(signal);
+    source.state = "ready";
+    return loaded.incomplete && tools.length > 0 ? { ...loaded, tools } : loaded;
+  } catch (error) {
+    if (signal.aborted) return before;
+    source.state = "failed";
+    const known = error instanceof CallcardError ? error : undefined;
+    // Keeps the tools through a temporary failure, such as a restart, since a model in mid-conversation may call them.
+    return known?.retryable && tools.length > 0
+      ? { tools, problems: [`${known.message}; its tools are kept from the last card that loaded`] }
+      : { tools: [], problems: [messageOf(error)], needsLogin: known?.code === "LOGIN_REQUIRED" };
   }
+}
 
-  get tools(): Tool[] {
-    return this.#loaded.tools;
-  }
+/** Loads it, or waits for the load under way. Never rejects. The old tools stay until the new ones replace them. */
+export function loadSource(source: Source): Promise<void> {
+  if (source.loading) return source.loading.done;
+  const controller = new AbortController();
+  // It starts a moment later, so that it can be aborted from its first step.
+  const done = Promise.resolve().then(() => nextLoaded(source, controller.signal)).then((loaded) => {
+    source.loaded = loaded;
+    source.loading = undefined;
+  });
+  source.loading = { done, controller };
+  return done;
+}
 
-  get instructions(): string | undefined {
-    return this.#loaded.instructions;
-  }
+export async function closeSource(source: Source): Promise<void> {
+  source.loading?.controller.abort();
+  // A connection may still arrive, and must not be left open.
+  await source.loading?.done;
+  await source.loaded?.close?.();
+}
 
-  get problems(): string[] {
-    return [...this.spec.problems, ...this.#loaded.problems ?? []];
+export function agentSource(given: Agent | string, options: ToolkitOptions, id?: string): Source {
+  if (typeof given !== "string" && typeof given?.card !== "string") {
+    throw new ConfigError("CONFIG_INVALID", 'An agent must be the URL of its card, or an object with a "card"');
   }
+  const agent = copyAgent(typeof given === "string" ? { card: given } : given);
+  const { env, fetch, credentials, verifyCard, limits } = options;
+  return {
+    id,
+    kind: "a2a",
+    state: "failed",
+    problems: [],
+    seed: agent.card,
+    identity: JSON.stringify(agent),
+    async load(signal) {
+      const loaded = await loadAgent(agent, { env, fetch, credentials, verifyCard, limits, signal, id });
+      const { tools, connection, problems, incomplete } = loaded;
+      const subject = `Agent ${quote(id ?? connection.card.name)}`;
+      return { tools, incomplete, problems: problems.map((problem) => `${subject}: ${problem}`) };
+    },
+  };
+}
 
-  /** Loads it, or waits for the load under way. Never rejects. The old tools stay until the new ones replace them. */
-  load(): Promise<void> {
-    if (!this.#loading) {
-      const controller = new AbortController();
-      const done = this.#load(controller.signal).finally(() => {
-        this.#loading = undefined;
-        this.settled = true;
-      });
-      this.#loading = { controller, done };
-    }
-    return this.#loading.done;
-  }
+function withLocation({ message, place }: Finding, { name }: LoadedConfig): string {
+  return place ? `${name}:${place.line}:${place.column}: ${message}` : message;
+}
 
-  async #load(signal: AbortSignal): Promise<void> {
-    if (!this.spec.load) return;
-    try {
-      const loaded = await this.spec.load(signal);
-      const keepsTools = loaded.incomplete && this.tools.length > 0;
-      this.#loaded = keepsTools ? { ...loaded, tools: this.tools } : loaded;
-      this.state = "ready";
-      this.needsLogin = false;
-    } catch (error) {
-      if (signal.aborted) return;
-      // Keeps the tools through a temporary failure, such as a restart, since a model in mid-conversation may call them.
-      const keepsTools = error instanceof RemoteError && error.retryable && this.tools.length > 0;
-      this.#loaded = keepsTools
-        ? { tools: this.tools, problems: [`${error.message}; its tools are kept from the last card that loaded`] }
-        : { tools: [], problems: [messageOf(error)] };
-      this.state = "failed";
-      this.needsLogin = error instanceof CallcardError && error.code === "LOGIN_REQUIRED";
-    }
-  }
+/** Whoever writes a config chooses its ids and URLs, so one that is not trusted could collect any user's token. */
+function withheld(credentials?: Credentials): Credentials | undefined {
+  return credentials && (async (request) => {
+    if (await credentials(request)) throw untrusted('be given "credentials"');
+    return undefined;
+  });
+}
 
-  async close(): Promise<void> {
-    this.#loading?.controller.abort();
-    // A connection may still arrive, and must not be left open.
-    await this.#loading?.done;
-    await this.#loaded.close?.();
+function entrySource(entry: ConfigEntry, config: LoadedConfig, options: ToolkitOptions): Source {
+  const { id, agent, server } = entry;
+  const { env } = config;
+  const { mcp, fetch } = options;
+  const problems = entry.problems.map((finding) => withLocation(finding, config));
+  const source: Source = { id, kind: entry.source, state: "failed", problems, seed: id };
+  if (agent?.tokenCommand && !config.mayStartCommands) {
+    problems.push(`Cannot call agent ${quote(id)}: ${untrusted('run a "tokenCommand"').message}`);
+    return source;
   }
+  if (agent) {
+    const credentials = config.mayStartCommands ? options.credentials : withheld(options.credentials);
+    return { ...agentSource(agent, { ...options, env, credentials }, id), problems };
+  }
+  if (!server) return entry.state === "off" ? { ...source, state: "disabled" } : source;
+  const subject = `MCP server ${quote(id)}`;
+  if (!mcp) {
+    problems.push(`${subject} is skipped; import { mcp } from "@callcard/a2a/mcp" and pass it to createToolkit`);
+    return { ...source, state: "skipped" };
+  }
+  if (server.type === "stdio" && !config.mayStartCommands) {
+    problems.push(`Cannot connect to ${subject}: ${untrusted("start commands").message}`);
+    return source;
+  }
+  return { ...source, load: (signal) => mcp(id, server, { env, fetch, signal }) };
+}
+
+export function configSources(config: LoadedConfig, options: ToolkitOptions): Source[] {
+  const problems = config.problems.map((finding) => withLocation(finding, config));
+  const entries = config.entries.map((entry) => entrySource(entry, config, options));
+  return problems.length > 0 ? [{ kind: "config", state: "ready", problems, seed: "" }, ...entries] : entries;
 }

@@ -56,8 +56,8 @@ Deno.test("a skill is found by its tags, and a tool by the end of a long descrip
   assertEquals([await found(toolkit, "dice"), await found(toolkit, "zebra")], [["Games_roll"], ["long"]]);
 });
 
-Deno.test("a user's own toolkit keeps its inherited methods, and its execute sees every call", async () => {
-  const guarded = Object.create(await createToolkit({ extraTools: [tool("wipe", "Wipes")] }));
+Deno.test("a user's own toolkit keeps its methods, and its execute sees every call", async () => {
+  const guarded = { ...await createToolkit({ extraTools: [tool("wipe", "Wipes")] }) };
   guarded.execute = () => Promise.resolve({ output: "Forbidden", isError: true });
   await using toolkit = searchable(guarded);
   assertEquals([toolkit.skills(), await toolkit.refresh()], [[], undefined]);

@@ -1,6 +1,7 @@
 import { assert, assertEquals, assertFalse, assertMatch, assertRejects, assertStringIncludes } from "@std/assert";
 import * as fc from "fast-check";
 import { ConfigError, createToolkit, defineTool } from "@callcard/a2a";
+import { fakeClock } from "../clock.ts";
 import { card, hang, namesOf, peers } from "./peers.ts";
 
 Deno.test("cards load at once, and tools keep the config's order whichever arrives first", async () => {
@@ -114,6 +115,7 @@ Deno.test("refresh fetches the cards again, or only those that failed, sharing a
 });
 
 Deno.test("refresh keeps an agent's tools through a failure that may pass, and through no other", async () => {
+  using _clock = fakeClock({ skips: (ms) => ms < 400 });
   const passing = [502, 503, 504, 500, 429, "timeout"];
   for (const fault of [...passing, 401, 404]) {
     let isDown = false;
@@ -133,13 +135,15 @@ Deno.test("refresh keeps an agent's tools through a failure that may pass, and t
 
 Deno.test("aborting the signal gives up on creating a toolkit, and does nothing afterwards", async () => {
   const controller = new AbortController();
+  let wasAborted;
   const stuck = peers({}, (_host, request) => {
     controller.abort(new Error("enough"));
+    wasAborted = request.signal.aborted;
     return hang(request);
   });
   const creating = () => createToolkit({ agents: [card("a")], signal: controller.signal, ...stuck.options });
   await assertRejects(creating, Error, "enough");
-  assertEquals(stuck.heard, []);
+  assertEquals([wasAborted, stuck.heard], [true, []]);
 
   const later = new AbortController();
   const toolkit = await createToolkit({ signal: later.signal, ...peers({ a: "A" }).options });

@@ -76,7 +76,7 @@ Deno.test("a config that cannot be read at all rejects with the cause, and shows
     ],
     [{ mcpConfig: url, fetch: answering("<!doctype html>") }, "it is a web page"],
     [{ mcpConfig: url, fetch: answering(" ".repeat(11 * 2 ** 20)) }, "larger than 10 MiB"],
-    [{ mcpConfig: url, fetch: () => Promise.reject(new TypeError(url)) }, "the request failed"],
+    [{ mcpConfig: url, fetch: () => Promise.reject(new TypeError(url)) }, "the connection broke"],
   ];
   for (const [options, cause] of cases) {
     const error = await assertRejects(() => createToolkit(options), ConfigError, cause);
