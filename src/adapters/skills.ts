@@ -12,9 +12,9 @@ import { CallcardError, ConfigError, messageOf } from "../lib/errors.ts";
 import { readTextFile, whyUnreadable } from "../platform/file.ts";
 import type { ContentSkill } from "../toolkit/skill.ts";
 import { parseSkillFile } from "./skills/skill_file.ts";
-import { SkillFolder } from "./skills/skill_folder.ts";
+import { skillFolder } from "./skills/skill_folder.ts";
 
-export type { ContentSkill, SkillInfo } from "../toolkit/skill.ts";
+export type { ContentSkill } from "../toolkit/skill.ts";
 
 /** How `loadSkills` reports a bad file. */
 export interface LoadSkillsOptions {
@@ -51,9 +51,8 @@ async function findFiles(folder: string, seen: Set<string>, skip: ReportSkipped)
 
 /**
  * Loads every `SKILL.md` under a folder, in the order of their paths. Each has YAML front matter with `name` and
- * `description`, and then the instructions. The text files beside it become the skill's `files`.
- * A bad file is reported and the rest load. Rejects only if the folder
- * itself cannot be read.
+ * `description`, and then the instructions. The text files beside it become the skill's `files`. A bad file is
+ * reported and the rest load. Rejects only if the folder itself cannot be read.
  *
  * @example
  * ```ts
@@ -86,7 +85,7 @@ export async function loadSkills(dir: string | URL, options: LoadSkillsOptions =
         throw new Error(`its name ${JSON.stringify(skill.name)} is taken by ${JSON.stringify(first)}; rename one`);
       }
       pathsByName.set(skill.name, path);
-      const files = new SkillFolder(dirname(path));
+      const files = skillFolder(dirname(path));
       const paths = await files.list();
       skills.push(paths.length > 0 ? { ...skill, files } : skill);
     } catch (error) {

@@ -135,20 +135,31 @@ Deno.test("refresh keeps an agent's tools through a failure that may pass, and t
 
 Deno.test("aborting the signal gives up on creating a toolkit, and does nothing afterwards", async () => {
   const controller = new AbortController();
-  let wasAborted;
   const stuck = peers({}, (_host, request) => {
     controller.abort(new Error("enough"));
-    wasAborted = request.signal.aborted;
     return hang(request);
   });
   const creating = () => createToolkit({ agents: [card("a")], signal: controller.signal, ...stuck.options });
   await assertRejects(creating, Error, "enough");
-  assertEquals([wasAborted, stuck.heard], [true, []]);
+  assertEquals(stuck.heard, []);
 
   const later = new AbortController();
   const toolkit = await createToolkit({ signal: later.signal, ...peers({ a: "A" }).options });
   later.abort();
   assertEquals((await toolkit.addAgent(card("a"))).state, "ready");
+});
+
+Deno.test("a load is aborted even in its first step", async () => {
+  const controller = new AbortController();
+  const seen = [];
+  function mcp(_name, _server, { signal }) {
+    controller.abort(new Error("enough"));
+    seen.push(signal.aborted);
+    return hang({ signal });
+  }
+  const mcpConfig = { mcpServers: { a: { command: "a" }, b: { command: "b" } } };
+  await assertRejects(() => createToolkit({ mcpConfig, mcp, signal: controller.signal }), Error, "enough");
+  assertEquals(seen, [true, true]);
 });
 
 Deno.test("colliding tools all get a suffix, each reaches its own peer, and a problem suggests prefix", async () => {
