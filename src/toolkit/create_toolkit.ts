@@ -107,26 +107,6 @@ function toolkitOf(sources: Source[], options: ToolkitOptions, profile?: JsonObj
   return toolkit;
 }
 
-/** Loads these sources into a toolkit. */
-export async function openToolkit(sources: Source[], options: ToolkitOptions, profile?: JsonObject): Promise<Toolkit> {
-  const { extraTools = [], signal } = options;
-  const toolkit = toolkitOf(sources, options, profile);
-  const loadable = contentSkills(skillsOf(options));
-  toolkit.register(...loadable.length > 0 ? [skillTool(loadable)] : [], ...extraTools);
-  signal?.throwIfAborted();
-  signal?.addEventListener("abort", toolkit.close);
-  try {
-    await toolkit.refresh();
-    signal?.throwIfAborted();
-    return toolkit;
-  } catch (error) {
-    await toolkit.close();
-    throw error;
-  } finally {
-    signal?.removeEventListener("abort", toolkit.close);
-  }
-}
-
 /** Moves the descriptors in what `parseConfig` returns, which are a list and not a block, to `agents`. */
 function withParsedAgents(options: ToolkitOptions): ToolkitOptions {
   const { mcpConfig, agents = [] } = options;
@@ -155,7 +135,7 @@ function withParsedAgents(options: ToolkitOptions): ToolkitOptions {
  * ```
  */
 export async function createToolkit(options: ToolkitOptions = {}): Promise<Toolkit> {
-  const { mcpConfig, agents = [], builtins, signal } = withParsedAgents(options);
+  const { mcpConfig, agents = [], extraTools = [], builtins, signal } = withParsedAgents(options);
   if (builtins) throw new ConfigError("NO_BUILTINS", NO_BUILTINS);
   checkSkills(skillsOf(options));
   signal?.throwIfAborted();
@@ -165,5 +145,20 @@ export async function createToolkit(options: ToolkitOptions = {}): Promise<Toolk
   for (const agent of agents) sources.push(agentSource(agent, options));
   // Agents come before servers, whether the config or `agents` names them.
   sources.sort((a, b) => Number(a.kind === "mcp") - Number(b.kind === "mcp"));
-  return await openToolkit(sources, options, config?.a2a);
+  const toolkit = toolkitOf(sources, options, config?.a2a);
+  const loadable = contentSkills(toolkit.skills());
+  toolkit.register(...loadable.length > 0 ? [skillTool(loadable)] : [], ...extraTools);
+
+  signal?.throwIfAborted();
+  signal?.addEventListener("abort", toolkit.close);
+  try {
+    await toolkit.refresh();
+    signal?.throwIfAborted();
+    return toolkit;
+  } catch (error) {
+    await toolkit.close();
+    throw error;
+  } finally {
+    signal?.removeEventListener("abort", toolkit.close);
+  }
 }
