@@ -56,8 +56,11 @@ export function checkEntry(entry: JsonObject, keys: Keys, report: OnMistake, exp
   for (const [key, value] of Object.entries(entry)) {
     if (key === explained || value == null || HARMLESS.test(key)) continue;
     const read = Object.hasOwn(all, key) ? all[key].read(value) : undefined;
-    if (read === undefined) report(entry, key, `${quote(key)} is ignored${faultOf(key, keys)}`);
-    else if (isObject(value) && key !== "oauth") checkMembers(value, key, report);
+    if (read === undefined) {
+      report(entry, key, `${quote(key)} is ignored${faultOf(key, keys)}`);
+      continue;
+    }
+    if (isObject(value) && key !== "oauth") checkMembers(value, key, report);
     if (key === "timeout" && typeof read === "number" && read < LIKELY_SECONDS_BELOW) {
       report(entry, key, `"timeout" is only ${read} ms; if you meant seconds, write ${Math.round(read * 1000)}`);
     }
