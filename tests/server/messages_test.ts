@@ -1,6 +1,6 @@
 import { assertEquals, assertNotEquals, assertStringIncludes } from "@std/assert";
 import { memoryStore } from "../../mod.ts";
-import { agentWith, answerOf, byName, gate, message, saidBy, skill, stateOf, test } from "./kit.ts";
+import { agentWith, answerOf, byName, gate, message, saidBy, skill, test } from "./kit.ts";
 
 const shop = skill((task) => {
   const turn = task.history.filter(({ role }) => role === "user").length;

@@ -3,7 +3,7 @@ import type { JsonObject } from "../../lib/json.ts";
 import { ProtocolError } from "../../protocol/errors.ts";
 import type { StatusUpdate, TaskUpdate } from "../../protocol/event.ts";
 import { foldAll } from "../../protocol/fold.ts";
-import type { Message, Part } from "../../protocol/message.ts";
+import type { Part } from "../../protocol/message.ts";
 import { isSettled, isWaiting, type Task, type TaskState } from "../../protocol/task.ts";
 import type { TaskRecord } from "../../stores/store.ts";
 import type { TraceHeaders } from "../../tool/telemetry.ts";
