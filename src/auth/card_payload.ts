@@ -32,24 +32,23 @@ function withoutEmpties(value: unknown): unknown {
 
 /** Drops default values. It never converts a value, so whatever it keeps is signed just as it was served. */
 function reduce(value: unknown, shape: Shape, path: string, onLeftOut?: OnLeftOut): unknown {
-  if (shape.kind === "list" && shape.of.kind === "object" && Array.isArray(value)) {
+  const message = "of" in shape ? shape.of : shape;
+  // An object with no fields of its own is free-form.
+  if (message.kind !== "object" || isDefault(message.fields)) return value;
+  if (Array.isArray(value)) {
     return value.map((item, index) => {
-      const reduced = reduce(item, shape.of, `${path}[${index}]`, onLeftOut);
+      const reduced = reduce(item, message, `${path}[${index}]`, onLeftOut);
       // An empty interface or skill drops out of the SDK's payload, yet a forgiving client would make something of it.
       if (onLeftOut && withoutEmpties(reduced) === undefined) onLeftOut(`${path}[${index}]`);
       return reduced;
     });
   }
   if (!isObject(value)) return value;
-  if (shape.kind === "map") return mapValues(value, (item, key) => reduce(item, shape.of, `${path}.${key}`, onLeftOut));
-  // An object in place of a list is read as one of its items.
-  if (shape.kind === "list") return reduce(value, shape.of, path, onLeftOut);
-  // An object with no fields of its own is free-form.
-  if (shape.kind !== "object" || isDefault(shape.fields)) return value;
+  if (shape.kind === "map") return mapValues(value, (item, key) => reduce(item, message, `${path}.${key}`, onLeftOut));
   return mapValues(value, (member, key) => {
     const at = path ? `${path}.${key}` : key;
-    if (Object.hasOwn(shape.fields, key)) {
-      const field = shape.fields[key];
+    if (Object.hasOwn(message.fields, key)) {
+      const field = message.fields[key];
       const keepsDefault = field.isRequired || field.isOptional || field.kind === "object";
       return member === null || (!keepsDefault && isDefault(member)) ? undefined : reduce(member, field, at, onLeftOut);
     }

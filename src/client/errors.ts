@@ -36,12 +36,3 @@ export function badResponse(displayUrl: string, what: string): RemoteError {
 export function overLimit(what: string, limits: Required<RemoteLimits>, option: keyof RemoteLimits): RemoteError {
   return new RemoteError("LIMIT_EXCEEDED", `${what} is over the limit of ${limits[option]}; raise "limits.${option}"`);
 }
-
-export class Transient extends RemoteError {
-  static override [Symbol.hasInstance] = isInterrupted;
-
-  constructor(code: string, reason: string, unsent: boolean) {
-    super(code, reason, { retryable: true, sent: !unsent });
-    this.constructor = RemoteError;
-  }
-}

@@ -33,5 +33,3 @@ export class InvalidFields extends ProtocolError {
     this.fieldViolations = fieldViolations;
   }
 }
-
-export class Interruption extends ProtocolError {}

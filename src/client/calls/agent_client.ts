@@ -61,7 +61,7 @@ export class AgentClient {
   readonly #sessions: JsonObject = {};
   /** Starts as the dialect on the card; replaced when a fallback succeeds. */
   wire: Wire;
-  /** Starts as the card says; false after `stopStreaming`. */
+  /** Starts as the card says; set to false when the agent refuses a stream. */
   streams: boolean;
   /** Whether the endpoint has answered in A2A. */
   #proven = false;
@@ -85,11 +85,6 @@ export class AgentClient {
 
   get hasCredentials(): boolean {
     return this.#http.hasCredentials;
-  }
-
-  /** Called when the agent has refused a stream that its card offers. */
-  stopStreaming(): void {
-    this.streams = false;
   }
 
   /** Makes a call, with retries and in other dialects, but only while that cannot make anything happen twice. */

@@ -145,4 +145,3 @@ export async function readResults(reply: Reply, asked: Asked, onResult: OnResult
   if (text) checkIsRpc(json);
   await onResult(resultOf(wire, json), wire);
 }
-export { badResponse };

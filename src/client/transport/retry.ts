@@ -1,1 +1,0 @@
-export { isRetryable, wasUnsent } from "../errors.ts";
