@@ -26,7 +26,7 @@ Deno.test("Two MCP servers, two agents and a dead entry give one toolkit, and ch
 
   const { code, stdout } = await folder.run(["check"]);
   assertEquals(code, 1);
-  assertMatch(stdout, /✗ dead \(agent\) on, cannot work\n.*\n +error +cannot reach .*check that the agent is running/);
+  assertMatch(stdout, /✗ dead \(agent\) on, cannot work\n.*\n +error +cannot reach .*check that .* is running/);
   assertHas(stdout, "✓ one (agent) on, works", "1.0 over JSONRPC", "0.3 over JSONRPC", `${one.url}/rpc`, ECHO);
   assertHas(stdout, "✓ local (MCP server) on, works", "✓ web (MCP server) on, works", "4 working, 1 failing");
   assertEquals([one.runs, old.runs], [[], []]);

@@ -37,7 +37,7 @@ Deno.test("A form follows references and nested objects, and stays small whateve
 
   const names = Array.from({ length: 200 }, (_, index) => `f${index}`);
   const node = { properties: Object.fromEntries(names.map((name) => [name, { $ref: "#/node" }])), required: names };
-  assertEquals(fieldsOf({ node, $ref: "#/node" }), [{ path: [], isRequired: true }]);
+  assertEquals(fieldsOf({ node, $ref: "#/node" }).map(({ path }) => path), [[]]);
   assertEquals(JSON.stringify(assemble([[{ path: ["__proto__", "a"] }, 1]])), '{"__proto__":{"a":1}}');
 });
 

@@ -26,7 +26,7 @@ function isBefore(time = Infinity): boolean {
 
 /** Renews a login, unless another process has done so since `stale` was read. */
 async function renew(cli: Cli, key: string, stale: Login): Promise<Login | undefined> {
-  const { refreshed } = await import("./tokens.ts");
+  const { refreshed } = await import("./provider.ts");
   return await updateLogin(cli, key, (login) => {
     const isSame = login?.accessToken === stale.accessToken && login.expiresAt === stale.expiresAt;
     return isSame && login.refreshToken ? refreshed(login, login.refreshToken) : login;

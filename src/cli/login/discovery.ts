@@ -1,20 +1,18 @@
 // Finds the provider that an agent's users sign in to: from its 401 and RFC 9728, or else from its card.
-import * as oauth from "oauth4webapi";
-import { oauthFailure, requestOptions, secureUrl } from "../../auth/oauth_requests.ts";
+import type * as oauth from "oauth4webapi";
 import { connect } from "../../client/calls/connect.ts";
 import type { Credentials } from "../../client/credentials.ts";
 import { codeOf } from "../../client/errors.ts";
 import type { RemoteOptions } from "../../client/options.ts";
 import type { Agent } from "../../config/agent.ts";
-import { type Fetch, globalFetch } from "../../http/fetch.ts";
 import { isPrivate } from "../../http/host.ts";
-import { CallcardError } from "../../lib/errors.ts";
-import { isObject, type JsonObject, textOf, textsOf } from "../../lib/json.ts";
+import { secureUrl } from "../../http/url.ts";
+import { CallcardError, messageOf } from "../../lib/errors.ts";
+import { type JsonObject, textOf, textsOf } from "../../lib/json.ts";
 import { quote } from "../../lib/quote.ts";
-import { withTimeout } from "../../lib/with_timeout.ts";
 import type { AgentCard } from "../../protocol/card.ts";
 import { challengeParameter, type SignInScheme, signInSchemes } from "./clues.ts";
-import { REQUEST_MS } from "./tokens.ts";
+import { askProvider, REQUEST_MS } from "./provider.ts";
 
 const OAUTH_METADATA = "/.well-known/oauth-authorization-server";
 const OPENID_METADATA = "/.well-known/openid-configuration";
@@ -41,8 +39,8 @@ interface Encounter {
   challenge?: string;
 }
 
-export function loginFailed(why: string): CallcardError {
-  return new CallcardError("LOGIN_FAILED", `Cannot log in: ${why}`);
+export function loginFailed(why: string, cause?: unknown): CallcardError {
+  return new CallcardError("LOGIN_FAILED", `Cannot log in: ${why}`, { cause });
 }
 
 /** Loads the card and reads a task that cannot exist, to be given the agent's 401. */
@@ -73,16 +71,14 @@ function withoutSlash(text: string): string {
 class Discovery {
   readonly #agentUrl: URL;
   readonly #origins: string[];
-  readonly #fetch: Fetch;
-  readonly #signal?: AbortSignal;
+  readonly #options: RemoteOptions;
   /** Why each address that was tried gave nothing. */
   readonly misses: string[] = [];
 
-  constructor(agentUrl: URL, origins: string[], { fetch = globalFetch, signal }: RemoteOptions) {
+  constructor(agentUrl: URL, origins: string[], options: RemoteOptions) {
     this.#agentUrl = agentUrl;
     this.#origins = origins;
-    this.#fetch = fetch;
-    this.#signal = signal;
+    this.#options = options;
   }
 
   checked(text: string): URL {
@@ -99,20 +95,10 @@ class Discovery {
 
   async #json(address: string): Promise<JsonObject | undefined> {
     const { href } = this.checked(address);
-    try {
-      const response = await withTimeout({ ms: REQUEST_MS, signal: this.#signal }, ({ signal }) => {
-        const fetch = requestOptions(this.#fetch, signal)[oauth.customFetch]!;
-        const headers = { accept: "application/json" };
-        return fetch(href, { method: "GET", headers, body: undefined, redirect: "manual" });
-      });
-      const json: unknown = response.ok && await response.json().catch(() => undefined);
-      if (isObject(json)) return json;
-      this.misses.push(`${quote(href)} (${response.ok ? "not JSON" : `HTTP ${response.status}`})`);
-    } catch (error) {
-      this.#signal?.throwIfAborted();
-      this.misses.push(`${quote(href)} (${oauthFailure(error).why})`);
-    }
-    return undefined;
+    return await askProvider(href, this.#options).catch((error) => {
+      this.#options.signal?.throwIfAborted();
+      return void this.misses.push(`${quote(href)} (${messageOf(error)})`);
+    });
   }
 
   /** The agent's RFC 9728 metadata. One that describes another resource would get this agent a token for that one. */
@@ -137,7 +123,7 @@ class Discovery {
     const json = await this.#json(address);
     if (!json) return undefined;
     if (secureUrl(json.issuer)?.origin === new URL(address).origin) return json as oauth.AuthorizationServer;
-    this.misses.push(`${quote(address)} (it is for another issuer)`);
+    this.misses.push(`${quote(address)} (${json.issuer ? "it is for another issuer" : "it names no issuer"})`);
     return undefined;
   }
 

@@ -5,19 +5,18 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import process from "node:process";
 import * as oauth from "oauth4webapi";
-import { oauthFailure, requestOptions, secureUrl } from "../../auth/oauth_requests.ts";
-import { globalFetch } from "../../http/fetch.ts";
-import { CallcardError, messageOf } from "../../lib/errors.ts";
-import { textOf } from "../../lib/json.ts";
+import type { Token } from "../../http/token.ts";
+import { secureUrl } from "../../http/url.ts";
+import { type CallcardError, messageOf } from "../../lib/errors.ts";
+import { textOf, textsOf } from "../../lib/json.ts";
 import { quote } from "../../lib/quote.ts";
 import { sleep } from "../../lib/wait.ts";
 import { withTimeout } from "../../lib/with_timeout.ts";
 import type { Cli } from "../context.ts";
-import { CommandError } from "../errors.ts";
 import { oneLine } from "../terminal.ts";
 import { type FoundProvider, loginFailed } from "./discovery.ts";
-import type { LoginClient, LoginTokens } from "./login_file.ts";
-import { clientArguments, REQUEST_MS, tokensOf } from "./tokens.ts";
+import type { LoginClient } from "./login_file.ts";
+import { askProvider, grant } from "./provider.ts";
 
 const CALLBACK_PATH = "/callback";
 const OPENERS: Record<string, string[]> = { darwin: ["open"], win32: ["rundll32", "url.dll,FileProtocolHandler"] };
@@ -50,165 +49,126 @@ function offerPage(cli: Cli, url: URL): void {
   });
 }
 
-interface Callback {
-  redirectUri: string;
-  /** The query that the browser came back with. */
-  parameters: Promise<URLSearchParams>;
-  close(): void;
-}
-
-/** Listens on 127.0.0.1. Any page can send the browser there, so a request without `state` is ignored. */
-async function listenForCallback(port: number, state: string): Promise<Callback> {
-  let arrived: (parameters: URLSearchParams) => void;
-  const parameters = new Promise<URLSearchParams>((resolve) => {
-    arrived = resolve;
-  });
-  const server = createServer((request, response) => {
-    const [path, ...query] = (request.url ?? "").split("?");
-    const given = new URLSearchParams(query.join("?"));
-    const isOurs = path === CALLBACK_PATH && given.get("state") === state;
-    response.writeHead(isOurs ? 200 : 404, { "content-type": "text/plain; charset=utf-8", connection: "close" });
-    if (!isOurs) return void response.end("This is not the sign-in that Callcard is waiting for.");
-    response.end("You can close this tab. Callcard shows the result in your terminal.", () => arrived(given));
-  });
+/** Says which step failed, if it does. The error keeps the provider's own code as its `cause`. */
+async function step<T>({ provider, signal }: SignIn, what: string, work: () => Promise<T>, fix = ""): Promise<T> {
   try {
-    await once(server.listen(port, "127.0.0.1"), "listening");
+    return await work();
   } catch (error) {
-    const fix = "choose another --port, or use --device";
-    throw new CommandError(`Cannot listen on 127.0.0.1:${port}: ${messageOf(error)}; ${fix}`);
-  }
-  const redirectUri = `http://127.0.0.1:${(server.address() as AddressInfo).port}${CALLBACK_PATH}`;
-  return { redirectUri, parameters, close: () => void server.close() };
-}
-
-/** Makes one request to the provider. `what` names it in an error, whose `cause` is the provider's own code. */
-async function ask<T>(
-  { provider, signal }: SignIn,
-  what: string,
-  request: (options: ReturnType<typeof requestOptions>) => Promise<T>,
-): Promise<T> {
-  try {
-    return await withTimeout({ ms: REQUEST_MS, signal }, ({ signal }) => request(requestOptions(globalFetch, signal)));
-  } catch (thrown) {
     signal.throwIfAborted();
-    const { error, why } = oauthFailure(thrown);
-    const { code, message } = loginFailed(`${quote(provider.server.issuer)} did not ${what} (${why})`);
-    throw new CallcardError(code, message, { cause: error });
+    const why = `${quote(provider.server.issuer)} did not ${what} (${messageOf(error)})${fix}`;
+    throw loginFailed(why, (error as Error).cause);
   }
 }
 
 /** The config's client, or a new one for this flow (RFC 7591). */
-async function clientFor(
-  signIn: SignIn,
-  flow: Partial<oauth.OmitSymbolProperties<oauth.Client>>,
-): Promise<LoginClient> {
-  const { clientId, provider: { server } } = signIn;
+async function clientFor(signIn: SignIn, grantType: string, redirectUris: string[]): Promise<LoginClient> {
+  const { clientId, signal, provider: { server: { issuer, registration_endpoint: url, grant_types_supported } } } =
+    signIn;
   if (clientId) return { clientId };
-  const fix = `create a public client there, and add "oauth": { "clientId": "…" } to the agent's config`;
-  if (!server.registration_endpoint) throw loginFailed(`${quote(server.issuer)} does not register clients; ${fix}`);
-  const metadata = { client_name: "Callcard", application_type: "native", token_endpoint_auth_method: "none", ...flow };
-  try {
-    const client = await ask(signIn, "register a client", async (options) => {
-      const response = await oauth.dynamicClientRegistrationRequest(server, metadata, options);
-      return await oauth.processDynamicClientRegistrationResponse(response);
-    });
-    const clientSecret = textOf(client.client_secret);
-    const clientAuth = clientSecret && textOf(client.token_endpoint_auth_method);
-    return { clientId: String(client.client_id), clientSecret, clientAuth };
-  } catch (error) {
-    signIn.signal.throwIfAborted();
-    throw new CallcardError("LOGIN_FAILED", `${(error as Error).message}; ${fix}`);
-  }
+  const fix = `; create a public client there, and add "oauth": { "clientId": "…" } to the agent's config`;
+  if (!url) throw loginFailed(`${quote(issuer)} does not register clients${fix}`);
+  const json = {
+    client_name: "Callcard",
+    application_type: "native",
+    token_endpoint_auth_method: "none",
+    grant_types: grant_types_supported?.includes("refresh_token") === false
+      ? [grantType]
+      : [grantType, "refresh_token"],
+    response_types: redirectUris.length > 0 ? ["code"] : [],
+    redirect_uris: redirectUris,
+  };
+  return await step(signIn, "register a client", async () => {
+    const client = await askProvider(url, { json, signal });
+    const [clientId, clientSecret] = [client.client_id, client.client_secret].map(textOf);
+    if (!clientId) throw new Error('its answer has no "client_id"');
+    return { clientId, clientSecret, clientAuth: clientSecret && textOf(client.token_endpoint_auth_method) };
+  }, fix);
 }
 
-function grantTypes({ provider: { server } }: SignIn, grant: string): string[] {
-  return server.grant_types_supported?.includes("refresh_token") === false ? [grant] : [grant, "refresh_token"];
-}
-
-function tokenFields({ fields: { resource } }: SignIn): Record<string, string> {
-  return resource ? { resource } : {};
+/** Trades what the sign-in gave for tokens. */
+function redeem(signIn: SignIn, client: LoginClient, form: () => Record<string, string>): Promise<LoginClient & Token> {
+  const { provider: { server }, fields: { resource }, signal } = signIn;
+  const at = { ...client, tokenUrl: server.token_endpoint!, resource };
+  return step(signIn, "sign you in", async () => ({ ...client, ...await grant(at, form(), signal) }));
 }
 
 function tookTooLong(): CallcardError {
   return loginFailed("nobody signed in in time; run the command again");
 }
 
-export async function signInWithBrowser(signIn: SignIn, port: number): Promise<LoginClient & LoginTokens> {
+/**
+ * Listens on 127.0.0.1 until the command ends, for the query that the browser comes back with. Any page can send the
+ * browser there, so a request without `state` is ignored.
+ */
+async function listenForCallback(cli: Cli, port: number, state: string): Promise<[string, Promise<URLSearchParams[]>]> {
+  const server = createServer((request, response) => {
+    const [path, ...query] = (request.url ?? "").split("?");
+    const given = new URLSearchParams(query.join("?"));
+    const isOurs = path === CALLBACK_PATH && given.get("state") === state;
+    response.writeHead(isOurs ? 200 : 404, { "content-type": "text/plain; charset=utf-8", connection: "close" });
+    if (!isOurs) return void response.end("This is not the sign-in that Callcard is waiting for.");
+    response.end(
+      "You can close this tab. Callcard shows the result in your terminal.",
+      () => server.emit("back", given),
+    );
+  });
+  await once(server.listen(port, "127.0.0.1"), "listening").catch((error) => {
+    throw loginFailed(`port ${port} cannot be used (${messageOf(error)}); choose another --port, or use --device`);
+  });
+  cli.cleanUps.push(() => server.close());
+  return [`http://127.0.0.1:${(server.address() as AddressInfo).port}${CALLBACK_PATH}`, once(server, "back")];
+}
+
+export async function signInWithBrowser(signIn: SignIn, port: number): Promise<LoginClient & Token> {
   const { cli, provider: { server, isUndescribed }, fields, signal } = signIn;
   if (!server.authorization_endpoint) throw loginFailed(`${quote(server.issuer)} has no sign-in page; try --device`);
   const state = oauth.generateRandomState();
-  const verifier = oauth.generateRandomCodeVerifier();
-  const { redirectUri, parameters, close } = await listenForCallback(port, state);
-  try {
-    const grant_types = grantTypes(signIn, "authorization_code");
-    const registered = await clientFor(signIn, { grant_types, response_types: ["code"], redirect_uris: [redirectUri] });
-    const page = new URL(server.authorization_endpoint);
-    const query = {
-      // OpenID Connect gives a refresh token only with this.
-      ...(fields.scope?.split(" ").includes("offline_access") && { prompt: "consent" }),
-      ...fields,
-      response_type: "code",
-      client_id: registered.clientId,
-      redirect_uri: redirectUri,
-      state,
-      code_challenge: await oauth.calculatePKCECodeChallenge(verifier),
-      code_challenge_method: "S256",
-    };
-    for (const [name, value] of Object.entries(query)) page.searchParams.set(name, value);
-    offerPage(cli, page);
-
-    const returned = await withTimeout({ ms: SIGN_IN_MS, signal, timedOut: tookTooLong }, () => parameters);
-    // Without metadata, only the issuer's origin is known.
-    if (isUndescribed && secureUrl(returned.get("iss"))?.origin === server.issuer) returned.delete("iss");
-    const [client, secret] = clientArguments(registered);
-    const answer = await ask(signIn, "sign you in", async (options) => {
-      const checked = oauth.validateAuthResponse(server, client, returned, state);
-      const all = { ...options, additionalParameters: tokenFields(signIn) };
-      const response = await oauth.authorizationCodeGrantRequest(
-        server,
-        client,
-        secret,
-        checked,
-        redirectUri,
-        verifier,
-        all,
-      );
-      return await oauth.processAuthorizationCodeResponse(server, client, response);
-    });
-    return { ...registered, ...tokensOf(answer) };
-  } finally {
-    close();
-  }
-}
-
-export async function signInWithDevice(signIn: SignIn): Promise<LoginClient & LoginTokens> {
-  const { cli, provider: { server }, fields, signal } = signIn;
-  if (!server.device_authorization_endpoint) {
-    throw loginFailed(`${quote(server.issuer)} has no device sign-in; leave out --device`);
-  }
-  const grant_types = grantTypes(signIn, DEVICE_GRANT);
-  const registered = await clientFor(signIn, { grant_types, response_types: [], redirect_uris: [] });
-  const [client, secret] = clientArguments(registered);
-  const device = await ask(signIn, "start the sign-in", async (options) => {
-    const response = await oauth.deviceAuthorizationRequest(server, client, secret, fields, options);
-    return await oauth.processDeviceAuthorizationResponse(server, client, response);
-  });
-  const page = secureUrl(device.verification_uri);
-  if (!page) throw loginFailed(`the sign-in page ${quote(device.verification_uri)} is not an https URL`);
-  cli.stderr.write("\nYour code is ", [oneLine(device.user_code), "bold"], "\n");
+  const code_verifier = oauth.generateRandomCodeVerifier();
+  const [redirect_uri, back] = await listenForCallback(cli, port, state);
+  const client = await clientFor(signIn, "authorization_code", [redirect_uri]);
+  const page = new URL(server.authorization_endpoint);
+  const query = {
+    // OpenID Connect gives a refresh token only with this.
+    ...(fields.scope?.split(" ").includes("offline_access") && { prompt: "consent" }),
+    ...fields,
+    response_type: "code",
+    client_id: client.clientId,
+    redirect_uri,
+    state,
+    code_challenge: await oauth.calculatePKCECodeChallenge(code_verifier),
+    code_challenge_method: "S256",
+  };
+  for (const [name, value] of Object.entries(query)) page.searchParams.set(name, value);
   offerPage(cli, page);
 
-  const endsAt = Date.now() + device.expires_in * 1000;
-  let seconds = device.interval ?? POLL_SECONDS;
+  const [returned] = await withTimeout({ ms: SIGN_IN_MS, signal, timedOut: tookTooLong }, () => back);
+  // Without metadata, only the issuer's origin is known.
+  if (isUndescribed && secureUrl(returned.get("iss"))?.origin === server.issuer) returned.delete("iss");
+  return await redeem(signIn, client, () => {
+    const said = textsOf([returned.get("error"), returned.get("error_description")]).join(": ");
+    if (said) throw new Error(`it answered ${quote(said)}`);
+    const code = oauth.validateAuthResponse(server, { client_id: client.clientId }, returned, state).get("code") ?? "";
+    return { grant_type: "authorization_code", code, redirect_uri, code_verifier };
+  });
+}
+
+export async function signInWithDevice(signIn: SignIn): Promise<LoginClient & Token> {
+  const { cli, provider: { server: { issuer, device_authorization_endpoint: url } }, fields, signal } = signIn;
+  if (!url) throw loginFailed(`${quote(issuer)} has no device sign-in; leave out --device`);
+  const client = await clientFor(signIn, DEVICE_GRANT, []);
+  const device = await step(signIn, "start the sign-in", () => askProvider(url, { form: [client, fields], signal }));
+  const [userCode, device_code] = [device.user_code, device.device_code].map(textOf);
+  const page = secureUrl(device.verification_uri);
+  if (!page || !userCode || !device_code) throw loginFailed(`${quote(issuer)} gave no code, or no https page for it`);
+  cli.stderr.write("\nYour code is ", [oneLine(userCode), "bold"], "\n");
+  offerPage(cli, page);
+
+  const endsAt = Date.now() + (Number(device.expires_in) * 1000 || SIGN_IN_MS);
+  let seconds = Math.max(Number(device.interval) || POLL_SECONDS, 1);
   while (Date.now() < endsAt) {
-    await sleep(Math.max(seconds, 1) * 1000, signal);
+    await sleep(seconds * 1000, signal);
     try {
-      const answer = await ask(signIn, "sign you in", async (options) => {
-        const all = { ...options, additionalParameters: tokenFields(signIn) };
-        const response = await oauth.deviceCodeGrantRequest(server, client, secret, device.device_code, all);
-        return await oauth.processDeviceCodeResponse(server, client, response);
-      });
-      return { ...registered, ...tokensOf(answer) };
+      return await redeem(signIn, client, () => ({ grant_type: DEVICE_GRANT, device_code }));
     } catch (error) {
       const { cause } = error as Error;
       if (cause === "expired_token") break;

@@ -6,6 +6,7 @@ import { dirname, join } from "node:path";
 import process from "node:process";
 import type { Agent } from "../../config/agent.ts";
 import { type Env, expand } from "../../config/env.ts";
+import type { Token } from "../../http/token.ts";
 import { httpUrl } from "../../http/url.ts";
 import { CallcardError, ConfigError } from "../../lib/errors.ts";
 import { isObject, textOf, tryParse } from "../../lib/json.ts";
@@ -19,14 +20,6 @@ const VERSION = 1;
 /** A lock that its holder has not touched for this long was left by a dead process. */
 const STALE_LOCK_MS = 6000;
 
-/** The tokens of one login. Times are in milliseconds since 1970. */
-export interface LoginTokens {
-  accessToken: string;
-  refreshToken?: string;
-  renewAt?: number;
-  expiresAt?: number;
-}
-
 /** The client that a login was made with. It has a secret only if the provider gave one at registration. */
 export interface LoginClient {
   clientId: string;
@@ -34,7 +27,8 @@ export interface LoginClient {
   clientAuth?: string;
 }
 
-export interface Login extends LoginTokens, LoginClient {
+/** Times are in milliseconds since 1970. */
+export interface Login extends Token, LoginClient {
   /** The only origins that get the access token. */
   origins: string[];
   /** The provider that the user signed in to. The refresh token goes only to its endpoints, whatever a card says later. */
@@ -100,9 +94,8 @@ export function readLogins(cli: Cli): Logins {
   return logins;
 }
 
-function concealTokens(cli: Cli, { accessToken, refreshToken }: LoginTokens): void {
-  cli.conceal(accessToken);
-  cli.conceal(refreshToken);
+function concealTokens(cli: Cli, login?: Token): void {
+  for (const token of [login?.accessToken, login?.refreshToken]) cli.conceal(token);
 }
 
 /** A reader sees the old file or the new one, and never a part of either. */
@@ -130,7 +123,7 @@ export async function updateLogin(
       const before = readLogins(cli)[key];
       const after = await change(before);
       if (after === before) return after;
-      if (after) concealTokens(cli, after);
+      concealTokens(cli, after);
       // Read again, since a process that was suspended during `change` has lost the lock.
       const { [key]: _, ...others } = readLogins(cli);
       writeLogins(path, after ? { ...others, [key]: after } : others);

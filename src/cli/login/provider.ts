@@ -1,0 +1,91 @@
+// Requests to the provider that a user signs in to. An error's message is only the reason, and is fit to show.
+import * as oauth from "oauth4webapi";
+import type { Failure } from "../../http/failure.ts";
+import type { Fetch } from "../../http/fetch.ts";
+import { Redactor } from "../../http/redactor.ts";
+import { request } from "../../http/request.ts";
+import { requestToken, type Token } from "../../http/token.ts";
+import { CallcardError, type ErrorDetails } from "../../lib/errors.ts";
+import { type JsonObject, textsOf, tryParse } from "../../lib/json.ts";
+import { quote } from "../../lib/quote.ts";
+import { withTimeout } from "../../lib/with_timeout.ts";
+import type { Login, LoginClient } from "./login_file.ts";
+
+/** The time for one request. */
+export const REQUEST_MS = 15_000;
+
+interface ProviderRequest {
+  /** With neither of these it is a GET. */
+  json?: object;
+  form?: [client: LoginClient, fields: Record<string, string>];
+  fetch?: Fetch;
+  signal?: AbortSignal;
+}
+
+/** `cause` is the provider's own code, such as `invalid_grant`. */
+function refused(why: string, details?: ErrorDetails, cause?: string): CallcardError {
+  return new CallcardError("OAUTH_FAILED", why, { ...details, cause });
+}
+
+function inTime<T>(signal: AbortSignal | undefined, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  const timedOut = (): Error => refused(`it took more than ${REQUEST_MS}ms`);
+  return withTimeout({ ms: REQUEST_MS, signal, timedOut }, ({ signal }) => work(signal));
+}
+
+/** Gives the response's JSON, which is empty if it has none. */
+export async function askProvider(url: string, { json, form, fetch, signal }: ProviderRequest): Promise<JsonObject> {
+  const headers = new Headers({ accept: "application/json", ...json && { "content-type": "application/json" } });
+  const fields = new URLSearchParams(form?.[1]);
+  const redactor = new Redactor();
+  if (form) {
+    const [{ clientId, clientSecret, clientAuth }, { token }] = form;
+    const bySecret = clientAuth === "client_secret_post" ? oauth.ClientSecretPost : oauth.ClientSecretBasic;
+    await (clientSecret ? bySecret(clientSecret) : oauth.None())(
+      { issuer: url },
+      { client_id: clientId },
+      fields,
+      headers,
+    );
+    for (const secret of [clientSecret, token]) redactor.hide(secret ?? "", 4);
+  }
+  const body = form ? fields : json && JSON.stringify(json);
+  return await inTime(signal, async (signal) => {
+    const fail = ({ why }: Failure): Error => refused(why);
+    const reply = await request(url, { method: body ? "POST" : "GET", headers, body, fetch, signal, redactor, fail });
+    const answer: JsonObject = Object(tryParse(await reply.text()));
+    if (reply.ok) return answer;
+    const said = textsOf([answer.error, answer.error_description]).join(": ");
+    throw refused(`it answered HTTP ${reply.status}${said && ` ${quote(redactor.redact(said))}`}`);
+  });
+}
+
+export function grant(
+  { tokenUrl: url, resource, ...client }: LoginClient & Pick<Login, "tokenUrl" | "resource">,
+  form: Record<string, string>,
+  signal?: AbortSignal,
+): Promise<Token> {
+  return inTime(
+    signal,
+    (signal) => requestToken({ ...client, url, form: { ...form, resource }, signal, fail: refused }),
+  );
+}
+
+/**
+ * The login with new tokens or, if the provider has ended it, marked as expired. No call's abort stops this, since the
+ * old refresh token may be spent as soon as the request arrives.
+ */
+export async function refreshed(login: Login, refreshToken: string): Promise<Login> {
+  try {
+    const { renewAt, expiresAt, ...tokens } = await grant(login, {
+      grant_type: "refresh_token",
+      refresh_token: refreshToken,
+    });
+    return { ...login, ...tokens, renewAt, expiresAt, refreshToken: tokens.refreshToken ?? refreshToken };
+  } catch (error) {
+    const { status, cause, message } = error as CallcardError;
+    // A 403 with no OAuth error in it may come from a proxy or a firewall, and says nothing about the login.
+    const hasEnded = status === 400 || status === 401 || (status === 403 && cause !== undefined);
+    if (hasEnded) return { ...login, refreshToken: undefined, renewAt: 0, expiresAt: 0 };
+    throw refused(`${quote(login.issuer)} did not renew the login (${message})`, { status });
+  }
+}
