@@ -17,6 +17,7 @@ import {
   stateOf,
 } from "./kit.ts";
 
+const TALK = crypto.randomUUID();
 const weather = { name: "weather", description: "Reports weather", content: "Say sunny." };
 const poetry = { name: "poetry", description: "Writes verse", content: "Rhyme." };
 const call = (name, args, text?) => ({ text, calls: [{ name, args }] });
@@ -121,8 +122,8 @@ Deno.test("two turns of one conversation that overlap both leave their mark", as
     (conversation.seen ??= []).push(task.text);
     return conversation.seen.toSorted().join("");
   })]);
-  await Promise.all(["a", "b"].map((text) => agent.send(text, { contextId: "c" })));
-  assertEquals(answerOf(await agent.send("c", { contextId: "c" })), "abc");
+  await Promise.all(["a", "b"].map((text) => agent.send(text, { contextId: TALK })));
+  assertEquals(answerOf(await agent.send("c", { contextId: TALK })), "abc");
 });
 
 Deno.test("a cancel aborts the model request", async () => {
@@ -207,7 +208,7 @@ Deno.test("a canceled turn reports the tokens that it had used", async () => {
 
 Deno.test("one huge turn is cut, and does not push the rest out of the history", async () => {
   await using agent = await modelAgent(() => "ok", [weather], { limits: { historyBytes: 1000 } });
-  for (const text of ["first", "x".repeat(2000), "last"]) await agent.send(text, { contextId: "c" });
+  for (const text of ["first", "x".repeat(2000), "last"]) await agent.send(text, { contextId: TALK });
   assertEquals(said(agent.requests[2]), ["first", "ok", `${"x".repeat(125)}…`, "ok", "last"]);
 });
 
@@ -220,7 +221,7 @@ Deno.test("a slow turn does not undo what a later one wrote in the conversation"
     if (value) conversation[key] = value;
     return JSON.stringify(conversation);
   })]);
-  const say = (text) => agent.send(text, { contextId: "c" });
+  const say = (text) => agent.send(text, { contextId: TALK });
   await say("a=old");
   const slow = say("slow=1");
   await opened.then(() => say("a=new")).then(go.open).then(() => slow);
@@ -278,4 +279,25 @@ Deno.test("a turn whose thinking is too long for the history is kept without it"
     "Sunny",
     "And now?",
   ]);
+});
+
+Deno.test("without auth, a contextId that can be guessed links a task to no other, and the operator is told once", async () => {
+  const recall = skill(async (task) => {
+    const conversation = await task.conversation();
+    conversation.said = `${conversation.said ?? ""}${task.text}`;
+    if (task.text === "ask") return task.ask("What?");
+    return `${conversation.said} ${(await task.contextMessages()).length}`;
+  });
+  await using agent = await agentWith([recall]);
+  for (const [contextId, expected] of [["1", "b 0"], ["alice".repeat(10), "b 0"], [TALK, "ab 2"]]) {
+    await agent.send("a", { contextId });
+    assertEquals(answerOf(await agent.send("b", { contextId })), expected);
+  }
+  const { id: taskId } = await agent.send("ask", { contextId: "1" });
+  assertEquals(answerOf(await agent.send("ed", { taskId })), "asked 0");
+  assertEquals(agent.errors.length, 1);
+
+  await using served = await modelAgent(() => "ok");
+  for (const text of ["My secret", "What did I say?"]) await served.send(text, { contextId: "1" });
+  assertEquals(said(served.requests[1]), ["What did I say?"]);
 });

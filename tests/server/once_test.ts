@@ -12,7 +12,7 @@ function counter() {
 }
 
 Deno.test("an equal call after the skill has read a later message needs a key", async () => {
-  const reads = [(task) => task.text, (task) => task.answer, (task) => task.history, (task) => ({ ...task })];
+  const reads = [(task) => task.text, (task) => task.answer, (task) => task.history, (task) => task.message];
   for (const read of reads) {
     const waiter = skill(async (task) => (read(task), task.ask((await task.call("count")).output)));
     await using agent = await agentWith([waiter], {}, counter());

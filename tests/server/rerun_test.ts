@@ -6,7 +6,7 @@ import { aborted, agentWith, answerOf, byName, gate, message, saidBy, skill, sta
 
 /** Ann's task as stored format 1 holds it, after the process that ran it has died. */
 function cutShort({ attempt = 1 } = {}) {
-  const ids = { taskId: "task-1", contextId: "context-1" };
+  const ids = { taskId: "task-1", contextId: "6f1c2a9e-3b7d-4c58-9a41-0d2e8f7b5c63" };
   return {
     task: {
       id: ids.taskId,

@@ -316,7 +316,7 @@ Deno.test("a code skill that is handed over waits for the remote task that it st
 
 Deno.test("a model's waiting task and its conversation in stored format 1 go on", async () => {
   const store = memoryStore();
-  const ids = { taskId: "task-1", contextId: "context-1" };
+  const ids = { taskId: "task-1", contextId: "6f1c2a9e-3b7d-4c58-9a41-0d2e8f7b5c63" };
   const question = { messageId: "q", role: "agent", parts: [{ text: "Where?" }], ...ids };
   const status = { state: "input-required", message: question, timestamp: new Date().toISOString() };
   const history = [{ messageId: "m", role: "user", parts: [{ text: "Weather?" }], ...ids }, question];
@@ -331,12 +331,18 @@ Deno.test("a model's waiting task and its conversation in stored format 1 go on"
     },
     { role: "tool", toolCallId: "c", content: "The question was sent to the caller." },
   ];
-  await store.putContext('["","context-1"]', { version: 1, value: { history: chat, lastTaskId: "task-1", tools: {} } });
+  await store.putContext('["","6f1c2a9e-3b7d-4c58-9a41-0d2e8f7b5c63"]', {
+    version: 1,
+    value: { history: chat, lastTaskId: "task-1", tools: {} },
+  });
 
   const model = fakeModel(({ body }) =>
     body.messages.filter(({ role }) => role === "user").map(({ content }) => content).join(" ")
   );
   await using agent = await agentWith([byModel()], { store, client: createClient(model.options()) });
   assertEquals(answerOf(await agent.send("Oslo", { taskId: "task-1" })), "Weather? Oslo");
-  assertEquals(answerOf(await agent.send("Rome", { contextId: "context-1" })), "Weather? Oslo Rome");
+  assertEquals(
+    answerOf(await agent.send("Rome", { contextId: "6f1c2a9e-3b7d-4c58-9a41-0d2e8f7b5c63" })),
+    "Weather? Oslo Rome",
+  );
 });

@@ -1,6 +1,6 @@
 // Only type-checked, by typed_test.ts.
 import { z } from "zod";
-import { type CodeSkill, createToolkit, defineSkill, type Skill } from "@callcard/a2a";
+import { createToolkit, defineSkill, type Skill } from "@callcard/a2a";
 
 const named = { name: "s", description: "d" };
 const input = z.object({ days: z.number().default(1) });
@@ -44,4 +44,4 @@ const toolkit = await createToolkit({
   }],
 });
 const skills: Skill[] = toolkit.skills();
-skills.filter((skill) => "run" in skill) satisfies CodeSkill[];
+skills.filter((skill) => "run" in skill) satisfies { run: unknown }[];

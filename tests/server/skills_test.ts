@@ -226,20 +226,13 @@ Deno.test("a task id that the caller made up, and a method of A2A 0.1, are refus
   }
 });
 
-Deno.test("a copy of the task made by spreading has every member", async () => {
-  let original, copy;
-  const wrapped = skill(async (task) => {
-    [original, copy] = [task, { ...task, text: "changed" }];
-    copy.progress("On it");
-    await copy.conversation();
-    return `${copy.text} ${copy.history.length} ${copy.message.parts[0].text} ${copy.signal.aborted}`;
+Deno.test("a skill can take the members of its task by destructuring", async () => {
+  const taken = skill(async ({ text, history, signal, progress, conversation, step, done }) => {
+    progress("On it");
+    await conversation();
+    return done(await step("say", () => `${text} ${history.length} ${signal.aborted}`));
   });
-  await using agent = await agentWith([wrapped]);
+  await using agent = await agentWith([taken]);
   const events = await Array.fromAsync(await agent.events("SendStreamingMessage", { message: message("hi") }));
-  assertEquals(saidBy(events[1].statusUpdate), "On it");
-  assertEquals(answerOf(await agent.get(copy.id)), "changed 1 hi false");
-  assertEquals(copy.signal === original.signal, true);
-  assertEquals(Object.keys(copy).sort(), Object.keys(original).sort());
-  // A member on the prototype would be lost.
-  assertEquals(Object.getOwnPropertyNames(Object.getPrototypeOf(original)), ["constructor"]);
+  assertEquals([events[1], events.at(-1)].map((event) => saidBy(event.statusUpdate)), ["On it", "hi 1 false"]);
 });

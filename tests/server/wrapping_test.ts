@@ -44,6 +44,7 @@ Deno.test("in the AI SDK recipe a reply that is cut off, or just stops, fails th
   }
 });
 
+const contextId = crypto.randomUUID();
 const recall = skill(async (task) => {
   if (task.text !== "recall") return await task.step("hidden", () => "step").then(() => scripted.run(task));
   return task.reject((await task.contextMessages()).map(({ parts }) => parts[0].text).join("|") || "nothing");
@@ -51,7 +52,6 @@ const recall = skill(async (task) => {
 
 Deno.test("contextMessages has questions, answers and direct replies in order, and nothing else", async () => {
   await using agent = await agentWith([recall]);
-  const contextId = "one";
   await agent.send("Oslo", { taskId: (await agent.send("ask", { contextId })).id });
   for (const text of ["direct", "reject", "status", "auth"]) await agent.send(text, { contextId });
   await agent.send("elsewhere");
@@ -69,14 +69,13 @@ Deno.test("contextMessages keeps the order of tasks that end in the same millise
   Date.now = () => instant;
   frozen.defer(() => Date.now = now);
   const texts = [..."0123456789"];
-  for (const text of texts) await agent.send(text, { contextId: "one" });
-  const said = saidBy(await agent.send("recall", { contextId: "one" }));
+  for (const text of texts) await agent.send(text, { contextId });
+  const said = saidBy(await agent.send("recall", { contextId }));
   assertEquals(said.split("|"), texts.flatMap((text) => [text, `echo: ${text}`]));
 });
 
 Deno.test("contextMessages keeps the latest whole tasks within historyBytes, over several pages", async () => {
   await using agent = await agentWith([recall], { limits: { historyBytes: 10_000 } });
-  const contextId = "one";
   for (let count = 0; count < 50; count++) await agent.send(`${count}`, { contextId });
   await agent.send("x".repeat(10_000), { contextId });
   const said = saidBy(await agent.send("recall", { contextId })).split("|");

@@ -1,80 +1,86 @@
+// What a caller's tasks with one `contextId` share: the model's history, what tools remember, and their messages.
 import type { ChatMessage } from "../../model/chat.ts";
-import type { Store } from "../../stores/store.ts";
+import { isUnguessable } from "../../protocol/extensions/repeats.ts";
+import type { Message } from "../../protocol/message.ts";
+import { isTerminal, type Task } from "../../protocol/task.ts";
+import type { TaskQuery } from "../../stores/store.ts";
 import type { Conversation } from "../../tool/tool.ts";
-import { isSame, merged, type NotesChange, withChange } from "./tool_notes.ts";
+import type { ServerContext } from "../context.ts";
+import { invalidOption } from "../limits.ts";
+import { throughOutage } from "../records/outage.ts";
+import { storedOwners } from "../records/record.ts";
+import { visibleTask } from "../records/steps.ts";
+import { shownHistory, turnsIn } from "./history.ts";
+import { isSame, withChange } from "./stored_json.ts";
+import type { Turn } from "./turn.ts";
+
+const PAGE_SIZE = 20;
+/** Bounds the reading when many tasks are waiting or too large, and so add nothing. */
+const MAX_PAGES = 50;
 
 type Stored = {
   history: ChatMessage[];
-  /** The task whose turn the history ends with. */
+  /** The task whose turn the history ends with, and which of its turns. */
   lastTaskId?: string;
-  /** Which turn of that task. */
   lastTurn?: number;
   tools: Conversation;
 };
 
-const EMPTY: Stored = { history: [], tools: {} };
-
-/** One turn's copy of a caller's conversation: the model's history, and what tools remember. */
-export class TurnConversation {
+/** One turn's copy of a conversation. */
+export interface TurnConversation {
   readonly opened: Readonly<Stored>;
   /** Tools write to it. */
   readonly tools: Conversation;
   /** What this turn adds to the history. */
-  added: ChatMessage[] = [];
-  readonly #store: Store;
-  readonly #owner: string;
-  readonly #key: string;
-  readonly #version: number;
-
-  private constructor(store: Store, owner: string, key: string, version: number, opened: Stored) {
-    this.#store = store;
-    this.#owner = owner;
-    this.#key = key;
-    this.#version = version;
-    this.opened = opened;
-    this.tools = structuredClone(opened.tools);
-  }
-
-  /** The owner is part of the key, so another caller who sends the same `contextId` gets another conversation. */
-  static async open(store: Store, owner: string, contextId: string): Promise<TurnConversation> {
-    const key = JSON.stringify([owner, contextId]);
-    const record = await store.getContext(key);
-    return new TurnConversation(store, owner, key, record?.version ?? 0, record?.value as Stored ?? EMPTY);
-  }
-
-  /** Makes in `tools` the change that a call made in its own copy of them. */
-  apply(change: NotesChange | undefined): void {
-    if (!change) return;
-    const changed = withChange(this.tools, change);
-    // Only these are replaced, since a skill may be holding the others.
-    for (const key of Object.keys({ ...change.before, ...change.after })) this.tools[key] = changed[key];
-  }
-
+  added: ChatMessage[];
   /** Stores this turn's part, after whatever other turns of the conversation stored in the meantime. */
-  async save(taskId: string, turnNumber: number, maxHistoryBytes: number): Promise<void> {
-    const added = truncateTurn(this.added, maxHistoryBytes);
-    const tools: Conversation = JSON.parse(JSON.stringify(this.tools));
-    if (!added.length && isSame(tools, this.opened.tools)) return;
-    // A turn that was too large to keep leaves a history that ends with no task's latest turn.
-    const wasLeftOut = this.added.length > 0 && !added.length;
-    let version = this.#version;
-    let theirs = this.opened;
-    while (true) {
-      const earlierTaskId = wasLeftOut ? undefined : theirs.lastTaskId;
+  save(): Promise<void>;
+}
+
+const warned = new WeakSet<ServerContext>();
+
+/** Without `auth` a conversation's id is its only key, so one that can be guessed, such as "1", opens nothing. */
+function isShared(server: ServerContext, { caller, contextId }: Turn): boolean {
+  if (caller || isUnguessable(contextId)) return true;
+  const advice = 'have clients use the one that the agent gives or a random UUID, or set "auth"';
+  if (!warned.has(server)) server.warn(invalidOption(`a "contextId" that can be guessed links no tasks; ${advice}`));
+  warned.add(server);
+  return false;
+}
+
+export async function openConversation(server: ServerContext, turn: Turn): Promise<TurnConversation> {
+  const { store, limits } = server;
+  const { owner, contextId, taskId } = turn;
+  // The owner is part of the key, so another caller who sends the same `contextId` gets another conversation.
+  const key = JSON.stringify(isShared(server, turn) ? [owner, contextId] : [owner, contextId, taskId]);
+  async function read(): Promise<{ version: number; value: Stored }> {
+    const record = await store.getContext(key);
+    return { version: record?.version ?? 0, value: record?.value as Stored ?? { history: [], tools: {} } };
+  }
+  const first = await throughOutage(Date.now() + limits.leaseMs, read);
+  const opened = first.value;
+
+  async function write(): Promise<void> {
+    const added = truncateTurn(conversation.added, limits.historyBytes);
+    const change = { before: opened.tools, after: JSON.parse(JSON.stringify(conversation.tools)) };
+    if (!added.length && isSame(change.before, change.after)) return;
+    const lastTurn = turnsIn(turn.history);
+    for (let { version, value: theirs } = first;; { version, value: theirs } = await read()) {
+      const value = { ...theirs, tools: withChange(theirs.tools, change) };
       // The turn is there already if its process died before the task's write, or the answer to this write was lost.
-      const isStored = [this.opened, theirs].some((one) => one.lastTaskId === taskId && one.lastTurn === turnNumber);
-      const value: Stored = {
-        history: latestTurns(isStored ? theirs.history : [...theirs.history, ...added], maxHistoryBytes),
-        lastTaskId: added.length && !isStored ? taskId : earlierTaskId,
-        lastTurn: added.length && !isStored ? turnNumber : theirs.lastTurn,
-        tools: merged(this.opened.tools, theirs.tools, tools) as Conversation,
-      };
-      if (await this.#store.putContext(this.#key, { version: version + 1, value, owner: this.#owner })) return;
-      const current = await this.#store.getContext(this.#key);
-      version = current?.version ?? 0;
-      theirs = current?.value as Stored ?? EMPTY;
+      const isStored = [opened, theirs].some((one) => one.lastTaskId === taskId && one.lastTurn === lastTurn);
+      if (added.length && !isStored) {
+        const history = latestTurns([...theirs.history, ...added], limits.historyBytes);
+        Object.assign(value, { history, lastTaskId: taskId, lastTurn });
+      }
+      // A turn that was too large to keep leaves a history that ends with no task's latest turn.
+      if (conversation.added.length && !added.length) delete value.lastTaskId;
+      if (await store.putContext(key, { version: version + 1, value, owner })) return;
     }
   }
+  const save = (): Promise<void> => throughOutage(Date.now() + limits.leaseMs, write);
+  const conversation: TurnConversation = { opened, tools: structuredClone(opened.tools), added: [], save };
+  return conversation;
 }
 
 /** One turn, cut or left out so that it cannot push all the others out of the history. */
@@ -102,4 +108,46 @@ function latestTurns(history: ChatMessage[], maxBytes: number): ChatMessage[] {
     if (history[index].role === "user") start = index;
   }
   return history.slice(start);
+}
+
+/** `task.contextMessages`: the latest whole tasks that fit in `limits.historyBytes`, oldest first. */
+export async function contextMessages(server: ServerContext, turn: Turn): Promise<Message[]> {
+  const { leaseMs, historyBytes } = server.limits;
+  const owners = isShared(server, turn) ? storedOwners(turn.owner) : [];
+  const lists = await throughOutage(
+    Date.now() + leaseMs,
+    () =>
+      Promise.all(owners.map((owner) => endedTasks(server, { owner, contextId: turn.contextId, limit: PAGE_SIZE }))),
+  );
+  let bytes = 0;
+  const newestFirst = lists.flat().sort(([one], [other]) => one < other ? 1 : -1);
+  const kept = newestFirst.filter(([, json]) => (bytes += json.length) <= historyBytes);
+  return kept.reverse().flatMap(([, json]) => JSON.parse(json));
+}
+
+/** The messages of the latest tasks, until they fill the limit, each after a text that sorts by when it ended. */
+async function endedTasks({ store, limits }: ServerContext, query: TaskQuery): Promise<[string, string][]> {
+  const ended: [order: string, json: string][] = [];
+  let after: TaskQuery["after"];
+  for (let page = 0, bytes = 0; page < MAX_PAGES && bytes < limits.historyBytes; page++) {
+    const { tasks } = await store.list({ ...query, after });
+    for (const task of tasks) {
+      after = { timestamp: task.status.timestamp ?? "", id: task.id };
+      const json = isTerminal(task.status.state) && JSON.stringify(messagesOf(visibleTask(task)));
+      if (!json || json.length > limits.historyBytes) continue;
+      bytes += json.length;
+      ended.push([`${after.timestamp} ${after.id}`, json]);
+    }
+    if (tasks.length < PAGE_SIZE) break;
+  }
+  return ended;
+}
+
+/** What was said in a task, and then its answer. Only a completed task has one: half an answer would mislead. */
+function messagesOf({ id: taskId, contextId, history = [], artifacts = [], status }: Task): readonly Message[] {
+  const said = shownHistory(history);
+  const all = [...artifacts.flatMap(({ parts }) => parts), ...status.message?.parts ?? []];
+  const parts = all.filter(({ text }) => text !== "");
+  if (status.state !== "completed" || !parts.length) return said;
+  return [...said, { messageId: `${taskId}-answer`, role: "agent", parts, taskId, contextId }];
 }

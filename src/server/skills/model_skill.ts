@@ -1,110 +1,136 @@
-import { type ChatMessage, type Usage, usageOf } from "../../model/chat.ts";
+// Runs a turn through the server's model: what the model is told, and what its replies come to.
+import { tryParse } from "../../lib/json.ts";
+import { quote } from "../../lib/quote.ts";
+import { type ChatMessage, usageOf } from "../../model/chat.ts";
 import type { Client, RunOptions, RunResult } from "../../model/client.ts";
+import type { Part } from "../../protocol/message.ts";
 import type { ContentSkill } from "../../toolkit/skill.ts";
-import { ModelProgress } from "./model_progress.ts";
+import { instructionsOf } from "../../toolkit/skill_tool.ts";
+import { isReadableByModel } from "../skill_catalog.ts";
+import type { DataType } from "../skill_types.ts";
+import { shownHistory } from "./history.ts";
 import { ModelTools } from "./model_tools.ts";
-import { completeWith, correctionOf, outputInstructions, valueOfReply } from "./output.ts";
-import { chatOf } from "./prompt.ts";
-import type { SkillCall } from "./skill_call.ts";
+import type { SkillRun } from "./skill_run.ts";
+import { TaskError } from "./task_error.ts";
 import type { Ending } from "./turn.ts";
 
-/** The task's messages as the model reads them, with the input as its schema parsed it. */
-function chatOfTask({ history, checked: { input } }: SkillCall): ChatMessage[] {
-  return history.map((message) =>
-    chatOf({ ...message, parts: message.parts.map((part) => part === input?.part ? { data: input.value } : part) })
-  );
-}
+const OUTPUT_RULE = "Your final reply must be only a JSON value that fits this JSON Schema:";
 
-/** Runs the model, and streams its answer. `isWritten` says whether the caller has all of the last reply's text. */
-async function streamAnswer(
-  client: Client,
-  prompt: string,
-  options: RunOptions & { toolkit: ModelTools },
-  call: SkillCall,
-): Promise<{ result: RunResult; isWritten: boolean }> {
-  const { toolkit: tools } = options;
-  let counted = usageOf(0, 0);
-  function onUsage(usage: Usage): void {
-    call.addUsage(usageOf(usage.inputTokens - counted.inputTokens, usage.outputTokens - counted.outputTokens));
-    counted = usage;
-  }
-
-  let result: RunResult | undefined;
-  let isWritten = false;
-  for await (const event of client.stream(prompt, { ...options, onUsage })) {
-    if (event.type === "done") result = event.result;
-    else if (event.type === "tool-call") isWritten = false;
-    else if (event.type === "text" && tools.isAnswering) {
-      // What the model says before a tool call is not its answer, so the text after the call replaces it.
-      if (isWritten) call.answer.append(event.text);
-      else call.answer.replace(event.text);
-      isWritten = true;
-      await call.turn.backpressure();
-    }
-  }
-  if (!result) throw new Error('The model client\'s stream ended without a "done" event');
-  onUsage(result.usage);
-  return { result, isWritten };
-}
-
-/**
- * Runs a turn through the model: with a skill's instructions, or without a skill to let the model choose one. Gives no
- * ending if it chose a skill that takes over.
- */
+/** Without a skill, the model chooses one. Gives no ending if it chose a skill that takes over. */
 export async function runModel(
   client: Client,
   skill: ContentSkill | undefined,
-  call: SkillCall,
+  run: SkillRun,
 ): Promise<Ending | undefined> {
-  const { turn, answer, steps, server: { skillCatalog }, types: { input, output } } = call;
-  const progress = new ModelProgress(steps, `${call.turnNumber}${input || output ? ":typed" : ""}`);
-  const tools = new ModelTools(call, skill, progress);
-  await tools.restore();
-  const conversation = await call.conversation();
+  const { turn, steps, server: { skillCatalog }, types: { output } } = run;
+  const tools = new ModelTools(run, skill);
+  const resume = await tools.resume();
+  const conversation = await run.conversation();
   const { history: earlier, lastTaskId } = conversation.opened;
-  const chat = chatOfTask(call);
-  const { result, isWritten } = await streamAnswer(client, chat[chat.length - 1].content, {
+  const messages = shownHistory(run.messages);
+  const input = run.checked?.input;
+  const chat = messages.map(({ role, parts }): ChatMessage => ({
+    role: role === "user" ? "user" : "assistant",
+    // The input is shown as its schema parsed it.
+    content: parts.map((part) => textOfPart(part === input?.part ? { data: input.value } : part)).join("\n"),
+  }));
+  // A skill that the model chooses comes as a tool's result instead.
+  const instructions = tools.given && await instructionsOf(tools.given);
+  const outputRule = output && `${OUTPUT_RULE}\n${JSON.stringify(output.jsonSchema)}`;
+  const { result, isWritten } = await streamAnswer(client, chat[chat.length - 1].content, run, {
     toolkit: tools,
     // An answer must follow its own question, though other tasks have spoken since or the history has been trimmed.
     history: lastTaskId === turn.taskId ? earlier : [...earlier, ...chat.slice(0, -1)],
     conversation: conversation.tools,
-    system: [await tools.instructions(), output && outputInstructions(output)].filter(Boolean).join("\n\n") ||
-      undefined,
+    system: [instructions, outputRule].filter(Boolean).join("\n\n") || undefined,
     caller: turn.caller,
     trace: turn.trace,
     signal: turn.signal,
     stopWhen: () => tools.finished,
-    resume: progress.earlier.flatMap(({ messages }) => messages),
-    onReply: (messages) => progress.add(messages, tools.takeState()),
+    resume,
+    onReply: (messages) => tools.addReply(messages),
     checkAnswer: (text) => output && !tools.unanswered.size ? correctionOf(text, output) : undefined,
-  }, call);
+  });
 
-  if (tools.finished || tools.unanswered.size) answer.withdraw();
+  const [open] = tools.unanswered.values();
+  if (tools.finished || open !== undefined) run.withdraw();
   if (tools.relayed) {
     // The next turn goes on from the same reply, so the model sees only what the tool gives in the end.
     await steps.flush();
-    return {
-      state: tools.relayed.kind === "auth-required" ? "auth-required" : "input-required",
-      said: answer.parts(tools.relayed.parts),
-    };
+    return tools.relayed;
   }
-  const refusal = tools.skill && skillCatalog.unacceptable(tools.skill, call.history[call.history.length - 1]);
+  const refusal = tools.skill && skillCatalog.unacceptable(tools.skill, messages[messages.length - 1]);
   if (refusal) return { state: "rejected", said: refusal };
   if (tools.handsOver) {
     steps.isDeferred = false;
     return undefined;
   }
   if (tools.onlyChooses) return { state: "rejected", said: skillCatalog.refusal() };
+  const { text } = result;
   conversation.added = result.messages.slice(earlier.length);
   if (tools.question !== undefined) return { state: "input-required", said: tools.question };
-  const [open] = tools.unanswered.values();
-  if (open !== undefined) return { state: "input-required", said: passedUp(result.text, open) };
-  if (output) return await completeWith(valueOfReply(result.text), output, call);
-  if (!isWritten) answer.replace(result.text);
+  // The model ended its turn with a remote agent's question still open, so the question goes to the caller.
+  if (open !== undefined) {
+    return { state: "input-required", said: text.includes(open) ? text : `${text}\n\n${open}`.trim() };
+  }
+  if (output) return await run.completeWith(valueOfReply(text), output);
+  if (!isWritten) run.replace(text);
   return { state: "completed" };
 }
 
-/** The model ended its turn with a remote agent's question still open, so the question goes to the caller. */
-function passedUp(modelText: string, question: string): string {
-  return modelText.includes(question) ? modelText : `${modelText}\n\n${question}`.trim();
+/** Runs the model, and streams its answer. `isWritten` says whether the caller has all of the last reply's text. */
+async function streamAnswer(
+  client: Client,
+  prompt: string,
+  run: SkillRun,
+  options: RunOptions & { toolkit: ModelTools },
+): Promise<{ result: RunResult; isWritten: boolean }> {
+  const { toolkit: tools } = options;
+  let counted = usageOf(0, 0);
+  const onUsage: RunOptions["onUsage"] = (usage) => {
+    run.addUsage(usageOf(usage.inputTokens - counted.inputTokens, usage.outputTokens - counted.outputTokens));
+    counted = usage;
+  };
+  let isWritten = false;
+  for await (const event of client.stream(prompt, { ...options, onUsage })) {
+    if (event.type === "done") return { result: event.result, isWritten };
+    // What the model says before a tool call is not its answer, so the text after the call replaces it.
+    if (event.type === "tool-call") isWritten = false;
+    if (event.type !== "text" || !tools.skill || tools.skill.output || tools.unanswered.size) continue;
+    if (isWritten) run.append(event.text);
+    else run.replace(event.text);
+    isWritten = true;
+    await run.turn.backpressure();
+  }
+  throw new Error('The model client\'s stream ended without a "done" event');
+}
+
+/** A part as a model reads it. A file that it cannot read is named, so that the model can say so. */
+function textOfPart(part: Part): string {
+  if (part.text !== undefined) return part.text;
+  if ("data" in part) return JSON.stringify(part.data);
+  const file = JSON.stringify({ file: part.filename, mediaType: part.mediaType, url: part.url });
+  if (part.raw === undefined || !isReadableByModel(part)) return `${file} (not shown)`;
+  try {
+    const binary = atob(part.raw.replaceAll("-", "+").replaceAll("_", "/"));
+    const bytes = new Uint8Array(binary.length).map((_, index) => binary.charCodeAt(index));
+    return `${file}\n${new TextDecoder("utf-8", { fatal: true }).decode(bytes)}`;
+  } catch (error) {
+    if (!(error instanceof TypeError)) throw new TaskError("A file in the message is not valid base64");
+    const named = part.filename ? `The file ${quote(part.filename)}` : "A file in the message";
+    throw new TaskError(`${named} is not UTF-8; save it as UTF-8, which Excel calls "CSV UTF-8"`);
+  }
+}
+
+/** The value in a model's reply. Models often put JSON in a code fence, whatever they are told. */
+function valueOfReply(text: string): unknown {
+  return tryParse(text.trim().replace(/^```(?:json)?([^]*)```$/i, "$1"));
+}
+
+/** What to tell a model whose reply does not fit. */
+async function correctionOf(text: string, type: DataType): Promise<string | undefined> {
+  const value = valueOfReply(text);
+  const checked = value === undefined ? { issues: ["it is not JSON"] } : await type.check(value);
+  if ("value" in checked) return undefined;
+  return `Your reply does not fit the schema: ${checked.issues.join("; ")}. Reply again with only the corrected JSON.`;
 }

@@ -1,5 +1,5 @@
+// Gives each turn to its skill's code or to the model, once its input and any answer are checked.
 import { settlesWithin } from "../../lib/notifier.ts";
-import type { Client } from "../../model/client.ts";
 import type { Message } from "../../protocol/message.ts";
 import { isWaiting } from "../../protocol/task.ts";
 import { forgetSchemas } from "../answer_schemas.ts";
@@ -7,112 +7,93 @@ import type { ServerContext } from "../context.ts";
 import type { RequestContext } from "../options.ts";
 import { invalidSkill } from "../skill_types.ts";
 import { runCodeSkill } from "./code_skill.ts";
+import { isAskedAgain } from "./history.ts";
 import { runModel } from "./model_skill.ts";
 import { peerRetrier } from "./peers.ts";
-import { requestIn } from "./questions.ts";
-import { SkillCall } from "./skill_call.ts";
+import { checkTurn, MustAsk } from "./questions.ts";
+import { SkillRun } from "./skill_run.ts";
 import { TaskError } from "./task_error.ts";
-import { SignInNeeded } from "./tool_calls.ts";
 import type { Ending, Turn } from "./turn.ts";
-import { checkTurn } from "./typed_turn.ts";
 
 /** How long a turn waits for peers that were down, so that it can use their tools if they are back. */
 const PEER_WAIT_MS = 1000;
 
-/** Runs a turn's skill and says how the turn ends. Never rejects: whatever a skill does, it ends its own task only. */
-export type RunSkill = (turn: Turn, runtime: RequestContext | undefined) => Promise<Ending>;
+/** Runs a turn's skill and says how the turn ends. Never fails: whatever a skill does, it ends its own task only. */
+export type RunSkill = (turn: Turn, runtime: RequestContext | undefined) => Ending | Promise<Ending>;
 
 export function skillRunner(server: ServerContext): RunSkill {
   const retryPeers = peerRetrier(server.toolkit, server.report);
-  return async (turn, runtime) => {
-    const call = new SkillCall(server, turn);
-    let ending: Ending;
+  return (turn, runtime) => {
+    const run = new SkillRun(server, turn);
     try {
       const retry = retryPeers();
-      if (retry) {
-        runtime?.waitUntil?.(retry);
-        await settlesWithin(retry, PEER_WAIT_MS);
-      }
-      ending = await dispatch(server, call);
-      call.answer.close();
+      if (retry) runtime?.waitUntil?.(retry);
+      const ending = retry ? settlesWithin(retry, PEER_WAIT_MS).then(() => dispatch(run)) : dispatch(run);
+      return ending instanceof Promise || run.opening ? finish(run, ending) : ended(turn, ending);
     } catch (error) {
-      ending = failure(server, turn, error);
+      return finish(run, Promise.reject(error));
     }
-    try {
-      await call.saveConversation();
-    } catch (error) {
-      ending = failure(server, turn, error);
-    }
-    if (!isWaiting(ending.state)) forgetSchemas(turn.taskId);
-    return ending;
   };
 }
 
-/** Gives the call to the skill's code or to the model, once its input and any answer are checked. Or refuses it. */
-async function dispatch(server: ServerContext, call: SkillCall): Promise<Ending> {
-  const { skillCatalog, options: { client } } = server;
-  const name = call.turn.skillName;
-  const skill = skillCatalog.get(name);
-  if (skill && !("run" in skill) && !client) {
-    return { state: "failed", said: `The agent has no model for skill "${name}"` };
+/** Waits for the skill, and stores its conversation however it ends. */
+async function finish(run: SkillRun, running: Ending | Promise<Ending>): Promise<Ending> {
+  const { server, turn } = run;
+  try {
+    try {
+      const ending = await running;
+      run.close();
+      return ended(turn, ending);
+    } finally {
+      if (run.opening) await (await run.opening).save();
+    }
+  } catch (error) {
+    if (error instanceof MustAsk) return { state: error.state, said: error.said };
+    if (error instanceof TaskError) return ended(turn, { state: "failed", said: error.message });
+    // A skill whose signal has aborted is expected to throw, so that error is not reported.
+    if (!turn.isOver) server.report(error, turn.taskId);
+    return ended(turn, { state: "failed", said: "The agent failed with an internal error" });
   }
-  const leavesChoice = name === undefined && skillCatalog.all.length > 0;
-  if (!skill && !(client && leavesChoice)) {
-    call.turn.setSkillName(undefined);
-    return { state: "rejected", said: skillCatalog.refusal(name) };
-  }
-
-  const again = (call.types.input || call.turn.history.length > 1) && await check(call);
-  if (again) return again;
-  if (skill && "run" in skill) return await runCodeSkill(skill, call);
-  // Without an ending, the model chose a skill that takes over.
-  return await runModel(client as Client, skill, call) ?? await dispatch(server, call);
 }
 
-/** Gives the call its checked input and answer, or gives the ending that asks for them. */
-async function check(call: SkillCall): Promise<Ending | undefined> {
-  const checked = await checkTurn(call.turn, call.types.input, (question) => remakeSchema(call, question));
-  if ("again" in checked) return checked.again;
-  call.checked = checked;
+function ended(turn: Turn, ending: Ending): Ending {
+  if (!isWaiting(ending.state)) forgetSchemas(turn.taskId);
+  return ending;
 }
 
-/** A question's schema is made by the turn that asks it, so that turn runs once more, if the skill allows it. */
-async function remakeSchema({ server, turn, skill }: SkillCall, question: Message): Promise<void> {
-  if (skill?.retry && "run" in skill) {
-    const call = new SkillCall(server, askingTurn(turn, question));
-    if (!await check(call)) await runCodeSkill(skill, call);
-  } else {
+function dispatch(run: SkillRun): Ending | Promise<Ending> {
+  const { server: { skillCatalog, options: { client } }, turn, skill } = run;
+  const name = turn.skillName;
+  const needsCheck = run.messages.length > 1 || !!run.types.input;
+  if (skill && "run" in skill) {
+    return needsCheck ? check(run).then(() => runCodeSkill(skill, run)) : runCodeSkill(skill, run);
+  }
+  if (client && (skill || (name === undefined && skillCatalog.all.length))) {
+    // Without an ending, the model chose a skill that takes over.
+    return check(run).then(() => runModel(client, skill, run)).then((ending) => ending ?? dispatch(run));
+  }
+  if (skill) return { state: "failed", said: `The agent has no model for skill "${name}"` };
+  turn.setSkillName(undefined);
+  return { state: "rejected", said: skillCatalog.refusal(name) };
+}
+
+async function check(run: SkillRun): Promise<void> {
+  run.checked = await checkTurn(run.turn.taskId, run.messages, run.types.input, (question) => replay(run, question));
+}
+
+/** A question's schema is made by the turn that first asked it, so that turn runs once more, if the skill allows it. */
+async function replay({ server, turn, skill, messages }: SkillRun, question: Message): Promise<void> {
+  if (!skill?.retry || !("run" in skill)) {
     const problem = "its question's schema may check more than JSON Schema can, and this process did not make it; " +
       'set "retry: true" if its turns are safe to run twice, or ask with a JSON Schema and check the rest in "run"';
-    server.report(invalidSkill(String(turn.skillName), problem), turn.taskId);
+    return server.report(invalidSkill(String(turn.skillName), problem), turn.taskId);
   }
-}
-
-/** The turn as it was before it first asked the question. Its caller has seen its output, so that goes nowhere. */
-function askingTurn(turn: Turn, question: Message): Turn {
-  let end = turn.history.indexOf(question);
-  while (requestIn(turn.history[end - 2])?.id === requestIn(question)?.id) end -= 2;
-  const ignore = (): void => {};
-  const past: Partial<Turn> = {
-    history: turn.history.slice(0, end),
-    isRerun: true,
-    progress: ignore,
-    writeArtifact: ignore,
-    closeArtifact: ignore,
-    countBytes: ignore,
-    expectEnding: ignore,
-  };
-  const get = (_turn: Turn, key: keyof Turn): unknown => {
-    const member = past[key] ?? turn[key];
-    return typeof member === "function" ? member.bind(turn) : member;
-  };
-  return new Proxy(turn, { get });
-}
-
-function failure(server: ServerContext, turn: Turn, error: unknown): Ending {
-  if (error instanceof SignInNeeded) return error.ending;
-  if (error instanceof TaskError) return { state: "failed", said: error.message };
-  // A skill whose signal has aborted is expected to throw, so that error is not reported.
-  if (!turn.isOver) server.report(error, turn.taskId);
-  return { state: "failed", said: "The agent failed with an internal error" };
+  let end = messages.indexOf(question);
+  while (isAskedAgain(messages, end)) end -= 2;
+  try {
+    await dispatch(new SkillRun(server, turn, messages.slice(0, end)));
+  } catch (error) {
+    // An earlier question must not be asked in place of the open one.
+    if (!(error instanceof MustAsk && error.state === "input-required")) throw error;
+  }
 }

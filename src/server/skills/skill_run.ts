@@ -1,0 +1,154 @@
+import { isObject } from "../../lib/json.ts";
+import { type Usage, usageOf } from "../../model/chat.ts";
+import { readPart } from "../../protocol/dialects/read.ts";
+import type { Message, Part } from "../../protocol/message.ts";
+import type { Artifact } from "../../protocol/task.ts";
+import type { Skill, SkillArtifact } from "../../toolkit/skill.ts";
+import type { ServerContext } from "../context.ts";
+import type { DataType, SkillTypes } from "../skill_types.ts";
+import { openConversation, type TurnConversation } from "./conversation.ts";
+import { turnsIn } from "./history.ts";
+import type { CheckedTurn } from "./questions.ts";
+import { Steps } from "./steps.ts";
+import type { Ending, Turn } from "./turn.ts";
+
+const TEXTS = ["text", "raw", "url"];
+const DETAILS = ["filename", "mediaType", "metadata", "kind"];
+
+/** One run of a skill in a turn, and its answer so far. What a quick skill does not need is made on first use. */
+export class SkillRun {
+  readonly server: ServerContext;
+  readonly turn: Turn;
+  /** The task's stored messages, up to the one that this run answers. */
+  readonly messages: readonly Message[];
+  /** Artifacts' ids follow from it, so a turn that runs again replaces what it had written. */
+  readonly turnNumber: number;
+  /** Where the output goes. That of an earlier turn, which its caller has seen, goes nowhere. */
+  readonly output: Turn | undefined;
+  checked: CheckedTurn | undefined;
+  /** Whether the skill's code has read what is new in this turn. Until then, it can only retrace its earlier turns. */
+  hasReadTurn = false;
+  /** The conversation, if it has been asked for. It must then be stored before the turn ends. */
+  opening: Promise<TurnConversation> | undefined;
+  #steps: Steps | undefined;
+  #usage: Usage | undefined;
+  #artifacts = 0;
+  /** The id of the main artifact, once it has been started. */
+  #open: string | undefined;
+
+  /** With `earlier` messages, it replays the turn that they end with. */
+  constructor(server: ServerContext, turn: Turn, earlier?: readonly Message[]) {
+    this.server = server;
+    this.turn = turn;
+    this.messages = earlier ?? turn.history;
+    this.turnNumber = turnsIn(this.messages);
+    this.output = earlier ? undefined : turn;
+  }
+
+  /** `undefined` while the model has yet to choose. */
+  get skill(): Skill | undefined {
+    return this.server.skillCatalog.get(this.turn.skillName);
+  }
+
+  get types(): SkillTypes {
+    return this.server.skillCatalog.typesOf(this.skill);
+  }
+
+  /** Whether an earlier run may have begun this one's work. */
+  get isRerun(): boolean {
+    return this.turn.isRerun || !this.output;
+  }
+
+  get steps(): Steps {
+    return this.#steps ??= new Steps(this.turn);
+  }
+
+  conversation(): Promise<TurnConversation> {
+    return this.opening ??= openConversation(this.server, this.turn);
+  }
+
+  addUsage({ inputTokens = 0, outputTokens = 0 }: Partial<Usage>): void {
+    const before = this.#usage ?? usageOf(0, 0);
+    this.#usage = usageOf(before.inputTokens + inputTokens, before.outputTokens + outputTokens);
+    this.turn.setUsage(this.#usage);
+  }
+
+  /** Adds to the turn's main artifact. */
+  append(value: unknown): void {
+    const parts = this.parts(value);
+    if (!parts.length) return;
+    const append = this.#open !== undefined;
+    this.#open ??= `answer-${this.turnNumber}`;
+    this.output?.writeArtifact({ artifactId: this.#open, parts }, { append });
+  }
+
+  /** Starts the main artifact afresh. It has one id in all turns, so a later answer takes the place of an earlier one. */
+  replace(text: string): void {
+    this.#open = "answer";
+    this.output?.writeArtifact({ artifactId: this.#open, parts: this.parts(text) }, { append: false });
+  }
+
+  /** Takes back the text so far, which turned out not to be an answer. */
+  withdraw(): void {
+    if (this.#open !== undefined) this.replace("");
+    this.#open = undefined;
+  }
+
+  /** Marks the main artifact as whole. */
+  close(): void {
+    if (this.#open !== undefined) this.output?.closeArtifact(this.#open);
+    this.#open = undefined;
+  }
+
+  addArtifact({ parts, ...rest }: SkillArtifact["artifact"]): void {
+    const artifactId = rest.artifactId || `artifact-${this.turnNumber}-${++this.#artifacts}`;
+    const artifact: Artifact = { ...this.#copy(rest), artifactId, parts: this.parts(parts) };
+    this.output?.writeArtifact(artifact, { append: false });
+    this.output?.closeArtifact(artifactId);
+  }
+
+  /** Called before the skill's last output. Unless a conversation must be stored first, the turn ends at once. */
+  beginEnding(): void {
+    if (!this.opening) this.output?.expectEnding();
+  }
+
+  /** Completes the task with an `output`. Throws if it does not fit, so that the detail goes to `onError` alone. */
+  async completeWith(value: unknown, type: DataType): Promise<Ending> {
+    const checked = value === undefined ? { issues: ["it gave no value"] } : await type.check(value);
+    if ("issues" in checked) {
+      const issues = checked.issues.join("; ");
+      throw new TypeError(`The result of skill "${this.turn.skillName}" does not fit its "output": ${issues}`);
+    }
+    this.beginEnding();
+    this.addArtifact({ artifactId: "output", parts: [{ data: checked.value, mediaType: type.mediaType }] });
+    return { state: "completed" };
+  }
+
+  /** Checks, counts and copies a skill's content, which it could otherwise change after it is stored. */
+  parts(value: unknown): Part[] {
+    if (typeof value === "string") {
+      this.output?.countBytes(value.length);
+      return [{ text: value }];
+    }
+    return [value].flat().map((part) => {
+      if (typeof part === "string") return this.parts(part)[0];
+      if (isPart(part)) return readPart(this.#copy(part));
+      throw new TypeError(
+        "A skill must give a string, parts, an artifact or an outcome: wrap any other value in { data }",
+      );
+    });
+  }
+
+  #copy<T>(value: T): T {
+    const json = JSON.stringify(value);
+    this.output?.countBytes(json.length);
+    return JSON.parse(json);
+  }
+}
+
+/** Strict, since an object that only resembles a part would lose its other fields. */
+function isPart(value: unknown): boolean {
+  if (!isObject(value)) return false;
+  const [content, ...others] = Object.keys(value).filter((key) => value[key] !== undefined && !DETAILS.includes(key));
+  return !others.length && (content === "data" || (TEXTS.includes(content) && typeof value[content] === "string"));
+}
