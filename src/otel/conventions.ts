@@ -14,15 +14,11 @@ const MAX_CONTENT_CHARS = 10_000;
 const MAX_DESCRIPTION_CHARS = 200;
 
 /** How a span begins. */
-export interface SpanStart {
-  name: string;
-  kind: SpanKind;
-  attributes: Attributes;
-}
+type SpanStart = { name: string; kind: SpanKind; attributes: Attributes };
 
 export function spanStart(work: TracedWork): SpanStart {
   const operation = (name: string, target: string, kind: SpanKind, attributes: Attributes): SpanStart => ({
-    name: `${name} ${target}`,
+    name: target ? `${name} ${target}` : name,
     kind,
     attributes: { "gen_ai.operation.name": name, ...attributes },
   });
@@ -41,26 +37,18 @@ export function spanStart(work: TracedWork): SpanStart {
         "gen_ai.conversation.id": work.contextId,
       });
     case "model-run":
-      return {
-        name: "invoke_agent",
-        kind: SpanKind.INTERNAL,
-        attributes: { "gen_ai.operation.name": "invoke_agent", "gen_ai.request.model": work.model },
-      };
+      return operation("invoke_agent", "", SpanKind.INTERNAL, { "gen_ai.request.model": work.model });
     case "model-request":
       return operation("chat", work.model, SpanKind.CLIENT, {
         "gen_ai.request.model": work.model,
         "gen_ai.provider.name": work.provider,
       });
     case "mcp-request":
-      return {
-        name: `tools/call ${work.tool}`,
-        kind: SpanKind.SERVER,
-        attributes: {
-          "mcp.method.name": "tools/call",
-          "gen_ai.operation.name": "execute_tool",
-          "gen_ai.tool.name": work.tool,
-        },
-      };
+      return operation("tools/call", work.tool, SpanKind.SERVER, {
+        "gen_ai.operation.name": "execute_tool",
+        "gen_ai.tool.name": work.tool,
+        "mcp.method.name": "tools/call",
+      });
     case "a2a-request": {
       const name = V1_METHODS[work.call.op];
       return {

@@ -3,4 +3,4 @@
  *
  * @module
  */
-export { otel, type OtelOptions } from "./otel.ts";
+export { otel } from "./otel.ts";

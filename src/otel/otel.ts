@@ -1,9 +1,38 @@
 import { denoTracerProvider } from "../platform/deno_tracing.ts";
-import { type Context, context, diag, type Span, SpanStatusCode, trace } from "@opentelemetry/api";
+import {
+  type Context,
+  context,
+  createTraceState,
+  diag,
+  isSpanContextValid,
+  type SpanContext,
+  SpanStatusCode,
+  trace,
+} from "@opentelemetry/api";
 import type { TaskState } from "../protocol/task.ts";
-import type { SpanOutcome, Telemetry, Trace, TracedWork, TraceSpan } from "../tool/telemetry.ts";
+import type { Telemetry, Trace, TracedWork, TraceHeaders, TraceSpan } from "../tool/telemetry.ts";
 import { contentAttributes, errorType, eventAttributes, outcomeAttributes, spanStart, stateOf } from "./conventions.ts";
-import { readHeaders, writeHeaders } from "./trace_context.ts";
+
+/**
+ * W3C Trace Context: its first value only, since an instrumented `fetch` may add a second. The program's own propagator
+ * is not used: there may be none, and it would also send the program's baggage to other people's agents.
+ */
+const TRACEPARENT = /^(?!ff)[\da-f]{2}-([\da-f]{32})-([\da-f]{16})-([\da-f]{2})(?:$|[-,])/;
+
+function readHeaders({ traceparent, tracestate }: TraceHeaders = {}): SpanContext | undefined {
+  const [, traceId, spanId, flags] = typeof traceparent === "string" && TRACEPARENT.exec(traceparent) || [];
+  if (!traceId) return undefined;
+  const traceState = typeof tracestate === "string" ? createTraceState(tracestate) : undefined;
+  const parent = { traceId, spanId, traceFlags: parseInt(flags, 16), traceState, isRemote: true };
+  return isSpanContextValid(parent) ? parent : undefined;
+}
+
+function writeHeaders(span: SpanContext | undefined): TraceHeaders {
+  if (!span || !isSpanContextValid(span)) return {};
+  const flags = span.traceFlags.toString(16).padStart(2, "0");
+  const tracestate = span.traceState?.serialize();
+  return { traceparent: `00-${span.traceId}-${span.spanId}-${flags}`, ...tracestate && { tracestate } };
+}
 
 /** Options of `otel`. */
 export interface OtelOptions {
@@ -64,22 +93,17 @@ export function otel(options: OtelOptions = {}): Telemetry {
         if (hasEnded) return;
         hasEnded = true;
         try {
-          recordOutcome(span, work, outcome, outcome.status?.state ?? state);
+          state = outcome.status?.state ?? state;
+          const type = errorType(outcome, state);
+          span.setAttributes({ ...outcomeAttributes(outcome, state), "error.type": type });
+          if (content) span.setAttributes(contentAttributes(work, outcome));
+          if (type !== undefined) span.setStatus({ code: SpanStatusCode.ERROR });
           span.end();
         } catch (error) {
           diag.error("Callcard could not record a span", error);
         }
       },
     };
-  }
-
-  function recordOutcome(span: Span, work: TracedWork, outcome: SpanOutcome, state?: TaskState): void {
-    span.setAttributes(outcomeAttributes(outcome, state));
-    if (content) span.setAttributes(contentAttributes(work, outcome));
-    const type = errorType(outcome, state);
-    if (type === undefined) return;
-    span.setAttribute("error.type", type);
-    span.setStatus({ code: SpanStatusCode.ERROR });
   }
 
   return {

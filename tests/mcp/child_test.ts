@@ -8,6 +8,7 @@ import {
   assertStringIncludes,
 } from "@std/assert";
 import { CallcardError } from "../../src/lib/errors.ts";
+import { fakeClock } from "../clock.ts";
 import { child, connected } from "./connections.ts";
 
 const shell = (script, rest) => ({ type: "stdio", command: "sh", args: ["-c", script], ...rest });
@@ -17,6 +18,12 @@ const about = async (srv) => (await srv.call("about")).metadata.parts[0].data;
 async function isRunning(pid) {
   if (Deno.build.os === "linux") return await Deno.readTextFile(`/proc/${pid}/cmdline`).catch(() => "") !== "";
   return (await new Deno.Command("ps", { args: ["-p", `${pid}`] }).output()).success;
+}
+
+/** Skips the second that a child gets after its input is closed, and the one after SIGTERM. */
+function withoutGrace() {
+  const clock = fakeClock({ skips: (ms) => ms === 1000 && clock.skipped.length < 2 });
+  return clock;
 }
 
 async function failure(server, options) {
@@ -93,7 +100,9 @@ Deno.test("closing ends a server behind a launcher, though it ignores EOF and SI
   });
   const { pid } = await about(srv);
   assert(await isRunning(pid));
+  using clock = withoutGrace();
   await srv.close();
+  assertEquals(clock.skipped, [1000, 1000]);
   assertFalse(await isRunning(pid));
 });
 
@@ -105,6 +114,7 @@ for (const ending of ["MCP_TIMEOUT", "ABORTED"]) {
     // `$$` is how a config writes a dollar.
     const script = "trap '' TERM; sh -c 'touch $$PPID'; exec sleep 60";
     const server = shell(script, { cwd: folder, timeout: ending === "MCP_TIMEOUT" ? 200 : undefined });
+    using _clock = withoutGrace();
     const failing = failure(server, { signal: abort.signal });
     const { value } = await changes[Symbol.asyncIterator]().next();
     if (ending === "ABORTED") abort.abort();

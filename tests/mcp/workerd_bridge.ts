@@ -2,6 +2,10 @@
 import { createToolkit } from "../../mod.ts";
 import { createMcpHandler, mcp } from "../../src/mcp/mod.ts";
 
+// A Worker notices a disconnect only at its second keep-alive. Those that are as frequent as promised come sooner here.
+const { setInterval } = globalThis;
+globalThis.setInterval = (run, ms) => setInterval(run, ms <= 2000 ? ms / 20 : ms);
+
 let handler;
 
 export default {

@@ -1,4 +1,4 @@
-import { type JSONRPCMessage, ProtocolError, ReadBuffer, serializeMessage } from "@modelcontextprotocol/client";
+import { deserializeMessage, type JSONRPCMessage, ProtocolError, serializeMessage } from "@modelcontextprotocol/client";
 import { settlesWithin } from "../../lib/notifier.ts";
 import type { McpStdioServer } from "../../config/mcp_server.ts";
 import { CallcardError, messageOf } from "../../lib/errors.ts";
@@ -33,7 +33,6 @@ export function overStdio(server: McpStdioServer, secrets: Secrets): Connect {
  */
 class ChildTransport implements McpTransport {
   onclose?: () => void;
-  onerror?: (error: Error) => void;
   onmessage?: (message: JSONRPCMessage) => void;
   failure?: CallcardError;
   readonly #server: McpStdioServer;
@@ -103,33 +102,26 @@ class ChildTransport implements McpTransport {
     child.stderr.setEncoding("utf8").on("data", (text) => {
       this.#stderr = (this.#stderr + text).slice(-KEPT_CHARS);
     });
-    const buffer = new ReadBuffer({ maxBufferSize: MAX_MESSAGE_BYTES });
     const linesOf = exactLines(exactResult, MAX_MESSAGE_BYTES, tooLarge);
     child.stdout.on("data", (chunk) => {
       if (this.failure) return;
       if (this.#stdout !== undefined) this.#stdout = (this.#stdout + chunk).slice(-KEPT_CHARS);
       try {
-        buffer.append(linesOf(chunk));
+        for (const line of linesOf(chunk).split("\n")) if (line) this.#deliver(line);
       } catch {
         this.failure = tooLarge();
         void this.close();
-        return;
       }
-      this.#deliver(buffer);
     });
   }
 
-  #deliver(buffer: ReadBuffer): void {
-    while (true) {
-      try {
-        const message = buffer.readMessage();
-        if (!message) return;
-        this.#stdout = undefined;
-        this.onmessage?.(message);
-      } catch (error) {
-        // A line of JSON that is not a message, such as a log entry.
-        this.onerror?.(error as Error);
-      }
+  #deliver(line: string): void {
+    try {
+      const message = deserializeMessage(line);
+      this.#stdout = undefined;
+      this.onmessage?.(message);
+    } catch {
+      // A line that is not a message, such as a log entry.
     }
   }
 

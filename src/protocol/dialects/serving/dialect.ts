@@ -1,11 +1,36 @@
+import { describeFile } from "../../describe_file.ts";
 import { ProtocolError } from "../../errors.ts";
 import type { TaskEvent, TaskUpdate } from "../../event.ts";
-import type { Task } from "../../task.ts";
+import type { Part } from "../../message.ts";
+import { isWaiting, type Task } from "../../task.ts";
 import { v03 } from "../v03.ts";
 import { v1 } from "../v1.ts";
 import type { Writer } from "../writer.ts";
 import type { CallResult, DialectTraits } from "./exchange.ts";
-import { toolnexus } from "./toolnexus.ts";
+
+function asText(part: Part): Part {
+  if (part.text !== undefined) return part;
+  if (part.raw === undefined && part.url === undefined) return { text: JSON.stringify(part.data) };
+  return { text: describeFile(part, { verbatim: true, label: "file", separator: " ", size: part.url ?? "" }) };
+}
+
+/** toolnexus reads 0.3 shapes, but only text parts, and polls until a task is completed, failed or canceled. */
+function readable(task: Task): Task {
+  const message = task.status.message && { ...task.status.message, parts: task.status.message.parts.map(asText) };
+  let { state } = task.status;
+  let artifacts = task.artifacts?.map((artifact) => ({ ...artifact, parts: artifact.parts.map(asText) }));
+  if (state === "rejected" || isWaiting(state)) state = "failed";
+  if (state === "completed" && message) artifacts ??= [{ artifactId: "answer", parts: message.parts }];
+  return { ...task, status: { ...task.status, state, message }, artifacts };
+}
+
+/** Not `...v03`: a bundler keeps a spread, and with it this file in a bundle that only calls. */
+const toolnexus: Writer = {
+  message: (message) => v03.message(message),
+  pushConfig: (config) => v03.pushConfig(config),
+  task: (task) => v03.task(readable(task)),
+  event: (event) => event.type === "task" ? toolnexus.task(event.task) : v03.event(event),
+};
 
 /** A dialect as a server speaks it. */
 export interface ServedDialect {
@@ -70,8 +95,7 @@ export function writeNotification(
   update: TaskUpdate,
   task: Task,
 ): { contentType: string; body: string } | undefined {
-  const modern = dialect === V1.traits.dialect;
-  if (modern) return { contentType: "application/a2a+json", body: JSON.stringify(v1.event(update)) };
+  if (dialect === "1.0") return { contentType: "application/a2a+json", body: JSON.stringify(v1.event(update)) };
   if (update.type !== "status") return undefined;
   const event: TaskEvent = { type: "task", task: { ...task, status: update.status } };
   return { contentType: "application/json", body: JSON.stringify(v03.event(event)) };

@@ -38,34 +38,26 @@ export function verbsFor(path: string): string[] {
 export class HttpJsonExchange implements Exchange {
   readonly traits: DialectTraits = V1.traits;
   readonly extensionsHeader: string = V1.extensionsHeader;
-  readonly #verb: string;
-  readonly #path: string;
-  readonly #query: string;
-  readonly #version: string | null;
+  readonly read: (body: unknown) => Call;
 
   constructor(verb: string, path: string, query: string, version: string | null) {
-    this.#verb = verb;
-    this.#path = path;
-    this.#query = query;
-    this.#version = version;
-  }
-
-  read(body: unknown): Call {
-    const route = routesFor(this.#path).find(({ verbs }) => verbs.includes(this.#verb));
-    if (!route) throw new ProtocolError("METHOD_NOT_FOUND", "No such route");
-    if (dialectOf(this.#version) !== V1) throw needsVersionHeader();
-    const params: JsonObject = {
-      ...struct(Object.fromEntries(new URLSearchParams(this.#query)), "query"),
-      ...optionalStruct(body, "body"),
-    };
-    for (const [name, segment] of Object.entries(route.pattern.exec(this.#path)?.groups ?? {})) {
-      try {
-        params[name] = decodeURIComponent(segment);
-      } catch {
-        throw invalid(name, "percent-encoded UTF-8");
+    this.read = (body) => {
+      const route = routesFor(path).find(({ verbs }) => verbs.includes(verb));
+      if (!route) throw new ProtocolError("METHOD_NOT_FOUND", "No such route");
+      if (dialectOf(version) !== V1) throw needsVersionHeader();
+      const params: JsonObject = {
+        ...struct(Object.fromEntries(new URLSearchParams(query)), "query"),
+        ...optionalStruct(body, "body"),
+      };
+      for (const [name, segment] of Object.entries(route.pattern.exec(path)?.groups ?? {})) {
+        try {
+          params[name] = decodeURIComponent(segment);
+        } catch {
+          throw invalid(name, "percent-encoded UTF-8");
+        }
       }
-    }
-    return v1Call(route.op, params);
+      return v1Call(route.op, params);
+    };
   }
 
   result(result: CallResult): string {

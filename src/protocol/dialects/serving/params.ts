@@ -1,8 +1,9 @@
+// Checks the params of a request, and turns them into the model.
 import type { JsonObject } from "../../../lib/json.ts";
+import type { Message } from "../../message.ts";
 import type { Call, ListTasksParams, Operation, PushConfig, SendParams } from "../../operations.ts";
-import { readPushConfig, readState } from "../read.ts";
+import { readMessage, readPushConfig, readState } from "../read.ts";
 import * as field from "./fields.ts";
-import { checkedMessage } from "./message.ts";
 
 const MAX_WEBHOOK_TEXT = 8192;
 
@@ -115,4 +116,41 @@ function webhook(value: unknown): PushConfig {
     if (/[^ -~]/.test(header)) throw field.invalid(name, "printable ASCII, since it is sent in a header");
   }
   return readPushConfig({ pushNotificationConfig: wire });
+}
+
+/** A caller's message. The shared reader forgives anything, so what a server must refuse is checked first. */
+function checkedMessage(value: unknown, userRole: string): Message {
+  const wire = field.struct(value, "message");
+  field.id(wire.messageId, "message.messageId");
+  if (wire.role !== userRole) throw field.invalid("message.role", `"${userRole}"`);
+  if (wire.kind != null && wire.kind !== "message") throw field.invalid("message.kind", '"message"');
+  field.optionalId(wire.contextId, "message.contextId");
+  field.optionalId(wire.taskId, "message.taskId");
+  field.optionalTexts(wire.referenceTaskIds, "message.referenceTaskIds");
+  field.optionalTexts(wire.extensions, "message.extensions");
+  field.optionalObject(wire.metadata, "message.metadata");
+  if (!Array.isArray(wire.parts) || !wire.parts.length) {
+    throw field.invalid("message.parts", "a list of one or more parts");
+  }
+  return readMessage({ ...wire, parts: wire.parts.map(checkedPart) });
+}
+
+function checkedPart(value: unknown): JsonObject {
+  const part = field.struct(value, "message.parts[]");
+  const file = field.optionalObject(part.file, "part.file") ?? part;
+  const raw = file.raw ?? file.bytes;
+  const url = file.url ?? file.uri;
+  const hasData = "data" in part;
+  if (Number(part.text != null) + Number(hasData) + Number(raw != null) + Number(url != null) !== 1) {
+    throw field.invalid("message.parts[]", "exactly one of text, data, a file's bytes and a file's URL");
+  }
+  const kind = part.text != null ? "text" : hasData ? "data" : "file";
+  if (part.kind != null && part.kind !== kind) throw field.invalid("part.kind", `"${kind}" for what the part holds`);
+  field.optionalText(part.text, "part.text");
+  if (url != null && !field.optionalText(url, "part.url")) throw field.invalid("part.url", "a URL");
+  if (raw != null && (typeof raw !== "string" || /[^\w+/=\r\n-]/.test(raw))) throw field.invalid("part.raw", "base64");
+  field.optionalText(part.filename ?? file.name, "part.filename");
+  field.optionalText(part.mediaType ?? file.mimeType, "part.mediaType");
+  field.optionalObject(part.metadata, "part.metadata");
+  return part;
 }
