@@ -4,7 +4,7 @@ import * as key from "./keys.ts";
 import { checkEntry, type Dropped, type OnMistake, whyUnclear } from "./mistakes.ts";
 
 /** What a server of any transport may have. */
-export interface McpServerOptions {
+export interface McpServerBase {
   /** Milliseconds to connect, and for one call. */
   timeout?: number;
   /** Starts each tool's name, in place of the server's name. */
@@ -16,7 +16,7 @@ export interface McpServerOptions {
 }
 
 /** An MCP server that is a child process. Its strings may hold environment references. */
-export interface McpStdioServer extends McpServerOptions {
+export interface McpStdioServer extends McpServerBase {
   /** The transport. */
   type: "stdio";
   /** The program to start. */
@@ -30,7 +30,7 @@ export interface McpStdioServer extends McpServerOptions {
 }
 
 /** An MCP server at a URL. Its strings may hold environment references. */
-export interface McpHttpServer extends McpServerOptions {
+export interface McpHttpServer extends McpServerBase {
   /** The transport: streamable HTTP, falling back to SSE, or SSE alone. */
   type: "http" | "sse";
   /** The endpoint. */
