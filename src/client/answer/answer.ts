@@ -4,9 +4,17 @@ import { joinText, type Message, type Part } from "../../protocol/message.ts";
 import { isTerminal, isWaiting } from "../../protocol/task.ts";
 import { isAnswerPart, isInnerPart, markedReason } from "./conventions.ts";
 import { allSaid, messagePieces, spokenParts, turnHistory } from "./messages.ts";
-import { artifactPieces, isSameText, joined, type Piece, pieceOf, textsOf } from "./pieces.ts";
+import {
+  artifactPieces,
+  isSameText,
+  joined,
+  type Piece,
+  pieceOf,
+  type Said,
+  textsOf,
+  type TurnRecord,
+} from "./pieces.ts";
 import { type AgentQuestion, questionOf } from "./question.ts";
-import type { Said, TurnRecord } from "./record.ts";
 import { render } from "./render.ts";
 
 /** What a turn came to. */

@@ -8,11 +8,12 @@ import {
   type Piece,
   pieceOf,
   runsOf,
+  type Said,
   settle,
   textsOf,
+  type TurnRecord,
   wereCut,
 } from "./pieces.ts";
-import type { Said, TurnRecord } from "./record.ts";
 import { render } from "./render.ts";
 
 /** The parts of a message that may be the answer. */

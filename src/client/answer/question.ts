@@ -5,10 +5,10 @@ import { readKagentQuestion } from "./frameworks/kagent.ts";
 import { readMastraQuestion } from "./frameworks/mastra.ts";
 import type { SpecialQuestion } from "./frameworks/special_question.ts";
 import { readStrandsQuestion } from "./frameworks/strands.ts";
+import { readTypedQuestion } from "./frameworks/structured_input.ts";
 import { spokenParts, turnHistory } from "./messages.ts";
-import type { TurnRecord } from "./record.ts";
+import type { TurnRecord } from "./pieces.ts";
 import { render } from "./render.ts";
-import { readTypedQuestion } from "./typed_question.ts";
 
 /** What a waiting task asks. */
 export interface AgentQuestion extends Omit<SpecialQuestion, "parts" | "text"> {

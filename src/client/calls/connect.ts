@@ -100,8 +100,8 @@ export function connectionOver(client: AgentClient, { verifyCard }: RemoteOption
     return result;
   }
 
-  function readWebhook(result: unknown, taskId: string): PushConfig {
-    return { ...readPushConfig(asObject(result)), taskId };
+  function webhook(call: Call & { params: { taskId: string } }, options?: RequestOptions): Promise<PushConfig> {
+    return request(call, options, (result) => ({ ...readPushConfig(asObject(result)), taskId: call.params.taskId }));
   }
 
   return {
@@ -111,43 +111,24 @@ export function connectionOver(client: AgentClient, { verifyCard }: RemoteOption
     get dialect() {
       return client.wire.dialect;
     },
-    send(message, options = {}) {
-      const blocking = options.blocking ?? true;
-      return run(options, (context) => send(client, context, { ...sendParams(message, options), blocking }));
-    },
-    stream(message, options = {}) {
-      return turnEvents(client, options, (turn) => turn.send(sendParams(message, options)));
-    },
-    subscribe(id, options) {
-      return turnEvents(client, { ...options, historyLength: undefined }, (turn) => turn.subscribe(id));
-    },
-    getTask(id, options) {
-      const params = { id, historyLength: options?.historyLength };
-      return run(options, (context) => client.requestTask(context, { op: "getTask", params }));
-    },
-    cancel(id, options) {
-      return run(options, (context) => client.requestTask(context, { op: "cancel", params: { id } }));
-    },
-    listTasks(params = {}, options) {
-      return request({ op: "listTasks", params }, options, (result) => readTaskPage(asObject(result)));
-    },
-    createPushConfig(taskId, config, options) {
-      const params = { ...config, taskId };
-      return request({ op: "createPush", params }, options, (result) => readWebhook(result, taskId));
-    },
-    getPushConfig(taskId, id, options) {
-      return request({ op: "getPush", params: { taskId, id } }, options, (result) => readWebhook(result, taskId));
-    },
+    send: (message, { blocking = true, ...options } = {}) =>
+      run(options, (context) => send(client, context, { ...sendParams(message, options), blocking })),
+    stream: (message, options = {}) => turnEvents(client, options, (turn) => turn.send(sendParams(message, options))),
+    subscribe: (id, options = {}) => turnEvents(client, options, (turn) => turn.subscribe(id)),
+    getTask: (id, { historyLength, ...options } = {}) =>
+      run(options, (context) => client.requestTask(context, { op: "getTask", params: { id, historyLength } })),
+    cancel: (id, options) => run(options, (context) => client.requestTask(context, { op: "cancel", params: { id } })),
+    listTasks: (params = {}, options) =>
+      request({ op: "listTasks", params }, options, (result) => readTaskPage(asObject(result))),
+    createPushConfig: (taskId, config, options) =>
+      webhook({ op: "createPush", params: { ...config, taskId } }, options),
+    getPushConfig: (taskId, id, options) => webhook({ op: "getPush", params: { taskId, id } }, options),
     listPushConfigs(taskId, options) {
       const params = { taskId, pageSize: options?.pageSize, pageToken: options?.pageToken };
       return request({ op: "listPush", params }, options, (result) => readPushConfigPage(result, taskId));
     },
-    deletePushConfig(taskId, id, options) {
-      return request({ op: "deletePush", params: { taskId, id } }, options, () => {});
-    },
-    extendedCard(options) {
-      return run(options, (context) => readExtendedCard(client, context, verifyCard));
-    },
+    deletePushConfig: (taskId, id, options) => request({ op: "deletePush", params: { taskId, id } }, options, () => {}),
+    extendedCard: (options) => run(options, (context) => readExtendedCard(client, context, verifyCard)),
   };
 }
 

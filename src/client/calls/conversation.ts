@@ -105,6 +105,7 @@ export class AgentMemory {
       const others = entry.questions.filter((other) => other.taskId !== taskId);
       return this.#write({ ...entry, questions: question ? [...others, keptQuestion(question)] : others });
     }
+    if (!question && !defaults.get(this.#agent)?.size) return;
     const saved = defaults.get(this.#agent) ?? new Map();
     const key = JSON.stringify([this.#callerId, taskId]);
     defaults.set(this.#agent, saved);

@@ -8,8 +8,7 @@ import type { Message, Part } from "../../protocol/message.ts";
 import { type Artifact, isSettled, isTerminal, isWaiting, type Task, type TaskStatus } from "../../protocol/task.ts";
 import { hasFailed, isInnerPart } from "../answer/conventions.ts";
 import { messagePieces } from "../answer/messages.ts";
-import { keptApart } from "../answer/pieces.ts";
-import type { TurnRecord } from "../answer/record.ts";
+import { keptApart, type TurnRecord } from "../answer/pieces.ts";
 import { overLimit } from "../errors.ts";
 import type { RemoteLimits } from "../options.ts";
 
@@ -187,7 +186,7 @@ export class TaskTracker {
       if (update.append && this.#sizes.has(artifactId)) this.record.appended?.add(artifactId);
       this.#measure(update.artifact, update.append);
       const apart = keptApart(parts, !isStreamed);
-      if (apart !== parts) this.#shown ??= foldFrom(fold.task, isInnerPart);
+      if (apart !== parts) this.#shown ??= foldFrom(structuredClone(fold.task), isInnerPart);
       this.#shown?.apply(apart === parts ? update : { ...update, artifact: { ...update.artifact, parts: apart } });
       this.record.artifacts = this.#shown?.task.artifacts;
     } else {

@@ -30,11 +30,6 @@ export interface FollowOptions {
   onEvent?(event: TaskEvent): void | Promise<void>;
 }
 
-function isUnsupported(error: unknown): boolean {
-  const code = codeOf(error);
-  return code === "UNSUPPORTED_OPERATION" || code === "METHOD_NOT_FOUND";
-}
-
 /**
  * One message or task, followed until the task is finished or waiting. Call `send`, `waitFor`, `subscribe` or
  * `continueFrom` inside `run`; afterwards `answer` says what the turn came to.
@@ -91,13 +86,7 @@ export class FollowedTurn {
     this.hasSent = true;
     this.context.deadline.graceMs = graceMs;
     this.tracker.answered = answered;
-    if (client.streams) {
-      try {
-        return await this.#follow({ op: "stream", params: { ...params, blocking: true } });
-      } catch (error) {
-        if (this.task || !isUnsupported(error)) throw error;
-      }
-    }
+    if (await this.#followStream({ op: "stream", params: { ...params, blocking: true } })) return;
     await this.#follow({ op: "send", params: { ...params, blocking: false } });
     // If the dialect has changed, the stream may have been refused only for being in the wrong one.
     if (client.wire.dialect === dialect) client.streams = false;
@@ -112,13 +101,8 @@ export class FollowedTurn {
 
   /** Follows a task by its stream, or by polling where the agent gives none. */
   async subscribe(id: string): Promise<void> {
-    try {
-      if (this.#client.streams) return await this.#follow({ op: "subscribe", params: { id } });
-    } catch (error) {
-      // 1.0 refuses to subscribe to a finished task.
-      if (this.task || !isUnsupported(error)) throw error;
-    }
-    await this.waitFor(id, true);
+    // 1.0 refuses to subscribe to a finished task.
+    if (!await this.#followStream({ op: "subscribe", params: { id } })) await this.waitFor(id, true);
   }
 
   /** Polls a task that has just been read. */
@@ -151,6 +135,18 @@ export class FollowedTurn {
       throw overLimit("the answer's size", this.#client.config.limits, "responseBytes");
     }
     return answer;
+  }
+
+  /** Follows a call that asks for a stream. Gives false if the agent has none to give, and so has started nothing. */
+  async #followStream(call: Call): Promise<boolean> {
+    try {
+      if (!this.#client.streams) return false;
+      await this.#follow(call);
+      return true;
+    } catch (error) {
+      if (this.task || !["UNSUPPORTED_OPERATION", "METHOD_NOT_FOUND"].includes(codeOf(error))) throw error;
+      return false;
+    }
   }
 
   /** Makes a call and follows whatever it starts: first by its response, then by polling. */

@@ -1,6 +1,13 @@
+// From a tool's arguments to the parts of a message.
 import { isObject, type JsonObject, textOf, tryParse } from "../../lib/json.ts";
+import type { AgentCard, AgentSkill } from "../../protocol/card.ts";
 import { readPart } from "../../protocol/dialects/read.ts";
 import type { Part } from "../../protocol/message.ts";
+import { answerOf } from "../answer/answer.ts";
+import { refusesData } from "../answer/conventions.ts";
+import { turnHistory } from "../answer/messages.ts";
+import type { TurnRecord } from "../answer/pieces.ts";
+import { render } from "../answer/render.ts";
 import { RemoteError } from "../errors.ts";
 
 /** What a call to an agent's tool asks for. */
@@ -56,14 +63,6 @@ function readFile(file: unknown): Part {
   throw invalid('each of "files" needs a "url", or its bytes in base64 as "raw"');
 }
 
-/** How to read the `data` argument. */
-interface DataOptions {
-  /** What it is meant to fit. */
-  schema?: JsonObject;
-  /** Whether `{}` beside a `task` is meant. */
-  keepsEmptyData?: boolean;
-}
-
 /** A provider whose schemas cannot describe a free-form object has the model write it as JSON text. */
 function readData(data: unknown, schema?: JsonObject): unknown {
   if (typeof data !== "string") return data;
@@ -72,8 +71,11 @@ function readData(data: unknown, schema?: JsonObject): unknown {
   return isMeantAsText ? textOf(data) : parsed ?? textOf(data);
 }
 
-/** Models fill the arguments that they do not need with `null` or an empty value, so those count as absent. */
-export function readArguments(args: unknown, { schema, keepsEmptyData }: DataOptions = {}): AgentArguments {
+/**
+ * Models fill the arguments that they do not need with `null` or an empty value, so those count as absent. So does `{}`
+ * beside a `task`, but with `keepsEmptyData`. `schema` is what `data` is meant to fit.
+ */
+export function readArguments(args: unknown, schema?: JsonObject, keepsEmptyData?: boolean): AgentArguments {
   const given = isObject(args) ? args : {};
   const [task, replyTo, waitFor] = ["task", "replyTo", "waitFor"].map((name) => {
     const value = given[name] ?? "";
@@ -90,4 +92,35 @@ export function readArguments(args: unknown, { schema, keepsEmptyData }: DataOpt
   parts.push(...[given.files || []].flat().map(readFile));
   if (!parts.length) throw invalid(`${schema ? '"data" or ' : ""}"task" is required: say what you want from the agent`);
   return { parts, replyTo };
+}
+
+/** Many agents take more than their cards declare, so a message changes form only once it is refused. */
+export function takesText({ inputModes }: AgentSkill): boolean {
+  return !inputModes.length || inputModes.some((mode) => /^(text|\*)/i.test(mode));
+}
+
+/** The parts without their text, if the skill declares no text and something else is left to send. */
+export function withoutText(skill: AgentSkill | undefined, parts: Part[]): Part[] | undefined {
+  if (!skill || takesText(skill)) return undefined;
+  const rest = parts.filter((part) => part.text === undefined);
+  return rest.length > 0 && rest.length < parts.length ? rest : undefined;
+}
+
+/** The parts with their data as JSON text, if they have data and the card declares nothing but text. */
+export function withDataAsText(card: AgentCard, skill: AgentSkill | undefined, parts: Part[]): Part[] | undefined {
+  if (parts.every((part) => part.data === undefined)) return undefined;
+  const modes = skill ? skill.inputModes : card.skills.flatMap(({ inputModes }) => inputModes);
+  if (!modes.every((mode) => /^text/i.test(mode))) return undefined;
+  const isFile = (part: Part): boolean => part.text === undefined && part.data === undefined;
+  return [{ text: render(parts.filter((part) => !isFile(part))) }, ...parts.filter(isFile)];
+}
+
+/** Whether a new task failed because of its data part, before the agent did any work. */
+export function failedOnData(record: TurnRecord): boolean {
+  const { task } = record;
+  if (!task || task.artifacts?.length || !["failed", "rejected"].includes(task.status.state)) return false;
+  const reason = render(answerOf(record).reason);
+  const said = [...record.said.map(({ message }) => message), ...turnHistory(record)]
+    .filter(({ role }) => role === "agent").map(({ parts }) => render(parts));
+  return refusesData(reason, said);
 }

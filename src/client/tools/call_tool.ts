@@ -16,13 +16,12 @@ import { afterAbort, type CallContext, nextStep, startCall } from "../calls/call
 import { AgentMemory } from "../calls/conversation.ts";
 import { FollowedTurn } from "../calls/turn.ts";
 import { codeOf, RemoteError, wasUnsent } from "../errors.ts";
-import { readArguments } from "./arguments.ts";
+import { failedOnData, readArguments, withDataAsText, withoutText } from "./arguments.ts";
 import { requestCancel } from "./cancel.ts";
-import { failedOnData, withDataAsText, withoutText } from "./input_modes.ts";
+import type { SkillTyping } from "./offered_skills.ts";
 import { answered, cutShort, failed, KEEPS_RUNNING, type Outcome, resultOf } from "./outcome.ts";
 import { planReply, toSaved } from "./questions.ts";
 import { ToolEventEmitter } from "./tool_events.ts";
-import type { SkillTyping } from "./typed_skills.ts";
 
 /** After an abort: how long the call waits for a message in flight to name its task. */
 const NAMING_MS = 1000;
@@ -116,8 +115,7 @@ export class AgentToolCall {
   async #call(args: JsonObject): Promise<Outcome> {
     const { deadline } = this.#context;
     const schema = this.#typing?.input?.schema;
-    const keepsEmptyData = !!schema && !listOf(schema.required).length;
-    const { parts, replyTo, waitFor } = readArguments(args, { schema, keepsEmptyData });
+    const { parts, replyTo, waitFor } = readArguments(args, schema, schema && !listOf(schema.required).length);
     // A call that is aborted before it starts sends nothing, but an aborted wait cancels its task whenever that was.
     if (!waitFor) deadline.check();
     const taskId = replyTo ?? waitFor;

@@ -17,7 +17,7 @@ import { render } from "../answer/render.ts";
 import type { FollowedTurn } from "../calls/turn.ts";
 import { isRetryable } from "../errors.ts";
 import type { AgentConfig } from "../transport/agent_config.ts";
-import type { UsableMode } from "./typed_skills.ts";
+import type { UsableMode } from "./offered_skills.ts";
 
 /** How a call can be continued: the argument to give the task's id in, and a sentence that tells a model so. */
 type Next = [argument: "replyTo" | "waitFor", advice: (id: string) => string];

@@ -124,7 +124,7 @@ export async function planReply(
     return { task, refusal: new RemoteError("PERSON_REQUIRED", NEEDS_PERSON) };
   }
 
-  const { parts } = readArguments(args, { schema: pending?.schema, keepsEmptyData: !!ctx.questionId });
+  const { parts } = readArguments(args, pending?.schema, !!ctx.questionId);
   const reply = pending?.writeReply?.(parts, { wasShown: !!shown?.id, answeredBy: ctx.answeredBy });
   // Naming the question that was just read lets the agent refuse this answer if another overtakes it.
   const questionId = shown?.id ?? pending?.id;

@@ -7,8 +7,7 @@ import type { ToolEvent } from "../../tool/tool.ts";
 import { contentOf, textOfPieces } from "../answer/answer.ts";
 import { isDraft, isInnerMessage, isInnerPart } from "../answer/conventions.ts";
 import { spokenParts } from "../answer/messages.ts";
-import { artifactPieces } from "../answer/pieces.ts";
-import type { TurnRecord } from "../answer/record.ts";
+import { artifactPieces, type TurnRecord } from "../answer/pieces.ts";
 
 /** Turns a task's events into a tool's, with credentials redacted. */
 export class ToolEventEmitter {

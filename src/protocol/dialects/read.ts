@@ -23,10 +23,8 @@ function someTexts(value: unknown): string[] | undefined {
 }
 
 export function readState(value: unknown): TaskState {
-  const state = String(textOf(value)).toLowerCase().replace(/^task_state_/, "").replace("_", "-").replace(
-    "lled",
-    "led",
-  );
+  const spelt = String(textOf(value)).toLowerCase().replace(/^task_state_/, "");
+  const state = spelt === "cancelled" ? "canceled" : spelt.replace("_", "-");
   return STATE.test(state) ? state as TaskState : "unknown";
 }
 

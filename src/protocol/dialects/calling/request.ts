@@ -95,7 +95,7 @@ function v03NewWebhook({ binding }: Wire, webhook: PushConfig): JsonObject {
 }
 
 /** Always a new object, which the caller may change. */
-export function writeParams(wire: Wire, { op, params }: Call): JsonObject {
+function writeParams(wire: Wire, { op, params }: Call): JsonObject {
   if (op === "send" || op === "stream") {
     const { message, metadata } = params;
     return { message: writeMessage(wire, message), configuration: writeConfiguration(wire, params), metadata };

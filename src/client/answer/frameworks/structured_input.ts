@@ -1,9 +1,9 @@
 // Questions that follow the Structured Input draft. No card has to declare it: the parts' metadata says enough.
-import { isObject, type JsonObject, textOf, tryParse } from "../../lib/json.ts";
-import { readInputErrors, readInputRequest, writeInputAnswer } from "../../protocol/extensions/structured_input.ts";
-import { joinText, type Part } from "../../protocol/message.ts";
-import type { SpecialQuestion } from "./frameworks/special_question.ts";
-import { checkSchema } from "./schema.ts";
+import { isObject, type JsonObject, textOf, tryParse } from "../../../lib/json.ts";
+import { readInputErrors, readInputRequest, writeInputAnswer } from "../../../protocol/extensions/structured_input.ts";
+import { joinText, type Part } from "../../../protocol/message.ts";
+import { checkSchema } from "../schema.ts";
+import type { SpecialQuestion } from "./special_question.ts";
 
 const MAX_ERRORS = 20;
 
