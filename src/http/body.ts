@@ -1,3 +1,5 @@
+import { NOT_UTF8 } from "./failure.ts";
+
 /** A body that is being read. */
 export interface BodyReader {
   /** The next bytes, or `undefined` at the end. Rejects once the signal has aborted. */
@@ -28,58 +30,14 @@ export function readerOf(body: ReadableStream<Uint8Array>, signal?: AbortSignal)
   };
 }
 
-/** Frees the connection of a response whose body is of no use. */
-export function discard(response: Response): void {
-  response.body?.cancel().catch(() => {});
-}
-
-/** A body that would be garbled if it were read as text. */
-export class NotUtf8 extends Error {
-  override message = "its body is not UTF-8";
-}
-
-const WHOLE_DECODER = /* @__PURE__ */ new TextDecoder("utf-8", { fatal: true });
-
-/** Throws `NotUtf8` where a fatal decoder throws. */
-export function decode(decoder: TextDecoder, bytes?: Uint8Array | ArrayBuffer, stream = false): string {
-  try {
-    return decoder.decode(bytes, { stream });
-  } catch {
-    throw new NotUtf8();
-  }
-}
-
-/** Reads a body that is known to be small. Unlike `text()`, it does not garble one that is not UTF-8. */
-export async function readWhole(request: Request): Promise<string> {
-  return decode(WHOLE_DECODER, await request.arrayBuffer());
-}
-
-/**
- * Reads a body as text. Gives `undefined`, and reads no further, as soon as it is known to pass `maxBytes` or `accept`
- * refuses a piece of it.
- */
-export async function readText(
-  source: Request | Response,
-  maxBytes: number,
-  { signal, accept }: { signal?: AbortSignal; accept?(piece: string): boolean } = {},
-): Promise<string | undefined> {
-  if (!source.body) return "";
-  const reader = readerOf(source.body, signal);
-  // A proxy's error page may be in any encoding, and must not hide its status.
-  const decoder = new TextDecoder("utf-8", { fatal: !("ok" in source) || source.ok });
-  try {
-    if (Number(source.headers.get("content-length")) > maxBytes) return undefined;
-    let text = "";
-    let bytes = 0;
-    while (true) {
-      const chunk = await reader.read();
-      if (!chunk) return text + decode(decoder);
-      bytes += chunk.length;
-      const piece = decode(decoder, chunk, true);
-      if (accept?.(piece) === false || bytes > maxBytes) return undefined;
-      text += piece;
+/** Gives a function that takes each chunk of a body, then `undefined`. If `fatal`, it refuses to garble the text. */
+export function utf8(fatal = true): (chunk?: Uint8Array) => string {
+  const decoder = new TextDecoder("utf-8", { fatal });
+  return (chunk) => {
+    try {
+      return decoder.decode(chunk, { stream: !!chunk });
+    } catch {
+      throw NOT_UTF8;
     }
-  } finally {
-    reader.close();
-  }
+  };
 }

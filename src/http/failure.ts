@@ -1,7 +1,6 @@
 // Names the cause of a failed request, which every runtime words differently.
 import { messageOf } from "../lib/errors.ts";
 import { quote } from "../lib/quote.ts";
-import { NotUtf8 } from "./body.ts";
 import type { Redactor } from "./redactor.ts";
 
 /** `denied` is Deno's permission, and `blocked` a browser's refusal. `silent` is `idleMs`, or Node's own such limit. */
@@ -16,6 +15,8 @@ export interface Failure {
   details: { retryable: boolean; sent: boolean };
 }
 
+// Thrown while reading, and turned into a `Failure` before anyone sees them.
+export const NOT_UTF8 = /* @__PURE__ */ new Error();
 export const SILENT = /* @__PURE__ */ new Error();
 export const TOO_LARGE = /* @__PURE__ */ new Error();
 
@@ -57,7 +58,7 @@ function withoutUrls(text: string): string {
 export function failureOf(thrown: unknown, redactor?: Redactor): Failure {
   if (thrown === SILENT) return failure("silent", "it sent nothing for too long");
   if (thrown === TOO_LARGE) return failure("too-large", "its response is too large");
-  if (thrown instanceof NotUtf8) return failure("not-utf8", "its response is not UTF-8");
+  if (thrown === NOT_UTF8) return failure("not-utf8", "its response is not UTF-8");
   // Node's `fetch` says only "fetch failed", and keeps the reason in `cause`.
   const { name, cause } = Object(thrown);
   const said = [messageOf(thrown), cause?.message, cause?.code].filter(Boolean).join(": ");

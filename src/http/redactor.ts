@@ -37,6 +37,8 @@ export class Redactor {
   readonly #secrets = new Map<string, HiddenSecret>();
   readonly #parent?: Redactor;
   readonly #maxSecrets: number;
+  /** How many secrets it has had to forget. */
+  forgotten = 0;
 
   /**
    * It also hides whatever `parent` does. Past `maxSecrets`, its own secret that has been unused the longest is
@@ -69,6 +71,7 @@ export class Redactor {
     if (secrets.size > this.#maxSecrets) {
       const [oldest] = secrets.keys();
       secrets.delete(oldest);
+      this.forgotten++;
     }
   }
 

@@ -4,7 +4,7 @@ import { CallcardError, type ErrorDetails } from "../lib/errors.ts";
 import { quote } from "../lib/quote.ts";
 import { isRetryableStatus, retryAfterMs } from "../lib/retry.ts";
 import { withTimeout } from "../lib/with_timeout.ts";
-import { type BodyReader, decode, readerOf } from "./body.ts";
+import { type BodyReader, readerOf, utf8 } from "./body.ts";
 import { type Failure, failureOf, SILENT, TOO_LARGE } from "./failure.ts";
 import { type Fetch, globalFetch } from "./fetch.ts";
 import type { Redactor } from "./redactor.ts";
@@ -75,7 +75,8 @@ export class Reply {
     this.ok = ok;
     this.status = type === "opaqueredirect" ? 0 : status;
     this.headers = headers;
-    this.url = new URL(outgoing.redirect && url || asked);
+    const from = outgoing.redirect && url || asked;
+    this.url = typeof from === "string" ? new URL(from) : from;
     this.#outgoing = outgoing;
     this.#maxBytes = outgoing.maxBytes ?? 2 ** 20;
     if (body) this.#reader = readerOf(body, outgoing.signal);
@@ -121,12 +122,12 @@ export class Reply {
 
   async text(maxBytes = this.#maxBytes): Promise<string> {
     // A proxy's error page may be in any encoding, and must not hide its status.
-    const decoder = new TextDecoder("utf-8", { fatal: this.ok });
+    const decode = utf8(this.ok);
     let text = "";
     const readMore = async (): Promise<unknown> => {
       if (Number(this.headers.get("content-length")) > maxBytes) throw TOO_LARGE;
       const chunk = await this.#read(maxBytes);
-      text += decode(decoder, chunk, !!chunk);
+      text += decode(chunk);
       return chunk;
     };
     while (await this.#receive(readMore));

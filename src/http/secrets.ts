@@ -51,6 +51,8 @@ export class Secrets {
   inAnswers = new Redactor();
   readonly env: Env;
   readonly #isPublic?: (name: string) => boolean;
+  /** What each template last came to. Most never change, and are expanded for every request. */
+  readonly #expanded = new Map<string, string>();
 
   /** The value of a variable or header for whose name `isPublic` is true is never hidden. */
   constructor(env: Env, isPublic?: (name: string) => boolean) {
@@ -85,11 +87,16 @@ export class Secrets {
   /** Expands a template. `where` starts an error's message. `name` is that of the header or option that it is for. */
   expand(template: string, where: string, name = ""): string {
     if (typeof template !== "string") throw new ConfigError("CONFIG_INVALID", `${where} must be a string`);
-    const text = expand(template, this.env, where, (value, variable) => {
-      if (this.#isPublic?.(variable)) return;
+    const read: [string, string][] = [];
+    const text = expand(template, this.env, where, (value, variable) => read.push([variable, value]));
+    const key = `${name}:${template}`;
+    if (this.#expanded.get(key) === text && !this.inErrors.forgotten) return text;
+    this.#expanded.set(key, text);
+    for (const [variable, value] of read) {
+      if (this.#isPublic?.(variable)) continue;
       for (const known of [variable, name]) this.hide(value, secrecyOf(known, value));
-    });
-    if (isCredentialName(name)) this.hideHeader(name, text);
+    }
+    if (isCredentialName(name)) this.hideHeader(name, text.trim());
     this.#hideCredentialsIn(text);
     return text;
   }
@@ -128,7 +135,7 @@ export class Secrets {
     const headers: Record<string, string> = {};
     for (const [name, template] of Object.entries(templates)) {
       const value = checkedHeader(name, this.expand(template, `header ${quote(name)}`, name));
-      this.hideHeader(name, value);
+      if (!isCredentialName(name)) this.hideHeader(name, value);
       headers[name.toLowerCase()] = value;
     }
     return headers;

@@ -58,3 +58,12 @@ Deno.test("a secret in use stays hidden while old ones are forgotten", () => {
   }
   assertEquals(redactor.redact("in+use <0> <1999>"), "[redacted] <0> [redacted]");
 });
+
+Deno.test("a header that never changes stays hidden however many tokens come and go", () => {
+  const secrets = new Secrets(env);
+  for (let n = 0; n < 2500; n++) {
+    secrets.hide(`rotated-token-${n}`);
+    secrets.headers({ Authorization: "Bearer ${TOKEN}" });
+    assertEquals(secrets.inAnswers.redact("long-token"), "[redacted]");
+  }
+});

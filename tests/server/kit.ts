@@ -1,6 +1,6 @@
 // Talks to a handler in raw JSON, so that the server's tests do not depend on our own client being right.
 import { createHandler, createToolkit } from "../../mod.ts";
-import { readEvents } from "../../src/http/sse.ts";
+import { splitEvents } from "../../src/http/sse.ts";
 
 export const ORIGIN = "https://agent.test";
 
@@ -56,8 +56,9 @@ export const answerOf = (task) =>
 
 /** The JSON of each frame of a stream. */
 export async function* frames(response) {
-  for await (const batch of readEvents(response.body, Infinity, () => new Error())) {
-    for (const event of batch) yield JSON.parse(event.data);
+  const split = splitEvents(Infinity);
+  for await (const chunk of response.body) {
+    for (const event of split(chunk)) yield JSON.parse(event.data);
   }
 }
 

@@ -3,7 +3,7 @@ import { closest } from "../../config/closest.ts";
 import { isObject, type JsonObject, listOf } from "../../lib/json.ts";
 import { quote } from "../../lib/quote.ts";
 import { readCard } from "../../protocol/dialects/calling/read_card.ts";
-import { CARD_V03, CARD_V1, type Shape } from "./shapes.ts";
+import { CARD_V03, CARD_V1, type Shape } from "../../protocol/card_shape.ts";
 
 /** The keys and indexes that lead from the card to a value. */
 export type CardPath = (string | number)[];

@@ -1,10 +1,11 @@
 // Agents mislabel their streams, so the first character tells the format, and the content type does not.
-import { type EventSink, type Splitter, sseSplitter } from "../../http/sse.ts";
+import { TOO_LARGE } from "../../http/failure.ts";
+import { type CreateSplitter, sseSplitter } from "../../http/sse.ts";
 
 export const RECORD_SEPARATOR = "\x1e";
 
 /** Splits JSON objects, whatever lies between them: line breaks, commas, or Mastra's record separators. */
-function jsonSplitter({ maxLength, onEvent, onOverflow }: EventSink): Splitter {
+const jsonSplitter: CreateSplitter = (maxLength, onEvent) => {
   let unfinished = "";
   let depth = 0;
   let inString = false;
@@ -30,23 +31,23 @@ function jsonSplitter({ maxLength, onEvent, onOverflow }: EventSink): Splitter {
         }
       }
       if (depth > 0) unfinished += text.slice(start);
-      if (unfinished.length > maxLength) onOverflow();
+      if (unfinished.length > maxLength) throw TOO_LARGE;
     },
     end() {
       if (unfinished) onEvent({ data: unfinished });
     },
   };
-}
+};
 
 /** Splits an agent's stream. A last event that was cut short is passed on too, so that the reader sees the damage. */
-export function agentStreamSplitter(sink: EventSink): Splitter {
-  let splitter: Splitter | undefined;
+export const agentStreamSplitter: CreateSplitter = (maxLength, onEvent) => {
+  let splitter: ReturnType<CreateSplitter> | undefined;
   return {
     feed(text) {
       const first = splitter ? "" : text.trimStart()[0];
-      if (first) splitter = ["{", "[", RECORD_SEPARATOR].includes(first) ? jsonSplitter(sink) : sseSplitter(sink);
+      if (first) splitter = (`{[${RECORD_SEPARATOR}`.includes(first) ? jsonSplitter : sseSplitter)(maxLength, onEvent);
       // A web page has no events. Its start is passed on as one, so that the reader can say what it is.
-      if (first === "<") sink.onEvent({ data: first });
+      if (first === "<") onEvent({ data: first });
       splitter?.feed(text);
     },
     end() {
@@ -55,4 +56,4 @@ export function agentStreamSplitter(sink: EventSink): Splitter {
       splitter?.end?.();
     },
   };
-}
+};
