@@ -13,8 +13,7 @@ import { overStdio } from "./calling/child.ts";
 import { McpClient } from "./calling/client.ts";
 import { explain, McpError } from "./calling/errors.ts";
 import { overHttp } from "./calling/http.ts";
-import { toolResultOf } from "./calling/result.ts";
-import { filterTools } from "./calling/tool_filter.ts";
+import { filterTools, toolResultOf } from "./calling/tools.ts";
 
 const DEFAULT_TIMEOUT_MS = 30_000;
 /** A server's error page may be of any length. */

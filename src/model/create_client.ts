@@ -1,6 +1,139 @@
-import type { Client, RunEvent, RunOptions } from "./client.ts";
-import { runLoop } from "./loop.ts";
+// The model client, and the tool loop of one run.
+import type { SpanOutcome, TraceSpan } from "../tool/telemetry.ts";
+import { anthropic } from "./anthropic.ts";
+import { ask } from "./ask.ts";
+import { type AssistantChatMessage, type ChatMessage, type ChatToolCall, usageOf } from "./chat.ts";
+import type { Client, RunEvent, RunOptions, RunResult } from "./client.ts";
+import { ModelError, modelError } from "./errors.ts";
 import { type ClientOptions, type ClientSettings, settingsOf } from "./options.ts";
+import type { Reply } from "./style.ts";
+import { checkThinking } from "./thinking.ts";
+import { runTools } from "./tool_round.ts";
+
+/** The text of the last reply, which is several messages if the provider paused it. */
+function lastReplyText(messages: ChatMessage[]): string {
+  const start = messages.findLastIndex(({ role }) => role !== "assistant") + 1;
+  return messages.slice(start).map(({ content }) => content).join("");
+}
+
+function checkReply({ message, refusal, cutOff, paused }: Reply, earlierText: string, model: string): void {
+  if (refusal) throw modelError(model, "MODEL_REFUSED", `it refused: ${refusal}; change the request`);
+  if (cutOff) {
+    const fix = 'raise "maxTokens", which counts thinking too, or shorten the history';
+    throw modelError(model, "MODEL_CUT_OFF", `its reply was cut off (${JSON.stringify(cutOff)}); ${fix}`);
+  }
+  if (!paused && !message.toolCalls && !(earlierText + message.content).trim()) {
+    throw modelError(model, "MODEL_EMPTY", "its reply had no text and no tool call; try again, or change the request");
+  }
+}
+
+/** Replaces missing and repeated ids, which local servers send, since a result is matched to its call by id alone. */
+function makeIdsDistinct(calls: ChatToolCall[], earlier: AssistantChatMessage[]): void {
+  const earlierIds = earlier.flatMap(({ toolCalls = [] }) => toolCalls.map(({ id }) => id));
+  const seen = new Set(["", ...earlierIds]);
+  for (const call of calls) {
+    if (seen.has(call.id)) call.id = `call_${Math.random().toString(36).slice(2)}`;
+    seen.add(call.id);
+  }
+}
+
+/** Runs a generator as the work of a span, if there is one, which ends when the generator returns, throws or is left. */
+async function* inSpan<Result>(
+  span: TraceSpan | undefined,
+  events: AsyncGenerator<RunEvent, Result>,
+  outcomeOf: (result: Result) => SpanOutcome,
+): AsyncGenerator<RunEvent, Result> {
+  if (!span) return yield* events;
+  try {
+    let step;
+    while (!(step = await span.activate(() => events.next())).done) yield step.value;
+    span.end(outcomeOf(step.value));
+    return step.value;
+  } catch (error) {
+    span.end({ error });
+    throw error;
+  } finally {
+    await (events as AsyncIterator<RunEvent>).return?.();
+    span.end();
+  }
+}
+
+/** A run's options, with a signal for certain. */
+type Run = RunOptions & { stream: boolean; signal: AbortSignal };
+
+/** One run: asks the model and runs its tools in turn. */
+function runLoop(prompt: string, run: Run, settings: ClientSettings): AsyncGenerator<RunEvent, RunResult> {
+  const span = run.trace
+    ? undefined
+    : run.toolkit?.telemetry?.trace().start({ type: "model-run", model: settings.model });
+  return inSpan(span, runTurns(prompt, { ...run, trace: span ?? run.trace }, settings), ({ text }) => ({ text }));
+}
+
+async function* runTurns(prompt: string, options: Run, settings: ClientSettings): AsyncGenerator<RunEvent, RunResult> {
+  const { toolkit, history = [], resume = [], stream, signal } = options;
+  const { model, maxTurns } = settings;
+  const system = [settings.systemPrompt, toolkit?.skillsPrompt?.(), options.system].filter(Boolean).join("\n\n");
+  const tools = [...toolkit?.tools() ?? []];
+  const messages: ChatMessage[] = [...history, { role: "user", content: prompt }, ...resume];
+  const added = (): ChatMessage[] => messages.slice(history.length + 1);
+  const replies = (): AssistantChatMessage[] => added().filter((message) => message.role === "assistant");
+  let usage = usageOf(0, 0);
+  let unfinished = "it was still calling tools";
+
+  /** Asks until a reply is whole, and adds it to `messages`. */
+  async function* addReply(): AsyncGenerator<RunEvent, void> {
+    while (replies().length < maxTurns) {
+      const { validThinking, bind } = checkThinking({ system, tools, messages }, settings);
+      const asking = ask({ system, messages, tools, stream, validThinking }, settings, signal);
+      const provider = settings.style === anthropic ? "anthropic" : "openai";
+      const span = options.trace?.start({ type: "model-request", model, provider });
+      const reply = yield* inSpan(span, asking, ({ usage, message }) => (
+        { usage, text: message.content, callsTools: !!message.toolCalls }
+      ));
+      usage = usageOf(usage.inputTokens + reply.usage.inputTokens, usage.outputTokens + reply.usage.outputTokens);
+      options.onUsage?.(usage);
+      checkReply(reply, lastReplyText(messages), model);
+      makeIdsDistinct(reply.message.toolCalls ?? [], replies());
+      messages.push(bind(reply.message));
+      if (!reply.paused || reply.message.toolCalls) return await options.onReply?.(added());
+    }
+    throw modelError(model, "MODEL_MAX_TURNS", `${unfinished} at turn ${maxTurns}; raise "maxTurns"`);
+  }
+
+  /** Runs the calls and adds their results to `messages`. Returns whether `stopWhen` ends the run. */
+  async function* addResults(calls: ChatToolCall[]): AsyncGenerator<RunEvent, boolean> {
+    const results = yield* runTools(calls, options, signal);
+    let stop = false;
+    for (const [index, result] of results.entries()) {
+      const { id, name } = calls[index];
+      messages.push({ role: "tool", toolCallId: id, content: result.output, ...(result.isError && { isError: true }) });
+      if (options.stopWhen?.(name, result)) stop = true;
+    }
+    return stop;
+  }
+
+  try {
+    while (true) {
+      signal.throwIfAborted();
+      if (messages.at(-1)?.role !== "assistant") yield* addReply();
+      const text = lastReplyText(messages);
+      const calls = replies().at(-1)?.toolCalls;
+      if (calls?.length) {
+        if (yield* addResults(calls)) return { text, usage, messages };
+        unfinished = "it was still calling tools";
+      } else {
+        const problem = await options.checkAnswer?.(text);
+        if (!problem) return { text, usage, messages };
+        messages.push({ role: "user", content: problem });
+        unfinished = `its answer was still refused (${problem})`;
+      }
+    }
+  } catch (error) {
+    signal.throwIfAborted();
+    if (error instanceof ModelError) Object.assign(error, { usage, messages });
+    throw error;
+  }
+}
 
 function streamRun(prompt: string, options: RunOptions, settings: ClientSettings): AsyncIterableIterator<RunEvent> {
   const controller = new AbortController();

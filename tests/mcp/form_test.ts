@@ -71,3 +71,8 @@ Deno.test("a form follows a schema's references, as Pydantic writes them", () =>
     spares: { type: "array", items: $defs.Size },
   });
 });
+
+Deno.test("a form has a field for each property, however many there are", () => {
+  const properties = Object.fromEntries(Array.from({ length: 80 }, (_, index) => [`p${index}`, { type: "string" }]));
+  assertEquals(formFor({ properties }).requestedSchema.properties, properties);
+});

@@ -93,11 +93,11 @@ test("Leaving a stream at a tool call keeps the tool from starting", async () =>
   assertEquals(ran, false);
 });
 
-testEveryWay("An endpoint that never answers times out, and is not asked again", async (setUp) => {
-  let calls = 0;
-  const { ask } = setUp([], { timeout: 10, fetch: () => (calls++, never()) });
+testEveryWay("An endpoint that never answers times out, is hung up on, and is not asked again", async (setUp) => {
+  const signals = [];
+  const { ask } = setUp([], { timeout: 10, fetch: (_url, { signal }) => (signals.push(signal), never()) });
   await fails(ask("Go"), "MODEL_TIMEOUT", 'sent nothing for 10 ms; raise "timeout"');
-  assertEquals(calls, 1);
+  assertEquals(signals.map(({ aborted }) => aborted), [true]);
 });
 
 test("A stream that stalls times out and is closed", async () => {
