@@ -5,15 +5,13 @@ import { toolNames } from "../tool/names.ts";
 import type { Tool, ToolContext, ToolResult } from "../tool/tool.ts";
 import type { McpConnector } from "../toolkit/mcp_connector.ts";
 import type { Toolkit } from "../toolkit/toolkit.ts";
-import { durationOf, isUrl } from "./arguments.ts";
-import { carriesData, terminalLines } from "./call/ask.ts";
+import { CommandError, durationOf, isUrl, listed, UsageError } from "./arguments.ts";
 import { openOutFolder } from "./call/files.ts";
-import { followTask } from "./call/follow.ts";
+import { carriesData, followTask, terminalLines } from "./call/follow.ts";
 import { Printer, type Step } from "./call/printer.ts";
 import { readRequest, toolArguments } from "./call/request.ts";
 import { chooseConfig, type Config, repeatedOptions, withAgentKeys } from "./config.ts";
 import { type Cli, interruption } from "./context.ts";
-import { CommandError, listed, UsageError } from "./errors.ts";
 import { oneLine } from "./terminal.ts";
 import { connector, mistakesOf, openToolkit } from "./toolkit.ts";
 
@@ -47,7 +45,8 @@ function suggestions(name: string, toolkit: Toolkit): string[] {
 function notFound(cli: Cli, name: string, config: Config, toolkit: Toolkit): CommandError {
   const names = toolkit.tools().map((tool) => tool.name);
   const down = toolkit.status().flatMap(({ state, problems }) => state === "failed" ? problems : []);
-  const failures = [...mistakesOf(config), ...down];
+  const dropped = config.entries.filter(({ state }) => state === "dropped");
+  const failures = [...mistakesOf({ ...config, entries: dropped }), ...down];
   if (names.length === 0) {
     return new CommandError(failures.join("\n") || "There are no tools, since no entry is on");
   }

@@ -6,11 +6,10 @@ import { quote } from "../lib/quote.ts";
 import { readTextFile } from "../platform/file.ts";
 import type { AgentCard } from "../protocol/card.ts";
 import { readCard } from "../protocol/dialects/calling/read_card.ts";
-import { onlyPositional } from "./arguments.ts";
+import { CommandError, onlyPositional } from "./arguments.ts";
 import { type CardFault, type CardPath, specFaults } from "./card/faults.ts";
 import { chooseAgent, namesFile } from "./config.ts";
 import type { Cli } from "./context.ts";
-import { CommandError } from "./errors.ts";
 import { counted, oneLine } from "./terminal.ts";
 
 /** As for a card that is served. */

@@ -6,14 +6,12 @@ import type { AgentSkill } from "../protocol/card.ts";
 import type { Part } from "../protocol/message.ts";
 import { questionOf } from "../tool/converse.ts";
 import type { Conversation, Tool } from "../tool/tool.ts";
-import { durationOf, onlyPositional } from "./arguments.ts";
-import { type LineSource, pipedLines, terminalLines, type TypedLine } from "./call/ask.ts";
+import { durationOf, listed, onlyPositional, suggestion, UsageError } from "./arguments.ts";
 import { openOutFolder, readAttachment } from "./call/files.ts";
-import { followTask } from "./call/follow.ts";
+import { followTask, type LineSource, pipedLines, terminalLines, type TypedLine } from "./call/follow.ts";
 import { Printer } from "./call/printer.ts";
 import { chooseAgent, type ChosenAgent } from "./config.ts";
 import { type Cli, interruption, onSignals } from "./context.ts";
-import { listed, suggestion, UsageError } from "./errors.ts";
 import { oneLine } from "./terminal.ts";
 
 const HELP = `/file PATH    attach a file or a URL to your next message

@@ -1,11 +1,10 @@
 import { parseDocument } from "../config/jsonc.ts";
 import { readTextFile } from "../platform/file.ts";
-import { onlyPositional } from "./arguments.ts";
+import { CommandError, onlyPositional } from "./arguments.ts";
 import { isCard } from "./card/faults.ts";
 import { type CheckReport, type EntryReport, examine, type Problem } from "./check/examine.ts";
 import { chooseConfig, chooseEntry, namesFile } from "./config.ts";
 import { type Cli, interruption } from "./context.ts";
-import { CommandError } from "./errors.ts";
 import { counted, oneLine, type TextStyle } from "./terminal.ts";
 
 type EntryStatus = "works" | "unproven" | "fails" | "dropped" | "off" | "skipped";

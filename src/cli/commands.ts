@@ -188,7 +188,7 @@ export const COMMANDS: CommandSpec[] = [
   },
   {
     name: "logout",
-    load: () => import("./logout.ts"),
+    load: () => import("./login.ts").then(({ logout }) => ({ run: logout })),
     summary: "Forget an agent's login",
     usage: ["[KEY|URL] [options]"],
     about: "Removes the tokens from this machine, and asks the provider to revoke them.",

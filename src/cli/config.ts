@@ -10,9 +10,8 @@ import { CREDENTIAL_NAME } from "../http/redactor.ts";
 import { withoutScheme } from "../http/secrets.ts";
 import { quote } from "../lib/quote.ts";
 import { loadConfig, type LoadedConfig } from "../toolkit/config_source.ts";
-import { isUrl, parseUrl } from "./arguments.ts";
+import { CommandError, isUrl, listed, parseUrl, suggestion, UsageError } from "./arguments.ts";
 import type { Cli } from "./context.ts";
-import { CommandError, listed, suggestion, UsageError } from "./errors.ts";
 import { loginCredentials } from "./login/credentials.ts";
 import { hideFromLog, loggedFetch } from "./request_log.ts";
 

@@ -1,7 +1,7 @@
 import { parseEnv } from "node:util";
 import { readTextFile } from "../platform/file.ts";
+import { CommandError } from "./arguments.ts";
 import type { Cli } from "./context.ts";
-import { CommandError } from "./errors.ts";
 
 /** A comment, a blank line, or a variable with its quoted value (which may span lines) and the rest of its line. */
 const ENTRY =

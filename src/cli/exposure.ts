@@ -5,9 +5,8 @@ import { bearerAuth } from "../auth/bearer_auth.ts";
 import { isLoopback, isWildcard } from "../http/host.ts";
 import { messageOf } from "../lib/errors.ts";
 import type { Auth } from "../server/access.ts";
-import { parseUrl } from "./arguments.ts";
+import { CommandError, parseUrl, UsageError } from "./arguments.ts";
 import type { Cli } from "./context.ts";
-import { CommandError, UsageError } from "./errors.ts";
 import { hasSystemCode } from "./io.ts";
 
 export interface Exposure {

@@ -16,10 +16,11 @@ export interface Sink {
   write(text: string): void;
 }
 
+/** A terminal, MCP on stdio, a model's key and the second process of `serve` are always those of the real process. */
 export interface Io {
   /** What the user typed to start the command. */
   program: string;
-  /** Where paths start, if not in the process's folder. `serve` and `mcp` always need a process of their own. */
+  /** Where paths start, if not in the process's folder. */
   cwd?: string;
   env(name: string): string | undefined;
   setEnv(name: string, value: string): void;
@@ -27,6 +28,7 @@ export interface Io {
   inputIsTerminal: boolean;
   stdout: Sink;
   stderr: Sink;
+  /** Emits signals and uncaught errors. */
   signals: Pick<EventEmitter, "on" | "off">;
 }
 

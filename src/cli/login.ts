@@ -1,6 +1,8 @@
+// `login` and `logout`.
 import type { Agent } from "../config/agent.ts";
 import { type Env, expand } from "../config/env.ts";
 import { httpUrl } from "../http/url.ts";
+import { messageOf } from "../lib/errors.ts";
 import { quote } from "../lib/quote.ts";
 import { onlyPositional, portOf } from "./arguments.ts";
 import { chooseAgent } from "./config.ts";
@@ -8,7 +10,8 @@ import { type Cli, interruption } from "./context.ts";
 import { ownCredential } from "./login/credentials.ts";
 import { findProvider, type FoundProvider, loginFailed } from "./login/discovery.ts";
 import { signInWithBrowser, signInWithDevice } from "./login/flows.ts";
-import { loginKey, readLogins, updateLogin } from "./login/login_file.ts";
+import { type Login, loginKey, readLogins, updateLogin } from "./login/login_file.ts";
+import { askProvider } from "./login/provider.ts";
 import { oneLine } from "./terminal.ts";
 
 /** The origins that the config lets have the agent's credentials. */
@@ -84,6 +87,27 @@ export async function run(cli: Cli): Promise<number> {
   if (!login.refreshToken && login.expiresAt) {
     cli.stderr.warning(
       `The provider gave no refresh token, so the login ends at ${new Date(login.expiresAt).toLocaleString()}`,
+    );
+  }
+  return 0;
+}
+
+/** Asks the provider to end a login. Gives the reason if it may not have. */
+async function revoke(login: Login): Promise<string | undefined> {
+  if (!login.revocationUrl) return "it offers no way to";
+  const token = login.refreshToken ?? login.accessToken;
+  return await askProvider(login.revocationUrl, { form: [login, { token }] }).then(() => undefined, messageOf);
+}
+
+export async function logout(cli: Cli): Promise<number> {
+  const { agent, options: { id, env } } = await chooseAgent(cli, onlyPositional(cli));
+  let removed: Login | undefined;
+  await updateLogin(cli, loginKey(agent, env), (login) => void (removed = login));
+  const why = removed && await revoke(removed);
+  cli.stderr.line(oneLine(removed ? `Logged out of ${id}.` : `You were not logged in to ${id}.`));
+  if (why) {
+    cli.stderr.warning(
+      `The tokens are gone from this machine, but ${quote(removed!.issuer)} did not revoke them: ${why}`,
     );
   }
   return 0;

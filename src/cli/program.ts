@@ -1,10 +1,9 @@
 // Runs one command line, from its words to its exit code.
 import { CallcardError, messageOf } from "../lib/errors.ts";
-import { parseArguments } from "./arguments.ts";
+import { CommandError, parseArguments, UsageError } from "./arguments.ts";
 import { COMMANDS } from "./commands.ts";
 import { type Cli, createCli } from "./context.ts";
 import { loadEnvFiles } from "./env_file.ts";
-import { CommandError, UsageError } from "./errors.ts";
 import { hasSystemCode, type Io, processIo } from "./io.ts";
 import { openTerminal, type Terminal } from "./terminal.ts";
 

@@ -1,5 +1,4 @@
 import { existsSync } from "node:fs";
-import process from "node:process";
 import type { ListenAddress } from "../adapters/listener.ts";
 import { serveAgent } from "../adapters/serve_agent.ts";
 import type { Fetch } from "../http/fetch.ts";
@@ -11,29 +10,23 @@ import { toolNames } from "../tool/names.ts";
 import { createToolkit } from "../toolkit/create_toolkit.ts";
 import { checkSkills } from "../toolkit/skill_tool.ts";
 import type { Toolkit } from "../toolkit/toolkit.ts";
-import { onlyPositional, portOf } from "./arguments.ts";
+import { listed, onlyPositional, portOf, UsageError } from "./arguments.ts";
 import { chooseConfig, DEFAULT_CONFIG, entryKey } from "./config.ts";
 import { type Cli, interruption, untilAborted } from "./context.ts";
-import { listed, UsageError } from "./errors.ts";
 import { explainListening, exposureOf, leadsTo, startServer } from "./exposure.ts";
-import { joinParent, startChild } from "./serve/child.ts";
+import { joinParent, serveWatching, startChild } from "./serve/child.ts";
 import { chooseModel } from "./serve/model.ts";
 import { needsProjectConfig } from "./serve/project.ts";
 import { gatherSkills, placeOf } from "./serve/skills.ts";
 import { defaultFile, openStore } from "./serve/store.ts";
-import { serveWatching } from "./serve/watch.ts";
-import { oneLine, stateStyle } from "./terminal.ts";
+import { oneLine, type Span, stateStyle } from "./terminal.ts";
 import { commandTelemetry, openToolkit } from "./toolkit.ts";
 
 /** `--host` may bring its own port, and an IPv6 address may come without its brackets. */
 function addressText(cli: Cli): string {
   const host = cli.get("host") ?? "127.0.0.1";
   const port = portOf(cli);
-  const hasPort = /^(\[.*\]|[^:]*):\d+$/.test(host);
-  if (!hasPort) {
-    const isBareIpv6 = /^[^[]*:.*:/.test(host);
-    return `${isBareIpv6 ? `[${host}]` : host}:${port ?? 8080}`;
-  }
+  if (!/^(\[.*\]|[^:]*):\d+$/.test(host)) return `${/^[^[]*:.*:/.test(host) ? `[${host}]` : host}:${port ?? 8080}`;
   if (port !== undefined) throw new UsageError("The port is given twice: in --host and with --port");
   return host;
 }
@@ -46,21 +39,15 @@ function fetchExcept(own: ListenAddress, fetch: Fetch): Fetch {
 
 function logTask(cli: Cli, { taskId, skill, state, ms, usage }: TaskReport): void {
   const tokens = usage.totalTokens > 0 ? `, ${usage.totalTokens} tokens` : "";
-  const time = new Date().toTimeString().slice(0, 8);
-  const facts = ` in ${Math.round(ms)} ms${tokens} (task ${taskId})`;
-  cli.stderr.write(
-    [time, "dim"],
-    ` ${oneLine(skill ?? "no skill")} `,
-    [state, stateStyle(state)],
-    [facts, "dim"],
-    "\n",
-  );
+  const time: Span = [new Date().toTimeString().slice(0, 8), "dim"];
+  const facts: Span = [` in ${Math.round(ms)} ms${tokens} (task ${taskId})\n`, "dim"];
+  cli.stderr.write(time, ` ${oneLine(skill ?? "no skill")} `, [state, stateStyle(state)], facts);
 }
 
 function logError(cli: Cli, error: unknown, { taskId }: { taskId?: string } = {}): void {
   if (error instanceof ConfigError && error.code === "NO_DEFAULT_SKILL") return cli.stderr.warning(error.message);
   const cause = error instanceof Error && error.cause ? ` (${messageOf(error.cause)})` : "";
-  cli.stderr.error(`${taskId ? `Task ${taskId}: ` : ""}${messageOf(error)}${cause}${placeOf(error)}`);
+  cli.stderr.error(`${taskId ? `Task ${taskId}: ` : ""}${messageOf(error)}${cause}${placeOf(cli, error)}`);
 }
 
 interface Served {
@@ -83,14 +70,9 @@ function announce(cli: Cli, { url, a2a, toolkit, headers, model, store }: Served
   if (cli.has("json")) return cli.stdout.json({ name, url, card, skills, tools, model, store, entry }, 0);
 
   cli.stdout.write("Serving ", [oneLine(name), "bold"], " at ", [url, "cyan"], "\n");
-  cli.stdout.facts({
-    card,
-    skills: skills.join(", "),
-    model,
-    tools: listed(tools) || (model && "none"),
-    store,
-    access: headers ? `callers must send ${headers.Authorization}` : "no token is needed",
-  });
+  const access = headers ? `callers must send ${headers.Authorization}` : "no token is needed";
+  const usable = listed(tools) || (model && "none");
+  cli.stdout.facts({ card, skills: skills.join(", "), model, tools: usable, store, access });
 
   const line = oneLine(`"${entryKey(name)}": ${JSON.stringify(entry, null, 1)}`);
   cli.stdout.line(`\nTo call it, add this under "agents" in mcp.json:\n  ${line}`);
@@ -102,10 +84,10 @@ function announce(cli: Cli, { url, a2a, toolkit, headers, model, store }: Served
 async function serveHere(cli: Cli, module: string | undefined, folders: string[]): Promise<number> {
   const where = addressText(cli);
   const { address, auth, headers } = exposureOf(cli, where);
-  const config = cli.has("config") || existsSync(DEFAULT_CONFIG) ? await chooseConfig(cli) : undefined;
+  const config = cli.has("config") || existsSync(cli.path(DEFAULT_CONFIG)) ? await chooseConfig(cli) : undefined;
   const onError = (error: unknown, where?: { taskId?: string }): void => logError(cli, error, where);
   // One skill's stray error must not end the tasks of every caller.
-  for (const event of ["unhandledRejection", "uncaughtException"]) process.on(event, (error) => onError(error));
+  for (const event of ["unhandledRejection", "uncaughtException"]) cli.io.signals.on(event, (error) => onError(error));
   const skills = await gatherSkills(cli, module, folders);
   checkSkills(skills);
   const model = chooseModel(cli, skills);
@@ -119,7 +101,7 @@ async function serveHere(cli: Cli, module: string | undefined, folders: string[]
     : await createToolkit({ skills, telemetry: await commandTelemetry(cli) });
   const a2a = checkedProfile({ ...toolkit.profile(), ...cli.has("name") && { name: cli.get("name") } });
 
-  const location = cli.get("store") ?? defaultFile(module ?? folders[0], cli.get("name"));
+  const location = cli.get("store") ?? defaultFile(cli, module ?? folders[0]);
   const storage = await openStore(cli, location, cli.get("namespace"));
   // A file that is named after the module is that module's, even when all of its skills have changed.
   const renamedFrom = cli.get("renamed-from") ?? (cli.has("store") || a2a.name ? undefined : UNNAMED);
@@ -145,7 +127,7 @@ export async function run(cli: Cli): Promise<number> {
   }
   if (joinParent()) return await serveHere(cli, module, skillFolders);
   if (cli.has("watch")) return await serveWatching(cli, module, interruption(cli));
-  if (!module || !needsProjectConfig(module)) return await serveHere(cli, module, skillFolders);
+  if (!module || !needsProjectConfig(cli.path(module))) return await serveHere(cli, module, skillFolders);
   const stopped = untilAborted(interruption(cli));
   const child = await startChild(cli, module);
   stopped.then(child.stop);

@@ -6,10 +6,9 @@ import { isObject, type JsonObject, listOf, textOf } from "../lib/json.ts";
 import { clip } from "../lib/quote.ts";
 import type { TaskEvent } from "../protocol/event.ts";
 import type { Task, TaskState } from "../protocol/task.ts";
-import { choiceOf, countOf, isUrl } from "./arguments.ts";
+import { choiceOf, CommandError, countOf, isUrl, suggestion, UsageError } from "./arguments.ts";
 import { chooseAgent } from "./config.ts";
 import { type Cli, interruption } from "./context.ts";
-import { CommandError, suggestion, UsageError } from "./errors.ts";
 import { oneLine, type Output, stateStyle } from "./terminal.ts";
 
 const STATES: TaskState[] = [

@@ -125,7 +125,7 @@ export class Output {
   labelled(label: string, text: string, style: TextStyle = "dim"): void {
     const whole = this.printable(text);
     const width = this.#sink.isTerminal && Math.max(this.#sink.columns() - label.length, MIN_WIDTH);
-    const wrapped = width ? wrapAnsi(whole, width, { trim: false }) : whole;
+    const wrapped = width ? whole.replace(/\S.*/g, (line) => wrapAnsi(line, width)) : whole;
     this.write([label, style], wrapped.replaceAll("\n", `\n${" ".repeat(label.length)}`), "\n");
   }
 

@@ -10,8 +10,7 @@ import type { Telemetry } from "../tool/telemetry.ts";
 import type { Tool } from "../tool/tool.ts";
 import { createToolkit } from "../toolkit/create_toolkit.ts";
 import type { McpConnection, McpConnector } from "../toolkit/mcp_connector.ts";
-import type { ToolkitOptions } from "../toolkit/options.ts";
-import type { Toolkit } from "../toolkit/toolkit.ts";
+import type { Toolkit, ToolkitOptions } from "../toolkit/toolkit.ts";
 import { parseArguments } from "./arguments.ts";
 import { type Config, DEFAULT_CONFIG } from "./config.ts";
 import type { Cli } from "./context.ts";
@@ -80,7 +79,10 @@ export function mistakesOf({ name, problems, entries }: Config): string[] {
 
 /** The tools of the entries that are on, with each problem as a warning unless `options` says otherwise. */
 export async function openToolkit(cli: Cli, config: Config, options: ToolkitOptions): Promise<Toolkit> {
-  const warned = new Set<string>();
+  // The toolkit would report these again, without their places.
+  const warned = new Set(
+    config.entries.flatMap(({ problems }) => problems.filter(({ place }) => place).map(({ message }) => message)),
+  );
   const warn = (problem: string): void => {
     if (!warned.has(problem)) cli.stderr.warning(problem);
     warned.add(problem);

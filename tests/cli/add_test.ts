@@ -1,7 +1,7 @@
 import { assert, assertEquals } from "@std/assert";
 import { join } from "node:path";
 import { bearerAuth } from "../../src/auth/mod.ts";
-import { insertAgent } from "../../src/cli/add/insert.ts";
+import { insertAgent } from "../../src/cli/add.ts";
 import { parseDocument } from "../../src/config/jsonc.ts";
 import { deadUrl } from "./agents.ts";
 import { startDesk } from "./desk.ts";

@@ -144,7 +144,7 @@ Deno.test("After a timeout the task runs on, and the printed command waits for i
 Deno.test("Ctrl-C cancels the remote task", async () => {
   await using agent = await startSdk1();
   await using folder = await folderFor(agent);
-  await using call = folder.start(["call", ECHO, "hang"]);
+  await using call = folder.spawn(["call", ECHO, "hang"]);
   const [, taskId] = await call.until(/Task (\S+) is working/);
   call.kill("SIGINT");
   assertFails(await call.done, 1, `${taskId} canceled`);
@@ -156,7 +156,7 @@ Deno.test("A file gets every character of the answer, and a reader that has left
   await using agent = rawAgent(() => [task(), artifact([{ text }]), status("COMPLETED")]);
   await using folder = await folderFor(agent);
   assertPrints(await folder.run(["call", "Raw_do", "go"]), text);
-  await using call = folder.start(["call", "Raw_do", "go", "--quiet"]);
+  await using call = folder.spawn(["call", "Raw_do", "go", "--quiet"]);
   await call.closeOutput();
   assertEquals(await call.done, { code: 0, stdout: "", stderr: "" });
 });

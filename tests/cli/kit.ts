@@ -1,4 +1,4 @@
-// Runs the command in a folder of its own: in this process, or in another for signals, terminals and servers.
+// Runs the command in a folder of its own: in this process, or in another for real signals, terminals and stdio.
 import { assert, assertEquals, assertStringIncludes } from "@std/assert";
 import { Buffer } from "node:buffer";
 import { EventEmitter } from "node:events";
@@ -36,85 +36,99 @@ export function stdioServer(...args) {
   return denoEntry("run", "-A", "--config", config, script, ...args);
 }
 
-/** `terminal` makes both outputs claim to be one, which takes no escape codes. */
-async function runHere(args, cwd, { env: more, stdin = "", terminal = false } = {}) {
-  const env = { XDG_CONFIG_HOME: join(cwd, ".config"), TERM: "dumb", ...more };
+/** What a run prints. `run` passes its output to `add`, and then gives the exit code. */
+function transcript(run) {
   const seen = { stdout: "", stderr: "" };
-  const sink = (name) => ({ isTerminal: terminal, columns: () => 200, write: (text) => void (seen[name] += text) });
-  const input = Readable.from([Buffer.from(stdin)]);
-  const code = await main(args, {
-    program: "callcard",
-    cwd,
-    env: (name) => env[name] ?? ENV[name],
-    setEnv: (name, value) => void (env[name] = value),
-    stdin: () => input,
-    inputIsTerminal: false,
-    stdout: sink("stdout"),
-    stderr: sink("stderr"),
-    signals: new EventEmitter(),
-  });
-  return { code, ...seen };
-}
-
-function spawn(command, args, { cwd, env, stdin }) {
-  const child = new Deno.Command(command, {
-    args,
-    cwd,
-    clearEnv: true,
-    env: { ...ENV, ...env },
-    stdin: "piped",
-    stdout: "piped",
-    stderr: "piped",
-  }).spawn();
-  const input = child.stdin.getWriter();
-  const type = (data) => input.write(typeof data === "string" ? new TextEncoder().encode(data) : data).catch(() => {});
-  if (stdin !== "open") type(stdin ?? "").then(() => input.close()).catch(() => {});
-
-  const seen = { stdout: "", stderr: "" };
-  const readers = { stdout: child.stdout.getReader(), stderr: child.stderr.getReader() };
   let changed = Promise.withResolvers();
-  let ended = false;
-  async function collect(name) {
-    const decoder = new TextDecoder();
-    for (let step; !(step = await readers[name].read()).done;) {
-      seen[name] += decoder.decode(step.value, { stream: true });
-      changed.resolve();
-      changed = Promise.withResolvers();
-    }
+  const log = { seen, hasEnded: false };
+  function add(name, text) {
+    seen[name] += text;
+    changed.resolve();
+    changed = Promise.withResolvers();
   }
-  const done = Promise.all([child.status, collect("stdout"), collect("stderr")]).then(([{ code }]) => {
-    ended = true;
+  log.done = run(add).then((code) => {
+    log.hasEnded = true;
     changed.resolve();
     return { code, ...seen };
   });
-  async function until(pattern, from = 0) {
+  /** Resolves with the first match on either stream. */
+  log.until = async (pattern, from = 0) => {
     const timeout = AbortSignal.timeout(WAIT_MS);
     timeout.onabort = () => changed.resolve();
     while (true) {
       const match = pattern.exec(seen.stdout.slice(from)) ?? pattern.exec(seen.stderr);
       if (match) return match;
-      if (ended || timeout.aborted) throw new Error(`It did not print ${pattern}:\n${seen.stdout}\n${seen.stderr}`);
+      if (log.hasEnded || timeout.aborted) {
+        throw new Error(`It did not print ${pattern}:\n${seen.stdout}\n${seen.stderr}`);
+      }
       await changed.promise;
     }
+  };
+  return log;
+}
+
+/** `terminal` makes both outputs claim to be one, which takes no escape codes. */
+function startHere(args, { cwd, env: more, stdin = "", terminal = false }) {
+  const env = { XDG_CONFIG_HOME: join(cwd, ".config"), TERM: "dumb", ...more };
+  const input = Readable.from([Buffer.from(stdin)]);
+  const signals = new EventEmitter();
+  const log = transcript((add) => {
+    const sink = (name) => ({ isTerminal: terminal, columns: () => 200, write: (text) => add(name, text) });
+    return main(args, {
+      program: "callcard",
+      cwd,
+      env: (name) => env[name] ?? ENV[name],
+      setEnv: (name, value) => void (env[name] = value),
+      stdin: () => input,
+      inputIsTerminal: false,
+      stdout: sink("stdout"),
+      stderr: sink("stderr"),
+      signals,
+    });
+  });
+  function kill(signal) {
+    signals.emit(signal);
+    // A second signal would end this process.
+    signals.removeAllListeners();
+    return log.done;
   }
+  return { done: log.done, until: log.until, kill, [Symbol.asyncDispose]: () => kill("SIGTERM") };
+}
+
+function spawn(command, args, { cwd, env, stdin }) {
+  const pipes = { stdin: "piped", stdout: "piped", stderr: "piped" };
+  const child = new Deno.Command(command, { args, cwd, clearEnv: true, env: { ...ENV, ...env }, ...pipes }).spawn();
+  const input = child.stdin.getWriter();
+  const type = (data) => input.write(typeof data === "string" ? new TextEncoder().encode(data) : data).catch(() => {});
+  if (stdin !== "open") type(stdin ?? "").then(() => input.close()).catch(() => {});
+
+  const readers = { stdout: child.stdout.getReader(), stderr: child.stderr.getReader() };
+  const log = transcript(async (add) => {
+    await Promise.all(
+      Object.entries(readers).map(async ([name, reader]) => {
+        const decoder = new TextDecoder();
+        for (let step; !(step = await reader.read()).done;) add(name, decoder.decode(step.value, { stream: true }));
+      }),
+    );
+    return (await child.status).code;
+  });
   let answeredUpTo = 0;
   return {
-    done,
+    done: log.done,
+    until: log.until,
     type,
     endInput: () => input.close(),
     kill: (signal) => child.kill(signal),
     closeOutput: () => readers.stdout.cancel(),
-    /** Resolves with the first match on either stream. */
-    until,
     /** Waits for a prompt that is later than the last answer, and types. */
     async answer(prompt, keys) {
-      await until(prompt, answeredUpTo);
-      answeredUpTo = seen.stdout.length;
+      await log.until(prompt, answeredUpTo);
+      answeredUpTo = log.seen.stdout.length;
       await type(keys);
     },
     async [Symbol.asyncDispose]() {
-      if (!ended) child.kill("SIGKILL");
-      await done;
+      if (!log.hasEnded) child.kill("SIGKILL");
+      await log.done;
     },
   };
 }
@@ -132,16 +146,15 @@ export async function folderWith(files = {}) {
   }
   for (const [name, content] of Object.entries(files)) await write(name, content);
   const exec = (command, args, options = {}) => spawn(command, args, { cwd: path, ...options });
-  const start = (args, options) => exec(Deno.execPath(), [...CLI, ...args], options);
+  const start = (args, options) => startHere(args, { cwd: path, ...options });
   return {
     path,
     write,
     exec,
     start,
-    run: (args, options) =>
-      ["serve", "mcp"].includes(args[0]) && !args.includes("--help")
-        ? start(args, options).done
-        : runHere(args, path, options),
+    /** In a process of its own. */
+    spawn: (args, options) => exec(Deno.execPath(), [...CLI, ...args], options),
+    run: (args, options) => start(args, options).done,
     /** On a pseudo-terminal, where both streams arrive as `stdout`. */
     atTerminal(args, env, pipe = "") {
       const line = [Deno.execPath(), ...CLI, ...args].map((word) => `'${word}'`).join(" ");

@@ -49,7 +49,7 @@ Deno.test("A config that is missing or broken exits with 1 and says how to go on
   assertFails(await folder.run(["tools"]), 1, "There is no mcp.json", "--config", '"card"');
   assertFails(await folder.run(["check", "localhost:8080"]), 1, "starts with http://");
   assertFails(await folder.run(["check", "bad.json"]), 1, "line 3, column 3", "a comma is missing");
-  assertFails(await folder.run(["mcp", "bad.json"], { stdin: "open" }), 1, "line 3, column 3");
+  assertFails(await folder.run(["mcp", "bad.json"]), 1, "line 3, column 3");
 });
 
 Deno.test("Output that cannot be written is a failure", { ignore: Deno.build.os !== "linux" }, async () => {
@@ -63,7 +63,7 @@ Deno.test("Under deno task, paths start from the user's folder; an inherited INI
   const task = ["task", "--config", join(ROOT, "deno.json"), "callcard"];
   assertHas((await folder.exec(Deno.execPath(), [...task, "check"]).done).stdout, "here (agent) off");
   assertHas((await folder.exec(Deno.execPath(), [...task, "check", "-h"]).done).stdout, "deno task callcard check");
-  assertHas((await folder.start(["check"], { env: { INIT_CWD: ROOT } }).done).stdout, "here (agent) off");
+  assertHas((await folder.spawn(["check"], { env: { INIT_CWD: ROOT } }).done).stdout, "here (agent) off");
 });
 
 Deno.test("The manual's install command gives a callcard that serves a module from another folder", async () => {

@@ -80,7 +80,7 @@ Deno.test("Initialize is answered while a peer is slow, the list waits for it, a
   await using slow = listening(() => gate.promise.then(() => fetch(agent.cardUrl)));
   const agents = { dead: { card: deadUrl() }, slow: { card: `${slow.url}/card.json` } };
   await using folder = await folderWith({ "mcp.json": { agents } });
-  await using server = folder.start(["mcp"], { stdin: "open" });
+  await using server = folder.spawn(["mcp"], { stdin: "open" });
   await server.type([INITIALIZE, { id: 2, method: "tools/list" }, { id: 3, method: "ping" }].map(lineOf).join(""));
   await server.until(/"id":3/).finally(gate.resolve);
   await server.until(/"id":2/);
@@ -95,7 +95,7 @@ Deno.test("Initialize is answered while a peer is slow, the list waits for it, a
 Deno.test("It ends, and leaves no child, when its client goes or it gets SIGTERM", async () => {
   await using folder = await folderWith({ "mcp.json": { mcpServers: { local: stdioServer("stubborn") } } });
   for (const stop of [(server) => server.endInput(), (server) => server.kill("SIGTERM")]) {
-    await using server = folder.start(["mcp"], { stdin: "open" });
+    await using server = folder.spawn(["mcp"], { stdin: "open" });
     await server.type(
       [INITIALIZE, { id: 2, method: "tools/call", params: { name: "local_about" } }].map(lineOf).join(""),
     );
@@ -104,7 +104,7 @@ Deno.test("It ends, and leaves no child, when its client goes or it gets SIGTERM
     assertEquals((await server.done).code, 0);
     assertEquals((await folder.exec("sh", ["-c", `kill -0 ${pid}`]).done).code, 1);
   }
-  assertEquals((await folder.run(["mcp"])).code, 0);
+  assertEquals((await folder.spawn(["mcp"]).done).code, 0);
 });
 
 Deno.test("Its own entry adds no tools and starts no chain, under any launcher; another config's does add", async () => {

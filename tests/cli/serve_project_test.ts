@@ -11,8 +11,8 @@ const HAIKU = "---\nname: haiku\ndescription: Writes a haiku\n---\nUse 5-7-5.";
 const skillGiving = (answer, imports = "") =>
   `${imports}\nexport default { name: "a", description: "A", run: async (task) => ${answer} };`;
 
-async function serving(folder, args, env) {
-  const server = folder.start(["serve", "--port", "0", "--json", ...args], { env });
+async function serving(folder, args, env, start = folder.spawn) {
+  const server = start(["serve", "--port", "0", "--json", ...args], { env });
   const [line] = await server.until(/^\{.*\n/);
   return Object.assign(server, JSON.parse(line));
 }
@@ -72,7 +72,7 @@ Deno.test("--watch serves each change to the code or a file of variables, and ou
     "lib/mark.ts": 'export default "!";',
     "skills.ts": skillGiving('Deno.env.get("WORD") + mark', 'import mark from "./lib/mark.ts";'),
   });
-  await using server = folder.start(["serve", "skills.ts", "--watch", "--env-file", ".env", "-p", new URL(url).port]);
+  await using server = folder.spawn(["serve", "skills.ts", "--watch", "--env-file", ".env", "-p", new URL(url).port]);
   const started = (count) => server.until(new RegExp(`(Serving [^]*){${count}}`));
   await started(1);
   assertEquals(await answerOf(url), "one!");
@@ -116,7 +116,7 @@ Deno.test("With no model, a skill can call the config's agents, and with --mcp i
     "mcp.json": { agents: { demo: { card: peer.url } }, mcpServers: { local: stdioServer() } },
     "skills.ts": skillGiving(calls),
   });
-  await using server = await serving(folder, ["skills.ts", "--store", "memory", "--mcp"]);
+  await using server = await serving(folder, ["skills.ts", "--store", "memory", "--mcp"], {}, folder.start);
   assertEquals(await answerOf(server.url), "echo: ab");
   server.kill("SIGTERM");
   await server.done;
@@ -129,15 +129,20 @@ Deno.test("--max-tokens, --param, --style and --search reach the model, and Open
   await using folder = await folderFor(peer, { "skills/haiku/SKILL.md": HAIKU });
   const base = ["--skills", "skills", "--model", "m1", "--store", "memory"];
   const params = ["--param", "temperature=0.2", "--param", "service_tier=flex", "--max-tokens", "99"];
-  await using server = await serving(folder, [
-    ...base,
-    "--base-url",
-    model.url,
-    "--style",
-    "responses",
-    "--search",
-    ...params,
-  ]);
+  await using server = await serving(
+    folder,
+    [
+      ...base,
+      "--base-url",
+      model.url,
+      "--style",
+      "responses",
+      "--search",
+      ...params,
+    ],
+    {},
+    folder.start,
+  );
   assertEquals([await answerOf(server.url), peer.runs[0].text], ["An old pond", "frog"]);
   const { temperature, service_tier, max_output_tokens, tools } = model.requests[0].body;
   assertEquals([temperature, service_tier, max_output_tokens], [0.2, "flex", 99]);

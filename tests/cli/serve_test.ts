@@ -8,7 +8,7 @@ import { deadUrl } from "./agents.ts";
 import { assertFails, assertHas, assertPrints, ECHO, folderWith } from "./kit.ts";
 
 const SKILLS = `import { TaskError } from "@callcard/a2a";
-setInterval(() => {}, 1000);
+
 export const broken = { name: "broken", description: "Throws", run() { throw new Error("Out of cheese"); } };
 export default [
   { name: "shout", description: "Shouts", run: (task) => task.text.toUpperCase() },
@@ -21,8 +21,8 @@ export default [
 ];`;
 const HAIKU = "---\nname: haiku\ndescription: Writes a haiku\n---\nUse 5-7-5.";
 
-async function serving(folder, args, env) {
-  const server = folder.start(["serve", "--port", "0", "--json", ...args], { env, stdin: "open" });
+async function serving(folder, args, env, start = folder.start) {
+  const server = start(["serve", "--port", "0", "--json", ...args], { env, stdin: "open" });
   const [line] = await server.until(/^\{.*\n/);
   return Object.assign(server, JSON.parse(line));
 }
@@ -93,7 +93,7 @@ Deno.test("An error that a skill leaves uncaught is logged by its line, and serv
     return "ok";
   } };`;
   await using folder = await folderWith({ "skills.ts": skills });
-  await using server = await serving(folder, ["skills.ts", "--store", "memory"]);
+  await using server = await serving(folder, ["skills.ts", "--store", "memory"], {}, folder.spawn);
   for (const text of ["one", "two"]) assertPrints(await folder.run(["call", server.url, text]), "ok\n");
   server.kill("SIGTERM");
   assertFails(await server.done, 0, "Lost promise at skills.ts:2:", "Lost timer at skills.ts:3:");
@@ -106,9 +106,9 @@ postgresTest("serve keeps tasks in the database that --store names", async ({ lo
   assertEquals(folder.list(), ["skills.ts"]);
 });
 
-Deno.test("On SIGTERM a running task is allowed to finish", async () => {
-  await using folder = await folderWith({ "skills.ts": SKILLS });
-  await using server = await serving(folder, ["skills.ts", "--store", "tasks.db"]);
+Deno.test("On SIGTERM a running task is allowed to finish, and a timer does not keep the process alive", async () => {
+  await using folder = await folderWith({ "skills.ts": `${SKILLS} setInterval(() => {}, 1000);` });
+  await using server = await serving(folder, ["skills.ts", "--store", "tasks.db"], {}, folder.spawn);
   await using call = folder.start(["call", server.url, "Agent_slow", "go"]);
   await call.until(/Begun/);
   server.kill("SIGTERM");
@@ -139,7 +139,12 @@ Deno.test("SKILL.md skills run on the model of the flags, with the config's tool
     "mcp.json": { agents: { demo: { card: peer.url } } },
   });
   const flags = ["--model", "m1", "--base-url", model.url, "--api-key-env", "MY_KEY", "--name", "Poet"];
-  await using server = await serving(folder, ["--skills", "skills", ...flags], { MY_KEY: "key-$HOME-123" });
+  await using server = await serving(
+    folder,
+    ["--skills", "skills", ...flags],
+    { MY_KEY: "key-$HOME-123" },
+    folder.spawn,
+  );
   assertPrints(await folder.run(["call", server.url, "Poet_haiku", "frogs"]), "An old pond\n");
   const [{ body, headers }] = model.requests;
   assertEquals([body.model, headers.get("authorization"), peer.runs[0].text], ["m1", "Bearer key-$HOME-123", "frog"]);
@@ -175,7 +180,12 @@ Deno.test("The usual variables choose the model, and a key goes only to its own 
     [["--model", "claude-x", "--base-url", model.url], anthropic, ["claude-x", null, null]],
   ];
   for (const [flags, env, expected] of cases) {
-    await using server = await serving(folder, ["--skills", "skills", "--store", "memory", ...flags], env);
+    await using server = await serving(
+      folder,
+      ["--skills", "skills", "--store", "memory", ...flags],
+      env,
+      folder.spawn,
+    );
     assertPrints(await folder.run(["call", server.url, "frogs"]), "An old pond\n");
     const { body, headers } = model.requests.at(-1);
     assertEquals([body.model, headers.get("authorization"), headers.get("x-api-key")], expected);

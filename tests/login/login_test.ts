@@ -98,7 +98,7 @@ chromiumTest("a user signs in to a real provider", async (t, chromium) => {
     assertEquals(folder.list("config/callcard"), ["logins.json"]);
   });
 
-  await t.step("the login outlives its token, which four processes that need it at once renew once", async () => {
+  await t.step("the login outlives its token, which four commands that need it at once renew once", async () => {
     provider.tokenSeconds = 3600;
     const { expiresAt } = (await saved()).logins[desk.url];
     await new Promise((resolve) => setTimeout(resolve, expiresAt - Date.now()));

@@ -8,9 +8,8 @@ import mime from "mime";
 import { messageOf } from "../../lib/errors.ts";
 import { whyUnreadable } from "../../platform/file.ts";
 import type { Part } from "../../protocol/message.ts";
-import { isUrl, parseUrl } from "../arguments.ts";
+import { CommandError, isUrl, parseUrl } from "../arguments.ts";
 import type { Cli } from "../context.ts";
-import { CommandError } from "../errors.ts";
 import { hasSystemCode } from "../io.ts";
 
 const MAX_BYTES = 32 * 2 ** 20;

@@ -8,7 +8,8 @@ import { isStructuredInputPart } from "../../protocol/extensions/structured_inpu
 import { joinText, type Part } from "../../protocol/message.ts";
 import { questionOf } from "../../tool/converse.ts";
 import { fieldsOf, hintFor, labelOf } from "../../tool/fields.ts";
-import type { Tool, ToolResult } from "../../tool/tool.ts";
+import { liveText } from "../../tool/live_text.ts";
+import type { Tool, ToolEvent, ToolResult } from "../../tool/tool.ts";
 import { withoutAdvice } from "../../tool/without_advice.ts";
 import type { Cli } from "../context.ts";
 import { counted, oneLine } from "../terminal.ts";
@@ -75,8 +76,9 @@ export class Printer {
   }
 
   /** Called with each piece of text that the agent streams. */
-  addText({ text, replace }: { text: string; replace?: boolean }): void {
-    this.#received = replace ? text : this.#received + text;
+  addText(event: ToolEvent & { type: "text" }): void {
+    const { text, replace } = event;
+    this.#received = liveText(this.#received, event);
     if (this.#mode !== "live") return;
     if (this.#isCaughtUp && !replace) {
       this.#cli.stdout.write(text);
@@ -138,13 +140,13 @@ export class Printer {
 
   async endTurn(result: ToolResult, source: Tool["source"]): Promise<void> {
     if (this.#wasRevised) this.#catchUp();
-    const earlier = this.#earlierParts;
-    const parts = answerParts(result).filter((part) => part.text === undefined && !earlier.has(JSON.stringify(part)));
-    for (const part of parts) earlier.add(JSON.stringify(part));
-    if (source !== "mcp") this.#held = { result, text: this.#received, parts: [...this.#held?.parts ?? [], ...parts] };
+    const parts = answerParts(result).filter((part) => part.text === undefined);
+    const fresh = parts.filter((part) => !this.#earlierParts.has(JSON.stringify(part)));
+    for (const part of fresh) this.#earlierParts.add(JSON.stringify(part));
+    if (source !== "mcp") this.#held = { result, text: this.#received, parts: this.#mode === "live" ? fresh : parts };
     else if (!result.isError && this.#mode !== "silent") this.#printLines(result.output);
     if (this.#mode === "live") this.#flush();
-    for (const part of parts) await this.#save(part);
+    for (const part of fresh) await this.#save(part);
     this.#received = "";
     this.#wasRevised = false;
     this.#isCaughtUp = !this.#printed;

@@ -7,11 +7,11 @@ import { clip } from "../../lib/quote.ts";
 import type { Part } from "../../protocol/message.ts";
 import { answerTemplate, fieldsOf } from "../../tool/fields.ts";
 import type { Tool } from "../../tool/tool.ts";
+import { CommandError, UsageError } from "../arguments.ts";
 import type { Cli } from "../context.ts";
-import { CommandError, UsageError } from "../errors.ts";
 import { describeParameters, parametersOf, skillInputOf } from "../toolkit.ts";
-import { fillForm, type LineSource } from "./ask.ts";
 import { readAttachment, readStandardInput, readText } from "./files.ts";
+import { fillForm, type LineSource } from "./follow.ts";
 
 /** What the options ask for, whichever tool it is. */
 export interface CallInput {

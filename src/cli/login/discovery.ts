@@ -11,7 +11,7 @@ import { CallcardError, messageOf } from "../../lib/errors.ts";
 import { type JsonObject, textOf, textsOf } from "../../lib/json.ts";
 import { quote } from "../../lib/quote.ts";
 import type { AgentCard } from "../../protocol/card.ts";
-import { challengeParameter, type SignInScheme, signInSchemes } from "./clues.ts";
+import { challengeParameter, type SignInScheme, signInSchemes } from "./credentials.ts";
 import { askProvider, REQUEST_MS } from "./provider.ts";
 
 const OAUTH_METADATA = "/.well-known/oauth-authorization-server";

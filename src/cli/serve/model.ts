@@ -3,9 +3,8 @@ import type { Client } from "../../model/client.ts";
 import { createClient } from "../../model/create_client.ts";
 import type { Skill } from "../../toolkit/skill.ts";
 import { contentSkills } from "../../toolkit/skill_tool.ts";
-import { choiceOf, countOf, parseUrl } from "../arguments.ts";
+import { choiceOf, CommandError, countOf, parseUrl, UsageError } from "../arguments.ts";
 import type { Cli } from "../context.ts";
-import { CommandError, UsageError } from "../errors.ts";
 import { secretOf } from "../exposure.ts";
 import { oneLine } from "../terminal.ts";
 

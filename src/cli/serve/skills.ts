@@ -1,36 +1,35 @@
 import { existsSync, statSync } from "node:fs";
-import { relative, resolve } from "node:path";
+import { relative } from "node:path";
 import process from "node:process";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { messageOf } from "../../lib/errors.ts";
 import { isObject, type JsonObject } from "../../lib/json.ts";
 import type { Skill } from "../../toolkit/skill.ts";
+import { CommandError, UsageError } from "../arguments.ts";
 import type { Cli } from "../context.ts";
-import { CommandError, UsageError } from "../errors.ts";
 import { hasSystemCode } from "../io.ts";
 
 const OWN_SOURCE = new URL("../..", import.meta.url).href;
 const EXAMPLE = 'export default [{ name: "shout", description: "Shouts", run: (task) => task.text.toUpperCase() }];';
 
 /** The line of the user's own code that an error came from, in place of its whole stack. */
-export function placeOf(error: unknown): string {
+export function placeOf(cli: Cli, error: unknown): string {
   const frames = error instanceof Error ? error.stack?.replace(error.message, "").match(/file:\/\/\S+:\d+:\d+/g) : [];
   const frame = frames?.find((frame) =>
     !frame.startsWith(OWN_SOURCE) && !/\/(node_modules\/|npm\/|\$deno\$eval)/.test(frame)
   );
-  return frame ? ` at ${relative(".", fileURLToPath(frame))}` : "";
+  return frame ? ` at ${relative(cli.path("."), fileURLToPath(frame))}` : "";
 }
 
-function whyNotLoaded(error: unknown): string {
+function whyNotLoaded(cli: Cli, error: unknown): string {
   const message = messageOf(error).trim();
   if (hasSystemCode(error, "ERR_UNKNOWN_FILE_EXTENSION") && !("Deno" in globalThis)) {
     return `Node ${process.versions.node} cannot import TypeScript; use Node 22.18 or later, compile it to JavaScript, ` +
       'or install tsx and set NODE_OPTIONS="--import tsx"';
   }
   // Node has no code for this. `npm init` writes `"type": "commonjs"`, so it is what a new project meets first.
-  if (
-    /^(Cannot use import statement outside a module|Unexpected token 'export')/.test(message) && !("Deno" in globalThis)
-  ) {
+  const isCommonJs = /^(Cannot use import statement outside a module|Unexpected token 'export')/.test(message);
+  if (isCommonJs && !("Deno" in globalThis)) {
     return 'Node reads it as CommonJS; set "type": "module" in package.json, or end its name in .mjs or .mts';
   }
   if (message.startsWith("Importing npm packages via a file:")) {
@@ -39,20 +38,19 @@ function whyNotLoaded(error: unknown): string {
   const bare = /^Import "([^"]+)" not a dependency/.exec(message)?.[1];
   return bare
     ? `it imports "${bare}", which no deno.json or package.json above it lists; add it there, or write "npm:${bare}"`
-    : message + placeOf(error);
+    : message + placeOf(cli, error);
 }
 
-async function moduleSkills(path: string): Promise<Skill[]> {
+async function moduleSkills(cli: Cli, path: string): Promise<Skill[]> {
   const fail = (why: string): never => {
     throw new CommandError(`Cannot serve ${JSON.stringify(path)}: ${why}`);
   };
-  if (!existsSync(path)) fail("it does not exist");
-  if (statSync(path).isDirectory() || /\.md$/i.test(path)) {
+  if (!existsSync(cli.path(path))) fail("it does not exist");
+  if (statSync(cli.path(path)).isDirectory() || /\.md$/i.test(path)) {
     throw new UsageError(`${JSON.stringify(path)} is not a module; give a folder of SKILL.md files with --skills DIR`);
   }
-  const exports: JsonObject = await import(pathToFileURL(resolve(path)).href).catch((error) =>
-    fail(whyNotLoaded(error))
-  );
+  const exports: JsonObject = await import(pathToFileURL(cli.path(path)).href)
+    .catch((error) => fail(whyNotLoaded(cli, error)));
   // What is exported under these names must be a skill, and is explained if it is not. Other exports may be anything.
   const declared = [exports.default ?? [], exports.skills ?? []].flat();
   const others = Object.values(exports).filter((value) =>
@@ -67,13 +65,13 @@ async function moduleSkills(path: string): Promise<Skill[]> {
 
 async function folderSkills(cli: Cli, folder: string): Promise<Skill[]> {
   const { loadSkills } = await import("../../adapters/skills.ts");
-  const skills = await loadSkills(folder, { onProblem: (message) => cli.stderr.warning(message) });
+  const skills = await loadSkills(cli.path(folder), { onProblem: (message) => cli.stderr.warning(message) });
   if (skills.length > 0) return skills;
   throw new CommandError(`Cannot serve ${JSON.stringify(folder)}: it holds no SKILL.md that can be read`);
 }
 
 export async function gatherSkills(cli: Cli, module: string | undefined, folders: string[]): Promise<Skill[]> {
-  const skills = module ? await moduleSkills(module) : [];
+  const skills = module ? await moduleSkills(cli, module) : [];
   for (const folder of folders) skills.push(...await folderSkills(cli, folder));
   return skills;
 }

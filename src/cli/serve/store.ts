@@ -4,9 +4,8 @@ import { expand } from "../../config/env.ts";
 import { CallcardError, messageOf } from "../../lib/errors.ts";
 import { memoryStore } from "../../stores/memory.ts";
 import { type Store, StoreError } from "../../stores/store.ts";
-import { parseUrl } from "../arguments.ts";
+import { parseUrl, UsageError } from "../arguments.ts";
 import type { Cli } from "../context.ts";
-import { UsageError } from "../errors.ts";
 
 /** An open store, and a description of it that holds no secret. */
 export interface OpenStore {
@@ -38,8 +37,9 @@ async function openPostgres(cli: Cli, url: string, namespace: string | undefined
 }
 
 /** A store holds one agent, so each module and name gets its own file. */
-export function defaultFile(source: string, name = ""): string {
-  const words = `${relative(".", source)} ${name}`.match(/[\p{L}\p{N}_.]+/gu) ?? [];
+export function defaultFile(cli: Cli, source: string): string {
+  const words = `${relative(cli.path("."), cli.path(source))} ${cli.get("name") ?? ""}`.match(/[\p{L}\p{N}_.]+/gu) ??
+    [];
   return `${["callcard", ...words].join("-")}.sqlite`;
 }
 
@@ -62,5 +62,5 @@ export async function openStore(cli: Cli, given: string, namespace?: string): Pr
     );
   }
   const { sqliteStore } = await import("../../adapters/sqlite.ts");
-  return { store: sqliteStore(where, { namespace }), description: `SQLite in ${resolve(where)}` };
+  return { store: sqliteStore(cli.path(where), { namespace }), description: `SQLite in ${resolve(cli.path(where))}` };
 }
