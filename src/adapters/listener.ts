@@ -55,7 +55,7 @@ export async function listen(
   const respond: Respond = (request, context) => handler(request, Object.assign(context, { isOnLoopback }));
   let server: RuntimeServer;
   try {
-    server = await startServer(batched(respond), hostname.replace(/[[\]]/g, ""), port);
+    server = await startServer(respond, hostname.replace(/[[\]]/g, ""), port);
   } catch (cause) {
     throw new CallcardError("LISTEN_FAILED", `Cannot listen on "${hostname}:${port}": ${messageOf(cause)}`, { cause });
   }
@@ -65,23 +65,5 @@ export async function listen(
       await settlesWithin(server.shutdown(), DRAIN_MS);
       server.dropConnections?.();
     },
-  };
-}
-
-/**
- * Handles the requests of one turn of the event loop together, at its end. Under load, each step then runs for many
- * requests in a row, and a client or proxy is woken once for many responses. docs/performance.md has the gain.
- */
-function batched(handler: Respond): Respond {
-  let endOfTurn: Promise<void> | undefined;
-  function waitForEndOfTurn(resolve: () => void): void {
-    setImmediate(() => {
-      endOfTurn = undefined;
-      resolve();
-    });
-  }
-  return (request, context) => {
-    endOfTurn ??= new Promise(waitForEndOfTurn);
-    return endOfTurn.then(() => handler(request, context));
   };
 }

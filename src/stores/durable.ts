@@ -74,11 +74,7 @@ export class DurableStore implements Store {
     });
   }
 
-  update(
-    record: TaskRecord,
-    updates: readonly TaskUpdate[],
-    hint: UpdateHint | undefined = record.hint,
-  ): Promise<boolean> {
+  update(record: TaskRecord, updates: readonly TaskUpdate[], hint?: UpdateHint): Promise<boolean> {
     const mayAppend = hint === "append" || record.task.status.state === "working";
     const write = this.#use(async (tables) =>
       tables.update(await headOf(record, mayAppend), {

@@ -15,8 +15,6 @@ export interface TaskRecord {
   dueAt?: number;
   /** The server's own bookkeeping: small JSON that a store keeps and does not read. */
   notes: JsonObject;
-  /** To be removed. */
-  hint?: UpdateHint;
 }
 
 /** Stops a message that is sent twice from creating two tasks. */

@@ -1,16 +1,13 @@
 // The agents under test, each in a process of its own: `agents.ts KIND [STORE]` prints its URL and serves until killed.
 // Besides what script.ts says, "hold" waits, "release" lets all that wait finish, and "memory" reports the memory in use.
+import { endOfTurn } from "../../src/platform/end_of_turn.ts";
 import { echo, TOKEN } from "./script.ts";
 
 const listen = (handler) =>
   `http://127.0.0.1:${Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, handler).addr.port}`;
 
-/** Listens as `serve` does, which handles the requests of one turn of the event loop together. */
-async function listenBatched(handler) {
-  const { startDenoServer } = await import("../../src/adapters/deno.ts");
-  const listener = await import("../../src/adapters/listener.ts");
-  return (await listener.listen(startDenoServer, handler, listener.parseAddress(0), [])).url;
-}
+/** Handles the requests of one turn of the event loop together, as Callcard's handler does. */
+const listenBatched = (handler) => listen((request) => endOfTurn().then(() => handler(request)));
 
 /** The least that the protocol asks: read the headers that decide a request, and give a completed task with its history. */
 function floor(listenWith = listen) {
@@ -93,7 +90,9 @@ async function callcard(options = {}, telemetry = undefined) {
 async function bareHandler() {
   const { createHandler, createToolkit } = await import("../../mod.ts");
   const skills = [{ name: "echo", description: "Echoes", run: ({ text }) => echo(text) }];
-  return listen(createHandler(await createToolkit({ skills }), { a2a: { name: "Bench" } }));
+  const handler = createHandler(await createToolkit({ skills }), { a2a: { name: "Bench" } });
+  // As Hono mounts it, with no second argument.
+  return listen((request) => handler(request));
 }
 
 /** Peers whose cards each take 100 ms. */

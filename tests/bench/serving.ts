@@ -32,7 +32,7 @@ export async function echo() {
     row("Echo without `auth` / the SDK", [rates.open, rates.sdk], 6),
     row("Echo without `auth` / the floor", [rates.open, rates.floor], 0.7),
     row("Echo without `auth` / the floor, batched", [rates.open, rates.batchedFloor]),
-    row("Echo from `createHandler`, not batched / the SDK", [rates.bare, rates.sdk]),
+    row("Echo from a mounted `createHandler` / the SDK", [rates.bare, rates.sdk], 4),
     row("Echo with `auth` on SQLite / the SDK in memory", [rates.sqlite, rates.sdk], 1),
   ];
 }

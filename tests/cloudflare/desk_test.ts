@@ -2,7 +2,9 @@ import { assert, assertEquals, assertRejects, assertStringIncludes } from "@std/
 import { fakeModel } from "../model/fake_model.ts";
 import { agentWith, byName, gate, skill } from "../server/kit.ts";
 import { callerAt, message, stateOf, streamed, textOf } from "./caller.ts";
-import { bundle, startWorkerd, until } from "./workerd.ts";
+import { bundle, concurrentTests, startWorkerd, until } from "./workerd.ts";
+
+const test = concurrentTests("a durable agent works with all that a product turns on");
 
 /** `lab.runs` has the text of each task that the specialist has begun, and each ends when `lab.released` opens. */
 async function startDesk(leaseMs = 15_000) {
@@ -46,7 +48,7 @@ async function startDesk(leaseMs = 15_000) {
   };
 }
 
-Deno.test("an answer of 500 tokens writes under 300 billed rows, and still arrives as a stream", async () => {
+test("an answer of 500 tokens writes under 300 billed rows, and still arrives as a stream", async () => {
   await using desk = await startDesk();
   const contextId = "talk";
   await desk.ann.send(message("echo", "makes the tables", { contextId }));
@@ -66,7 +68,7 @@ Deno.test("an answer of 500 tokens writes under 300 billed rows, and still arriv
   }
 });
 
-Deno.test("a skill in an object has its caller's token, which is never stored", async () => {
+test("a skill in an object has its caller's token, which is never stored", async () => {
   await using desk = await startDesk();
   assertEquals(textOf(await desk.ann.send(message("token", "?"))), `${"token-of-ann".length}`);
   await desk.ann.start(message("delegate", "running"));
@@ -76,7 +78,7 @@ Deno.test("a skill in an object has its caller's token, which is never stored", 
   assert(!texts.includes("token-of"), texts);
 });
 
-Deno.test("an admin lists, reads and cancels everyone's tasks, in whichever shard", async () => {
+test("an admin lists, reads and cancels everyone's tasks, in whichever shard", async () => {
   await using desk = await startDesk();
   const { ann, bob, root, lab } = desk;
   const ids = [];
@@ -95,7 +97,7 @@ Deno.test("an admin lists, reads and cancels everyone's tasks, in whichever shar
   await until(() => lab.aborted.includes("stopped"), "the remote task is canceled");
 });
 
-Deno.test("a durable agent answers /health, and says where its callers sign in", async () => {
+test("a durable agent answers /health, and says where its callers sign in", async () => {
   await using desk = await startDesk();
   assertEquals(JSON.parse(await desk.get("/health")), { status: "ok" });
   const refused = await desk.ann.as("nobody").post("GetTask", { id: "t" });
@@ -106,7 +108,7 @@ Deno.test("a durable agent answers /health, and says where its callers sign in",
   assertEquals(metadata.authorization_servers, ["https://login.test/"]);
 });
 
-Deno.test("delegations by code and by a model outlive two restarts, and each specialist runs once", async () => {
+test("delegations by code and by a model outlive two restarts, and each specialist runs once", async () => {
   await using desk = await startDesk(3000);
   const { ann, lab } = desk;
   const texts = Array.from({ length: 10 }, (_, n) => `sample${n}`);

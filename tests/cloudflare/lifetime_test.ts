@@ -1,14 +1,15 @@
 import { assertEquals, assertRejects, assertStringIncludes } from "@std/assert";
 import { message, stateOf, streamed, textOf } from "./caller.ts";
-import { startAgent, until } from "./workerd.ts";
+import { concurrentTests, startAgent, until } from "./workerd.ts";
 
+const test = concurrentTests("tasks go on through the lifetime of their Durable Object");
 const limits = { leaseMs: 1500 };
 const hook = (name) => ({ taskPushNotificationConfig: { url: `http://test/${name}` } });
 const notified = (probe, name, state) =>
   until(() => probe.heard.find((post) => post.name === name && post.body.includes(state)), `"${name}" hears ${state}`);
 
 // A read would settle a task too, so these tests learn of its end from a webhook.
-Deno.test("after a restart, alarms alone fail or rerun the cut tasks, and waiting ones go on", async () => {
+test("after a restart, alarms alone fail or rerun the cut tasks, and waiting ones go on", async () => {
   const persist = await Deno.makeTempDir();
   try {
     let cut, rerun, waiting, done;
@@ -37,7 +38,7 @@ Deno.test("after a restart, alarms alone fail or rerun the cut tasks, and waitin
   }
 });
 
-Deno.test("an eviction is an error to those who wait, and the alarm settles the task even if setup fails once", async () => {
+test("an eviction is an error to those who wait, and the alarm settles the task even if setup fails once", async () => {
   await using agent = await startAgent({ limits });
   const { far, probe } = agent;
   const { id, contextId } = await far.start(message("hold", "a"), hook("cut"));
@@ -54,7 +55,7 @@ Deno.test("an eviction is an error to those who wait, and the alarm settles the 
   assertEquals((await far.list({ contextId })).tasks.map(stateOf), ["failed", "failed"]);
 });
 
-Deno.test("a task that nobody watches outlives many leases, and its sender leaving", async () => {
+test("a task that nobody watches outlives many leases, and its sender leaving", async () => {
   await using agent = await startAgent({ limits });
   const { far, probe } = agent;
   const sender = await far.stream(message("hold", "a"));
@@ -65,7 +66,7 @@ Deno.test("a task that nobody watches outlives many leases, and its sender leavi
   assertEquals([streamed(await subscriber.all()), probe.count("hold/a")], ["before after", 1]);
 });
 
-Deno.test("an alarm deletes finished tasks and idle conversations after their retention, and no waiting task", async () => {
+test("an alarm deletes finished tasks and idle conversations after their retention, and no waiting task", async () => {
   await using agent = await startAgent({ agent: { retentionMs: 300 } });
   const { far } = agent;
   const waiting = await far.send(message("ask", "tea"));
@@ -77,7 +78,7 @@ Deno.test("an alarm deletes finished tasks and idle conversations after their re
   assertEquals(await far.get(waiting.id), waiting);
 });
 
-Deno.test("an object whose subscriber has left keeps no timer, and the runtime evicts it", async () => {
+test("an object whose subscriber has left keeps no timer, and the runtime evicts it", async () => {
   await using agent = await startAgent({ limits });
   const { far } = agent;
   const { id: taskId } = await far.send(message("nag", "a"));

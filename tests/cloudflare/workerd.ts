@@ -36,6 +36,14 @@ export async function startWorkerd(workers, options = {}) {
   return { urls, logs: () => logs, [Symbol.asyncDispose]: () => miniflare.dispose() };
 }
 
+/** Gives a function that declares tests to be run at the same time, since they mostly wait on workerd's own clock. */
+export function concurrentTests(title) {
+  const steps = [];
+  const unchecked = { sanitizeOps: false, sanitizeResources: false, sanitizeExit: false };
+  Deno.test(title, async (t) => void await Promise.all(steps.map((step) => t.step({ ...step, ...unchecked }))));
+  return (name, fn) => void steps.push({ name, fn });
+}
+
 /** Waits for a state that nothing announces. */
 export async function until(check, what) {
   for (const giveUpAt = Date.now() + 40_000; Date.now() < giveUpAt;) {

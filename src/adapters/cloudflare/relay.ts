@@ -1,5 +1,5 @@
 // How a Worker has an object carry out a call. The answer is server-sent events, each one frame of JSON.
-import { readEvents } from "../../http/sse.ts";
+import { splitEvents } from "../../http/sse.ts";
 import type { CallcardError } from "../../lib/errors.ts";
 import type { JsonObject } from "../../lib/json.ts";
 import type { CallResult } from "../../protocol/dialects/serving/exchange.ts";
@@ -72,9 +72,8 @@ async function* framesFrom(stub: Stub, envelope: Envelope, signal: AbortSignal):
   try {
     const { body } = await stub.fetch("https://shard/", { method: "POST", body: JSON.stringify(envelope), signal });
     // The object has already applied the agent's limits.
-    for await (const events of readEvents(body!, Infinity, RangeError)) {
-      for (const { data } of events) yield JSON.parse(data);
-    }
+    const split = splitEvents(Infinity);
+    for await (const chunk of body!) for (const { data } of split(chunk)) yield JSON.parse(data);
   } catch (error) {
     if (!signal.aborted) throw storeFailure("STORE_UNAVAILABLE", error);
   }
