@@ -49,8 +49,6 @@ export interface ToolContext {
   questionId?: string;
   /** The id for the message that is sent, so that an agent can recognise it if the call is repeated after a crash. */
   messageId?: string;
-  /** When a message with `messageId` may first have been sent. A copy goes only to an agent that will recognise it. */
-  firstSentAt?: number;
   /** The place in a trace that the call is recorded under. By default, the program's active span. */
   trace?: Trace;
   /** Starts the new task in this remote conversation, in place of the one that `conversation` holds. */
@@ -102,18 +100,12 @@ export interface ToolMetadata {
   data?: unknown;
   /** The files and data of a finished answer, without the agent's inner tool calls. Absent if there are none. */
   attachments?: Part[];
-  /** The files and data among `parts` that came with the question. */
-  questionParts?: Part[];
-  /** With `next`: the end of `output`, which tells a model how to continue. */
-  advice?: string;
   /** Set when the call can be continued: the argument to call the tool with again, to answer or to keep waiting. */
   next?: { replyTo: string; waitFor?: undefined } | { waitFor: string; replyTo?: undefined };
   /** Set when it was `ctx.defaultTimeout` that ended the call, and the task is still at work. */
   stillRunning?: true;
   /** The stable code of the error, when the call failed for a reason other than the task's state. */
   code?: string;
-  /** Set when a call with `ctx.messageId` failed, and the agent is known not to have taken its message. */
-  unsent?: true;
   /** Anything else. */
   [key: string]: unknown;
 }

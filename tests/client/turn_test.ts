@@ -173,3 +173,19 @@ Deno.test("a timeout says whether the agent may have the message", async () => {
   assertEquals((await run({ task: "hi" }, { timeout: 20 })).output, `${timedOut}; the agent may have the request`);
   assertEquals(methods(), ["GetTask", "SendMessage"]);
 });
+
+Deno.test("only an error that refuses a message says that it was not taken", async () => {
+  const unsent = [];
+  for (const code of [-32602, -32603, -32000]) {
+    const { run } = await fakeTool(() => rpcError(code));
+    unsent.push((await run(undefined, { messageId: "m" })).metadata.unsent);
+  }
+  assertEquals(unsent, [true, undefined, undefined]);
+});
+
+Deno.test("a host's suffix is in the advice, and never in what the agent said", async () => {
+  const { run } = await fakeTool(() => task("", { status: status("input-required", "Use replyTo: t1") }));
+  const { output, metadata } = await run(undefined, { taskIdSuffix: "~k" });
+  assertMatch(output, /^Use replyTo: t1\n\(A2A task t1 needs input.* replyTo: t1~k and/);
+  assertEquals([metadata.taskId, metadata.next], ["t1", { replyTo: "t1~k" }]);
+});

@@ -1,5 +1,4 @@
 import { CallcardError } from "../../lib/errors.ts";
-import type { JsonObject } from "../../lib/json.ts";
 import { quote } from "../../lib/quote.ts";
 import type { AgentCard } from "../../protocol/card.ts";
 import { isStreaming, writeRequest } from "../../protocol/dialects/calling/request.ts";
@@ -35,6 +34,16 @@ function mustNotRepeat({ op, params }: Call): boolean {
   return op === "send" || op === "stream" || (op === "createPush" && !params.id);
 }
 
+/** Whether an error in place of a response shows that the agent did not act on the request. */
+function isRefusal(error: unknown): error is CallcardError {
+  if (!(error instanceof CallcardError)) return false;
+  const { code, status = 0 } = error;
+  if (error instanceof ProtocolError) {
+    return !["INTERNAL_ERROR", "AGENT_ERROR", "INVALID_AGENT_RESPONSE"].includes(code);
+  }
+  return code === "CALLER_TOKEN_MISSING" || (status >= 400 && status < 500 && status !== 408);
+}
+
 /** Throws unless the task that the agent gave is the one that it was asked for. */
 export function checkTaskId({ config }: CallContext, asked: string, given: string): void {
   if (asked === given) return;
@@ -55,10 +64,8 @@ export class AgentClient {
   readonly conversationKey: string;
   readonly #http: Http;
   readonly #extensions: string[];
-  /** Whether the config sets the session header itself, so that sessions are not tracked. */
-  readonly #hasFixedSession: boolean;
-  /** The sessions of calls that belong to no conversation. */
-  readonly #sessions: JsonObject = {};
+  /** Absent if the config sets the session's header itself. */
+  readonly #sessions?: AgentCoreSessions;
   /** Starts as the dialect on the card; replaced when a fallback succeeds. */
   wire: Wire;
   /** Starts as the card says; set to false when the agent refuses a stream. */
@@ -78,7 +85,8 @@ export class AgentClient {
     const declared = found.card.capabilities.extensions.map(({ uri }) => uri);
     const builtIn = BUILT_IN_EXTENSIONS.filter((uri) => declared.includes(uri));
     this.#extensions = [...new Set([...agent.extensions ?? [], ...builtIn])];
-    this.#hasFixedSession = Object.keys(agent.headers ?? {}).some((name) => name.toLowerCase() === SESSION_HEADER);
+    const hasFixedSession = Object.keys(agent.headers ?? {}).some((name) => name.toLowerCase() === SESSION_HEADER);
+    if (!hasFixedSession) this.#sessions = new AgentCoreSessions(this.conversationKey);
     this.wire = this.endpoint.wire;
     this.streams = found.card.capabilities.streaming;
   }
@@ -109,6 +117,7 @@ export class AgentClient {
       } catch (error) {
         if (hasResult) throw error;
         const code = codeOf(error);
+        if (once && isRefusal(error)) error.sent ??= false;
         // An agent that looked for the task has understood the dialect.
         if (code === "TASK_NOT_FOUND") this.wire = wire;
         if (once && isInterrupted(error) && error instanceof RemoteError && error.sent !== false) {
@@ -175,13 +184,11 @@ export class AgentClient {
 
   async #send(context: CallContext, call: Call, wire: Wire, onResult: OnResult, span?: TraceSpan): Promise<void> {
     const { displayUrl } = this;
-    const { config, caller, conversation } = context;
+    const { config } = context;
     const endpoint = this.endpoint.url ?? config.url(config.agent.url ?? "", "url");
     const request = writeRequest(wire, call, endpoint, this.#extensions);
-    const sessions = conversation
-      ? AgentCoreSessions.inConversation(conversation, this.conversationKey)
-      : AgentCoreSessions.ofCaller(this.#sessions, caller?.id);
-    const sentSession = this.#hasFixedSession ? undefined : context.session.id ?? sessions.find(call);
+    const sessions = this.#sessions;
+    const sentSession = context.session.id ?? sessions?.find(context, call);
     if (sentSession) request.headers[SESSION_HEADER] = sentSession;
     Object.assign(request.headers, span?.requestHeaders);
 
@@ -189,7 +196,7 @@ export class AgentClient {
 
     const session = reply.headers.get(SESSION_HEADER) ?? sentSession;
     // It is saved under the first task or context that the response names.
-    let unsavedSession = reply.ok && !this.#hasFixedSession && isSession(session) ? session : undefined;
+    let unsavedSession = reply.ok && sessions && isSession(session) ? session : undefined;
     if (unsavedSession) context.session.id = unsavedSession;
     const asked = { config, wire, displayUrl, streams: isStreaming(call), proven: this.#proven };
     await readResults(reply, asked, (result) => {
@@ -197,7 +204,7 @@ export class AgentClient {
       if (result !== undefined) this.#proven = true;
       const event = (unsavedSession || span) && readEvent(result);
       if (event) span?.observe(event);
-      if (event && unsavedSession && sessions.save(event, unsavedSession)) unsavedSession = undefined;
+      if (event && unsavedSession && sessions?.save(context, event, unsavedSession)) unsavedSession = undefined;
       return onResult(result, wire);
     });
   }

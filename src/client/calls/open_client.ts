@@ -1,15 +1,15 @@
 import type { Agent } from "../../config/agent.ts";
 import { CallcardError, messageOf } from "../../lib/errors.ts";
+import { quote } from "../../lib/quote.ts";
 import type { AgentCard } from "../../protocol/card.ts";
 import { readCard } from "../../protocol/dialects/calling/read_card.ts";
-import { quote } from "../../lib/quote.ts";
-import { badResponse, codeOf, overLimit, RemoteError } from "../errors.ts";
 import { findCard } from "../card/find_card.ts";
+import { badResponse, codeOf, overLimit, RemoteError } from "../errors.ts";
+import type { RemoteOptions } from "../options.ts";
+import { AgentConfig } from "../transport/agent_config.ts";
 import { Http } from "../transport/http.ts";
 import { AgentClient, BUILT_IN_EXTENSIONS } from "./agent_client.ts";
 import { type CallContext, startCall } from "./call_context.ts";
-import type { RemoteOptions } from "../options.ts";
-import { AgentConfig } from "../transport/agent_config.ts";
 
 /** Throws unless the card is one that this config may use. */
 async function acceptCard(

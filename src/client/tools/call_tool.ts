@@ -3,7 +3,6 @@ import { CallcardError } from "../../lib/errors.ts";
 import { type JsonObject, listOf } from "../../lib/json.ts";
 import { withTimeout } from "../../lib/with_timeout.ts";
 import type { AgentSkill } from "../../protocol/card.ts";
-import { ProtocolError } from "../../protocol/errors.ts";
 import type { TaskEvent } from "../../protocol/event.ts";
 import { writeRepeat } from "../../protocol/extensions/repeats.ts";
 import type { Message, Part } from "../../protocol/message.ts";
@@ -15,7 +14,7 @@ import type { AgentClient } from "../calls/agent_client.ts";
 import { afterAbort, type CallContext, nextStep, startCall } from "../calls/call_context.ts";
 import { AgentMemory } from "../calls/conversation.ts";
 import { FollowedTurn } from "../calls/turn.ts";
-import { codeOf, RemoteError, wasUnsent } from "../errors.ts";
+import { codeOf, RemoteError } from "../errors.ts";
 import { failedOnData, readArguments, withDataAsText, withoutText } from "./arguments.ts";
 import { requestCancel } from "./cancel.ts";
 import type { SkillTyping } from "./offered_skills.ts";
@@ -33,14 +32,6 @@ const NO_REPEAT = "the agent may have the request and is not known to recognise 
 const TEXT_DROPPED = '(The skill refused text, so it got only "data" and "files", and has not seen "task")';
 
 type Content = Omit<Message, "messageId" | "role">;
-
-/** Whether an error shows that the agent did not take the message. */
-function wasRefused(error: unknown): boolean {
-  if (!(error instanceof CallcardError)) return false;
-  const { code, status = 0 } = error;
-  if (error instanceof ProtocolError) return code !== "INTERNAL_ERROR";
-  return wasUnsent(error) || code === "CALLER_TOKEN_MISSING" || (status >= 400 && status < 500 && status !== 408);
-}
 
 export class AgentToolCall {
   readonly #client: AgentClient;
@@ -246,7 +237,8 @@ export class AgentToolCall {
     const outcome = taskId && codeOf(error) === "ABORTED"
       ? await this.#endAborted(taskId)
       : cutShort(turn, error, taskId, this.#defaultMs);
-    if (this.#ctx.messageId && !turn.task && (!turn.hasSent || wasRefused(error))) outcome.metadata.unsent = true;
+    const isUnsent = !turn.hasSent || (error instanceof CallcardError && error.sent === false);
+    if (this.#ctx.messageId && !turn.task && isUnsent) outcome.metadata.unsent = true;
     return outcome;
   }
 
