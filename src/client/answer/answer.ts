@@ -18,7 +18,7 @@ import { type AgentQuestion, questionOf } from "./question.ts";
 import { render } from "./render.ts";
 
 /** What a turn came to. */
-export interface Answer {
+export interface TurnAnswer {
   /** The content to show, each piece on its own line. Of a task that did not complete, what it has made so far. */
   pieces: Part[][];
   /** The same parts, among the agent's thoughts and tool traffic. */
@@ -86,7 +86,7 @@ export function contentOf(record: TurnRecord, artifacts: Piece[], said: Said[], 
 }
 
 /** The answer, question or reason of a turn that is over, or what a turn that was cut short has said. */
-export function answerOf(record: TurnRecord): Answer {
+export function answerOf(record: TurnRecord): TurnAnswer {
   const { state = "completed", message } = record.task?.status ?? {};
   const artifacts = artifactPieces(record);
   const closing = state === "completed" && message !== record.gathered ? message : undefined;

@@ -8,7 +8,7 @@ import { type TaskEvent, taskIdOf } from "../../protocol/event.ts";
 import type { Message } from "../../protocol/message.ts";
 import type { Call, SendParams } from "../../protocol/operations.ts";
 import { isWaiting, type Task } from "../../protocol/task.ts";
-import { type Answer, answerOf } from "../answer/answer.ts";
+import { answerOf, type TurnAnswer } from "../answer/answer.ts";
 import { badResponse, codeOf, isInterrupted, isRetryable, overLimit } from "../errors.ts";
 import { type AgentClient, checkTaskId } from "./agent_client.ts";
 import { type CallContext, nextStep } from "./call_context.ts";
@@ -23,7 +23,7 @@ const POLL_RETRIES = 9;
 /** The time for reading the history after a stream, when it is unlikely to add anything. */
 const HISTORY_AFTER_STREAM_MS = 2000;
 
-export interface FollowOptions {
+export interface FollowedTurnOptions {
   /** How many messages each poll asks for. By default the agent chooses. */
   historyLength?: number;
   /** Called with each message, and with the task once and then each update. Reading waits for a promise it returns. */
@@ -38,7 +38,7 @@ export class FollowedTurn {
   readonly context: CallContext;
   readonly tracker: TaskTracker;
   readonly #client: AgentClient;
-  readonly #options: FollowOptions;
+  readonly #options: FollowedTurnOptions;
   /** How many times the task was polled. */
   polls = 0;
   /** Whether it came to sending a message, which the agent may then have. */
@@ -50,7 +50,7 @@ export class FollowedTurn {
   /** Whether a direct reply, which may come as many messages, is known to be whole. */
   #isReplyWhole = false;
 
-  constructor(client: AgentClient, context: CallContext, options: FollowOptions = {}) {
+  constructor(client: AgentClient, context: CallContext, options: FollowedTurnOptions = {}) {
     this.context = context;
     this.tracker = new TaskTracker(client.config.limits, client.config.agent.pieces);
     this.#client = client;
@@ -112,7 +112,7 @@ export class FollowedTurn {
   }
 
   /** The answer of a turn that is over. Reads the task's history if the events leave the answer open. */
-  async answer(): Promise<Answer> {
+  async answer(): Promise<TurnAnswer> {
     const { task, record } = this.tracker;
     let answer = answerOf(record);
     const wasPolled = this.polls > 0;

@@ -18,7 +18,7 @@ import { codeOf, RemoteError } from "../errors.ts";
 import { failedOnData, readArguments, withDataAsText, withoutText } from "./arguments.ts";
 import { requestCancel } from "./cancel.ts";
 import type { SkillTyping } from "./offered_skills.ts";
-import { answered, cutShort, failed, KEEPS_RUNNING, type Outcome, resultOf } from "./outcome.ts";
+import { answered, type CallOutcome, cutShort, failed, KEEPS_RUNNING, resultOf } from "./outcome.ts";
 import { planReply, toSaved } from "./questions.ts";
 import { ToolEventEmitter } from "./tool_events.ts";
 
@@ -82,7 +82,7 @@ export class AgentToolCall {
   }
 
   /** The outcome, unless the call is aborted and its task gets no name in time. The work then goes on alone. */
-  async #unlessLeft(signal: AbortSignal, work: Promise<Outcome>): Promise<Outcome> {
+  async #unlessLeft(signal: AbortSignal, work: Promise<CallOutcome>): Promise<CallOutcome> {
     const outcome = await withTimeout({ signal }, () => work)
       .catch(() => withTimeout({ ms: NAMING_MS }, () => work))
       .catch(() => undefined);
@@ -103,7 +103,7 @@ export class AgentToolCall {
   }
 
   /** Does what the arguments ask for, until the task is finished or waiting. */
-  async #call(args: JsonObject): Promise<Outcome> {
+  async #call(args: JsonObject): Promise<CallOutcome> {
     const { deadline } = this.#context;
     const schema = this.#typing?.input?.schema;
     const { parts, replyTo, waitFor } = readArguments(args, schema, schema && !listOf(schema.required).length);
@@ -216,7 +216,7 @@ export class AgentToolCall {
     this.#fault = this.#memory.saveIds(this.#ids, this.#replacedContextId) ?? this.#fault;
   }
 
-  async #readAnswer(): Promise<Outcome> {
+  async #readAnswer(): Promise<CallOutcome> {
     const { config } = this.#context;
     const answer = await this.#turn.answer();
     const { task } = this.#turn;
@@ -230,7 +230,7 @@ export class AgentToolCall {
     return { ...outcome, text: `${message}\n${outcome.text}`, isError: true, metadata: { ...outcome.metadata, code } };
   }
 
-  async #fail(error: unknown): Promise<Outcome> {
+  async #fail(error: unknown): Promise<CallOutcome> {
     this.#emitter?.finish();
     const { taskId } = this.#ids;
     const turn = this.#turn;
@@ -243,7 +243,7 @@ export class AgentToolCall {
   }
 
   /** Cancels the task of a call that was aborted, unless it is to be left running, and says what became of it. */
-  async #endAborted(id: string): Promise<Outcome> {
+  async #endAborted(id: string): Promise<CallOutcome> {
     if (this.#detaches) return failed("ABORTED", `The wait for A2A task ${id} was aborted`, KEEPS_RUNNING);
     const context = afterAbort(this.#context, CANCEL_MS);
     try {

@@ -10,7 +10,7 @@ import { joinText, type Part } from "../../protocol/message.ts";
 import type { Task } from "../../protocol/task.ts";
 import type { HostedMetadata } from "../../tool/hosted.ts";
 import type { ToolResult } from "../../tool/tool.ts";
-import { type Answer, answerOf } from "../answer/answer.ts";
+import { answerOf, type TurnAnswer } from "../answer/answer.ts";
 import { isAnswerPart, isInnerPart } from "../answer/conventions.ts";
 import type { AgentQuestion } from "../answer/question.ts";
 import { render } from "../answer/render.ts";
@@ -22,7 +22,7 @@ import type { UsableMode } from "./offered_skills.ts";
 /** How a call can be continued: the argument to give the task's id in, and a sentence that tells a model so. */
 type Next = [argument: "replyTo" | "waitFor", advice: (id: string) => string];
 
-export interface Outcome {
+export interface CallOutcome {
   text: string;
   isError: boolean;
   next?: Next;
@@ -61,14 +61,14 @@ function linesOf(pieces: Part[][] = []): string {
 }
 
 /** The tool's result. `id` is what its reader is to continue with. */
-export function resultOf({ text, isError, next, soFar, metadata }: Outcome, id: string): ToolResult {
+export function resultOf({ text, isError, next, soFar, metadata }: CallOutcome, id: string): ToolResult {
   const advice = next?.[1](id) ?? "";
   const said = linesOf(soFar);
   if (next) Object.assign(metadata, { next: { [next[0]]: id }, advice });
   return { output: text + advice + (said && `\nWhat it had said so far:\n${said}`), isError, metadata };
 }
 
-export function failed(code: ErrorCode, text: string, next?: Next): Outcome {
+export function failed(code: ErrorCode, text: string, next?: Next): CallOutcome {
   return { text, isError: true, next, metadata: { code } };
 }
 
@@ -115,7 +115,12 @@ function dataOf(attachments: Part[], output?: UsableMode): HostedMetadata {
 }
 
 /** The outcome of a turn that is over. There is no `task` for a direct reply, and `typed` is a typed skill's output. */
-export function answered(config: AgentConfig, task: Task | undefined, answer: Answer, typed?: UsableMode): Outcome {
+export function answered(
+  config: AgentConfig,
+  task: Task | undefined,
+  answer: TurnAnswer,
+  typed?: UsableMode,
+): CallOutcome {
   const id = task?.id ?? "";
   const state = task?.status.state ?? "completed";
   const isError = state !== "completed" && state !== "input-required";
@@ -153,7 +158,7 @@ export function answered(config: AgentConfig, task: Task | undefined, answer: An
   return { text: `A2A task ${id} ${state}${why && `: ${why}`}`, isError, next, soFar: said ? pieces : [], metadata };
 }
 
-function timedOut({ context, tracker, task, isStalled }: FollowedTurn, id: string, defaultMs?: number): Outcome {
+function timedOut({ context, tracker, task, isStalled }: FollowedTurn, id: string, defaultMs?: number): CallOutcome {
   const state = task?.status.state ?? "unknown";
   const text = `A2A task ${id} timed out after ${defaultMs ?? context.timeout}ms (state=${state})`;
   if (tracker.awaitsSignIn) {
@@ -167,7 +172,7 @@ function timedOut({ context, tracker, task, isStalled }: FollowedTurn, id: strin
 }
 
 /** The outcome of a turn that could not be followed to its end. `defaultMs` is set if that limit was in force. */
-export function cutShort(turn: FollowedTurn, error: unknown, taskId?: string, defaultMs?: number): Outcome {
+export function cutShort(turn: FollowedTurn, error: unknown, taskId?: string, defaultMs?: number): CallOutcome {
   const { context: { config }, hasSent, polls, task } = turn;
   const { code, message } = config.explain(error);
   if (code === "LIMIT_EXCEEDED") return failed(code, message);
