@@ -1,6 +1,5 @@
 import { isObject } from "../lib/json.ts";
 import type { Auth } from "../server/access.ts";
-import { withToken } from "../tool/caller.ts";
 import { optionsError } from "./errors.ts";
 
 /** The token in a request's `Authorization` header. */
@@ -54,7 +53,8 @@ export function bearerAuth(tokens: Record<string, string | undefined>): Auth {
     if (!given) return undefined;
     let id: string | undefined;
     for (const [token, owner] of owners) if (constantTimeEqual(given, token)) id = owner;
-    return id === undefined ? undefined : withToken({ id }, given);
+    // The token is not enumerable, so that it stays out of JSON and logs.
+    return id === undefined ? undefined : Object.defineProperty({ id }, "token", { value: given });
   };
   auth.scheme = { scheme: "Bearer" };
   return auth;

@@ -6,10 +6,9 @@ import type { Reply } from "../../http/request.ts";
 import type { AgentCard } from "../../protocol/card.ts";
 import { readCard } from "../../protocol/dialects/calling/read_card.ts";
 import { CARD_HEADERS } from "../../protocol/dialects/calling/request.ts";
-import { type CallContext, retrying } from "../calls/call_context.ts";
 import { codeOf, isRetryable, RemoteError } from "../errors.ts";
 import { isHtml, statusError } from "../transport/agent_response.ts";
-import type { Http } from "../transport/http.ts";
+import { type Http, retrying, type SendContext } from "../transport/http.ts";
 
 /** A card, and the URL that served it. */
 export interface FoundCard {
@@ -79,7 +78,7 @@ function parseCard(body: string): unknown {
 }
 
 /** The card at one address, or `undefined` if nothing is there. */
-async function fetchCard(http: Http, address: CardAddress, context: CallContext): Promise<FoundCard | undefined> {
+async function fetchCard(http: Http, address: CardAddress, context: SendContext): Promise<FoundCard | undefined> {
   const { url, displayUrl } = address;
   const get = (extra?: Record<string, string>): Promise<Reply> => {
     const headers = { accept: "application/json", ...extra };
@@ -104,7 +103,7 @@ async function fetchCard(http: Http, address: CardAddress, context: CallContext)
   throw new RemoteError("CARD_INVALID", `${displayUrl} is ${what}, not an agent card; set "card" to the card's URL`);
 }
 
-export async function findCard(http: Http, context: CallContext): Promise<FoundCard> {
+export async function findCard(http: Http, context: SendContext): Promise<FoundCard> {
   const { agent, id, credentials } = context.config;
   const addresses = cardAddresses(agent.card, http.cardUrl);
   const failures: CallcardError[] = [];

@@ -1,4 +1,5 @@
 import { quote } from "../../lib/quote.ts";
+import { retry } from "../../lib/retry.ts";
 import type { Deadline } from "../../lib/with_timeout.ts";
 import type { Failure, FailureKind } from "../../http/failure.ts";
 import { isPrivate } from "../../http/host.ts";
@@ -34,6 +35,16 @@ const CODES: Partial<Record<FailureKind, ErrorCode>> = {
 
 function dropsTls(from: URL, to: URL): boolean {
   return from.protocol === "https:" && to.protocol === "http:";
+}
+
+/** Repeats an attempt with back-off, while `when` says so and the wait would leave time for another. */
+export function retrying<T>(
+  { deadline: { endsAt, signal } }: SendContext,
+  retries: number,
+  when: (error: unknown) => boolean,
+  attempt: () => Promise<T>,
+): Promise<T> {
+  return retry({ firstMs: 50, jitter: 0.5, retries, when, until: endsAt, signal }, attempt);
 }
 
 /** Makes one agent's requests, and decides where they and its credentials may go. */
