@@ -61,7 +61,7 @@ export function ownerOf(caller: Caller | undefined): string {
  * Stored before the owner of a task whose send was answered with a message, since a store lists by owner and that task
  * belongs in no list.
  */
-export const REPLIED = "-";
+const REPLIED = "-";
 
 /** Every name under which an owner's tasks are stored. */
 export function storedOwners(owner: string): string[] {
@@ -72,7 +72,11 @@ export function isOwnedBy(record: TaskRecord, owner: string): boolean {
   return storedOwners(owner).includes(record.owner);
 }
 
-/** Whether the task's send was answered with a message in place of the task. */
+/** The record of a task whose send is answered with a message in place of the task. */
+export function replied(record: TaskRecord): TaskRecord {
+  return { ...record, owner: REPLIED + record.owner };
+}
+
 export function isReplied(record: TaskRecord): boolean {
   return record.owner.startsWith(REPLIED);
 }

@@ -14,11 +14,10 @@ const RETRY_MS = 250;
 export type LoadTask = (known: TaskRecord) => Promise<TaskRecord | undefined>;
 
 export interface FeedReader {
+  readonly callerId: string | undefined;
   /** Called when anything about the feed has changed. `updates` are given if they alone led to its version. */
   receive(updates?: readonly TaskUpdate[]): void;
   fail(error: unknown): void;
-  /** Stops it counting as open. */
-  release(): void;
 }
 
 /**
@@ -92,7 +91,6 @@ export class Feed {
     this.#unwatch();
     this.#onClose();
     this.#onClose = undefined;
-    for (const reader of this.readers) reader.release();
   }
 
   #onWrite(version: number | undefined, updates: readonly TaskUpdate[] | undefined): void {

@@ -16,11 +16,10 @@ import { updateWithRetry } from "../records/update_with_retry.ts";
 import { Refusal } from "../refusal.ts";
 import { isRepeatIn, MessageAcceptor, type Scope } from "./accept_message.ts";
 import { DueWork } from "./due_work.ts";
-import { listTasks } from "./listing.ts";
+import { listTasks, shownTask, taskFor } from "./listing.ts";
 import { Recovery } from "./recovery.ts";
 import { Runner } from "./runner.ts";
 import type { RunningTurn } from "./running_turn.ts";
-import { shownTask, taskFor } from "./shown_task.ts";
 import { type Stream, type Subscription, Subscriptions } from "./subscription.ts";
 import { timeOrderedId } from "./time_ordered_id.ts";
 

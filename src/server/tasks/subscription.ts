@@ -9,7 +9,6 @@ import { visibleTask } from "../records/steps.ts";
 import { Refusal } from "../refusal.ts";
 import { Feed, type FeedReader, type LoadTask } from "./feed.ts";
 import type { Recovery } from "./recovery.ts";
-import { tally } from "./tally.ts";
 
 /** A reader that is this many updates behind loses its queue, and later catches up in one step. */
 const MAX_BACKLOG = 4096;
@@ -41,8 +40,6 @@ export class Subscriptions {
   readonly #server: ServerContext;
   readonly #recovery: Recovery;
   readonly #feeds = new Map<string, Feed>();
-  /** How many each caller has open. */
-  readonly #counts = new Map<string, number>();
   #failure: unknown;
 
   constructor(server: ServerContext, recovery: Recovery) {
@@ -58,23 +55,12 @@ export class Subscriptions {
   /** Follows a task from `record` on, including whatever was written since it was read. */
   async follow(record: TaskRecord, { runtime, untilTerminal, callerId, isNew }: FollowOptions): Promise<Subscription> {
     const { id } = record.task;
-    const max = this.#server.limits.subscriptionsPerCaller;
-    if (callerId !== undefined) {
-      if ((this.#counts.get(callerId) ?? 0) >= max) {
-        throw new Refusal(
-          "BUSY",
-          `You have ${max} subscriptions open (limits.subscriptionsPerCaller): close one first`,
-        );
-      }
-      tally(this.#counts, callerId, 1);
-    }
+    if (callerId !== undefined) this.#checkRoomFor(callerId);
     const feed = this.#feeds.get(id) ?? new Feed(this.#server, record, () => this.#feeds.delete(id));
     // A feed that has not heard of this version may have lost a notification.
     const mayHaveMissed = feed.readers.size ? feed.version < record.version : !isNew;
     const load: LoadTask = (known) => this.#recovery.load(id, runtime, known);
-    const subscription = new Subscription(feed, record, load, untilTerminal ? isTerminal : isSettled, () => {
-      if (callerId !== undefined) tally(this.#counts, callerId, -1);
-    });
+    const subscription = new Subscription(feed, record, load, untilTerminal ? isTerminal : isSettled, callerId);
     this.#feeds.set(id, feed);
     if (this.#failure) subscription.fail(this.#failure);
     if (mayHaveMissed) await feed.read(load);
@@ -86,12 +72,24 @@ export class Subscriptions {
     this.#failure = error;
     for (const { readers } of this.#feeds.values()) readers.forEach((reader) => reader.fail(error));
   }
+
+  #checkRoomFor(callerId: string): void {
+    const max = this.#server.limits.subscriptionsPerCaller;
+    if (max === Infinity) return;
+    let count = 0;
+    for (const { readers } of this.#feeds.values()) {
+      for (const reader of readers) if (reader.callerId === callerId) count++;
+    }
+    if (count < max) return;
+    throw new Refusal("BUSY", `You have ${max} subscriptions open (limits.subscriptionsPerCaller): close one first`);
+  }
 }
 
 /** One reader's place in a task's feed. */
 export class Subscription implements FeedReader {
   /** The last update has been handed out. */
   ended = false;
+  readonly callerId: string | undefined;
   readonly #feed: Feed;
   readonly #load: LoadTask;
   readonly #isLast: typeof isSettled;
@@ -102,13 +100,12 @@ export class Subscription implements FeedReader {
   #queue: TaskUpdate[] | undefined = [];
   #version: number;
   #failure: unknown;
-  #onRelease: (() => void) | undefined;
 
-  constructor(feed: Feed, record: TaskRecord, load: LoadTask, isLast: typeof isSettled, onRelease: () => void) {
+  constructor(feed: Feed, record: TaskRecord, load: LoadTask, isLast: typeof isSettled, callerId: string | undefined) {
     this.#feed = feed;
     this.#load = load;
     this.#isLast = isLast;
-    this.#onRelease = onRelease;
+    this.callerId = callerId;
     this.#seen = visibleTask(record.task);
     this.#version = record.version;
     feed.readers.add(this);
@@ -161,15 +158,9 @@ export class Subscription implements FeedReader {
 
   close(): void {
     this.ended = true;
-    this.release();
     this.#feed.readers.delete(this);
     if (!this.#feed.readers.size) this.#feed.close();
     this.#notifier.notify();
-  }
-
-  release(): void {
-    this.#onRelease?.();
-    this.#onRelease = undefined;
   }
 }
 
