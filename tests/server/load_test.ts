@@ -4,6 +4,7 @@ import { memoryStore } from "../../mod.ts";
 import { foldAll } from "../../src/protocol/fold.ts";
 import { fakeClock } from "../clock.ts";
 import {
+  aborted,
   agentWith,
   answerOf,
   byName,
@@ -107,7 +108,7 @@ test("one caller's limits on running tasks and subscriptions leave the others fr
 });
 
 test("a repeated message finds its task, although that task holds the last slot", async () => {
-  const anyTurn = skill((task) => scripted.run({ ...task, history: [] }));
+  const anyTurn = skill((task) => task.text === "hang" ? aborted(task.signal).then(() => "late") : scripted.run(task));
   await using agent = await agentWith([anyTurn], { auth: byName, limits: { runningTasks: 1 } });
   const [ann, bob] = ["ann", "bob"].map(agent.as);
   const paramsOf = (text, more) => ({ message: message(text, more), configuration: { returnImmediately: true } });
