@@ -28,7 +28,7 @@ terminalTest("the tutorial works as it is printed", async () => {
   const serveWords = [...wordsOf(blocks("sh").at(-1)), "--port", String(port)];
   await using folder = await folderWith({ "cafe.mjs": plain });
   {
-    await using server = folder.start(serveWords);
+    await using server = folder.spawn(serveWords);
     await server.until(/Serving Cafe/);
     for (const [command, ...printed] of calls.split("$ ").slice(1).map((step) => step.split("\n"))) {
       const { code, stdout, stderr } = await folder.run(wordsOf(command));
@@ -39,7 +39,7 @@ terminalTest("the tutorial works as it is printed", async () => {
   }
 
   await folder.write("cafe.mjs", asking);
-  await using server = folder.start(serveWords);
+  await using server = folder.spawn(serveWords);
   await server.until(/"cafe": .* left out/);
   await server.until(/Serving Cafe/);
   const [command, ...lines] = question.trim().slice(2).split("\n");
