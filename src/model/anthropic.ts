@@ -4,9 +4,9 @@ import { type AssistantChatMessage, type ChatMessage, parseArguments, usageOf } 
 import {
   type ApiStyle,
   messageFrom,
+  type ModelReply,
   type ModelRequest,
   objectOf,
-  type Reply,
   type ReplyBuilder,
   tokensOf,
 } from "./style.ts";
@@ -62,7 +62,7 @@ function writeMessages({ messages, validThinking }: ModelRequest): JsonObject[] 
 }
 
 /** `streamedInput` has the arguments of streamed calls, which unlike a whole reply's may be malformed. */
-function readReply(raw: JsonObject, streamedInput?: Map<JsonObject, string>): Reply {
+function readReply(raw: JsonObject, streamedInput?: Map<JsonObject, string>): ModelReply {
   const blocks = listOf(raw.content).filter(isObject);
   const content = blocks.map((block) => block.type === "text" ? textOf(block.text) ?? "" : "").join("");
   const calls = blocks.filter((block) => block.type === "tool_use")

@@ -1,5 +1,5 @@
 // Gets one reply from a model: in the style that its endpoint takes, streamed or whole, and again after a failure.
-import type { Reply as HttpReply } from "../http/request.ts";
+import type { Reply } from "../http/request.ts";
 import { isEventStream } from "../http/sse.ts";
 import { tryParse } from "../lib/json.ts";
 import { retryDelayMs } from "../lib/retry.ts";
@@ -8,7 +8,7 @@ import type { RunEvent } from "./client.ts";
 import { errorIn, gistOf, ModelEndpoint, reasonOf } from "./endpoint.ts";
 import { ModelError } from "./errors.ts";
 import type { ClientSettings } from "./options.ts";
-import { type ApiStyle, type ModelRequest, objectOf, type Reply } from "./style.ts";
+import { type ApiStyle, type ModelReply, type ModelRequest, objectOf } from "./style.ts";
 
 /** The statuses with which an endpoint refuses a request for its form. */
 const REFUSALS = [400, 404, 422];
@@ -17,7 +17,7 @@ const BACKOFF = { firstMs: 500, maxMs: 8000, jitter: 0.25 };
 
 /** A request that the endpoint has accepted. */
 interface Accepted {
-  response: HttpReply;
+  response: Reply;
   endpoint: ModelEndpoint;
   style: ApiStyle;
 }
@@ -48,7 +48,7 @@ async function send(request: ModelRequest, settings: ClientSettings, signal: Abo
   }
 }
 
-async function readWhole({ response, endpoint, style }: Accepted): Promise<Reply> {
+async function readWhole({ response, endpoint, style }: Accepted): Promise<ModelReply> {
   const text = await response.text();
   const json = objectOf(tryParse(text));
   const reply = !errorIn(json) && style.read(json);
@@ -62,7 +62,7 @@ export async function* ask(
   request: ModelRequest,
   settings: ClientSettings,
   signal: AbortSignal,
-): AsyncGenerator<RunEvent, Reply> {
+): AsyncGenerator<RunEvent, ModelReply> {
   let givenLength = 0;
 
   function* give(text: string): Generator<RunEvent> {
@@ -71,7 +71,9 @@ export async function* ask(
     if (text) yield { type: "text", text };
   }
 
-  async function* readStream({ response, endpoint, style }: Accepted): AsyncGenerator<RunEvent, Reply | undefined> {
+  async function* readStream(
+    { response, endpoint, style }: Accepted,
+  ): AsyncGenerator<RunEvent, ModelReply | undefined> {
     const builder = style.assemble();
     for await (const events of response.events(settings.maxResponseBytes)) {
       for (const { event, data } of events) {

@@ -6,7 +6,7 @@ import { type AssistantChatMessage, type ChatMessage, type ChatToolCall, usageOf
 import type { Client, RunEvent, RunOptions, RunResult } from "./client.ts";
 import { ModelError, modelError } from "./errors.ts";
 import { type ClientOptions, type ClientSettings, settingsOf } from "./options.ts";
-import type { Reply } from "./style.ts";
+import type { ModelReply } from "./style.ts";
 import { checkThinking } from "./thinking.ts";
 import { runTools } from "./tool_round.ts";
 
@@ -16,7 +16,7 @@ function lastReplyText(messages: ChatMessage[]): string {
   return messages.slice(start).map(({ content }) => content).join("");
 }
 
-function checkReply({ message, refusal, cutOff, paused }: Reply, earlierText: string, model: string): void {
+function checkReply({ message, refusal, cutOff, paused }: ModelReply, earlierText: string, model: string): void {
   if (refusal) throw modelError(model, "MODEL_REFUSED", `it refused: ${refusal}; change the request`);
   if (cutOff) {
     const fix = 'raise "maxTokens", which counts thinking too, or shorten the history';

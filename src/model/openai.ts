@@ -6,10 +6,10 @@ import {
   type ApiStyle,
   bearerHeaders,
   messageFrom,
+  type ModelReply,
   type ModelRequest,
   objectOf,
   readArguments,
-  type Reply,
   type ReplyBuilder,
   resultText,
   tokensOf,
@@ -80,7 +80,7 @@ function readReplay(raw: JsonObject, calls: JsonObject[]): ChatReplay {
   };
 }
 
-function readReply(raw: JsonObject, finishReason: unknown, rawUsage: unknown): Reply {
+function readReply(raw: JsonObject, finishReason: unknown, rawUsage: unknown): ModelReply {
   const calls = listOf(raw.tool_calls).filter(isObject);
   const openai = readReplay(raw, calls);
   const message = messageFrom(

@@ -5,9 +5,9 @@ import {
   type ApiStyle,
   bearerHeaders,
   messageFrom,
+  type ModelReply,
   type ModelRequest,
   objectOf,
-  type Reply,
   type ReplyBuilder,
   resultText,
   tokensOf,
@@ -66,7 +66,7 @@ function writeParams(params: JsonObject): JsonObject {
   return written;
 }
 
-function readReply(raw: JsonObject): Reply {
+function readReply(raw: JsonObject): ModelReply {
   const items = listOf(raw.output).filter(isObject);
   const said = items.filter((item) => item.type === "message");
   const content = said.map((item) => partsText(item, "text")).filter(Boolean).join(SEPARATOR);
@@ -101,7 +101,7 @@ function assemble(): ReplyBuilder {
       lastText = frame;
       return `${startsAnotherMessage ? SEPARATOR : ""}${frame.delta}`;
     },
-    finish(): Reply | undefined {
+    finish(): ModelReply | undefined {
       if (!response) return undefined;
       // Some servers give the items only one by one, and others only in the last frame.
       return readReply(items.length < listOf(response.output).length ? response : { ...response, output: items });

@@ -19,7 +19,7 @@ export interface ModelRequest {
   validThinking: ReadonlySet<ChatMessage>;
 }
 
-export interface Reply {
+export interface ModelReply {
   /** A tool call's `id` is empty if the endpoint gave none. */
   message: AssistantChatMessage;
   usage: Usage;
@@ -36,17 +36,17 @@ export interface ReplyBuilder {
   /** Adds one frame, and returns the text in it. */
   add(frame: JsonObject): string;
   /** The reply, or `undefined` if it is not whole. `ended` says whether the stream's last frame was seen. */
-  finish(ended: boolean): Reply | undefined;
+  finish(ended: boolean): ModelReply | undefined;
 }
 
-/** One provider's API, as a translation to and from `ModelRequest` and `Reply`. */
+/** One provider's API, as a translation to and from `ModelRequest` and `ModelReply`. */
 export interface ApiStyle {
   /** The endpoint's path, from the base URL's path without its trailing slash. */
   path(base: string): string;
   headers(apiKey: string): Record<string, string>;
   body(request: ModelRequest, options: { model: string; maxTokens?: number; params: JsonObject }): JsonObject;
   /** Reads a reply that was not streamed, or gives `undefined` if this is not one. */
-  read(body: JsonObject): Reply | undefined;
+  read(body: JsonObject): ModelReply | undefined;
   assemble(): ReplyBuilder;
   isLastFrame(data: string, frame: JsonObject): boolean;
   /** The style to use from now on, if the endpoint's reason for refusing `body` shows that another would work. */

@@ -3,7 +3,7 @@ import type { JsonObject } from "../../../lib/json.ts";
 import { InvalidFields, RPC_CODES } from "../../errors.ts";
 
 /** How an error travels. */
-export interface Failure {
+export interface WireFailure {
   rpcCode: number;
   /** The HTTP status under JSON-RPC, where the spec's own errors come with 200. */
   rpcStatus: number;
@@ -41,7 +41,7 @@ const ROWS: Record<string, Row> = {
 /** Anything else, such as a store's failure. Never 503, which tells a client that nothing ran. */
 const INTERNAL: Row = [500, "INTERNAL", RPC_CODES.INTERNAL_ERROR];
 
-export function failureOf(error: CallcardError): Failure {
+export function failureOf(error: CallcardError): WireFailure {
   const { code } = error;
   const [httpStatus, statusName, ownCode] = ROWS[code] ?? INTERNAL;
   const reason = code === "UNSUPPORTED_MEDIA_TYPE" ? "CONTENT_TYPE_NOT_SUPPORTED" : code;
