@@ -112,7 +112,11 @@ export class Access {
     const auth = this.#auth;
     if (!auth) return undefined;
     const caller = await (req ? auth(request, { req }) : auth(request));
-    if (!caller) throw new Refusal("UNAUTHENTICATED", `Missing or invalid credentials: send ${this.#wanted()}`);
+    if (!caller) {
+      const scheme = this.scheme!;
+      const wanted = "header" in scheme ? `the header "${scheme.header}"` : `"Authorization: ${scheme.scheme} …"`;
+      throw new Refusal("UNAUTHENTICATED", `Missing or invalid credentials: send ${wanted}`);
+    }
     // Callers without an id would all own each other's tasks.
     if (typeof caller.id !== "string" || !caller.id) {
       throw invalidOption('"auth" must give a caller with a string "id"');
@@ -146,21 +150,11 @@ export class Access {
 
   /** The value of `WWW-Authenticate` for a request that was refused. The other arguments are those of `metadata`. */
   challengeFor(request: Request, agentUrl?: () => string, mountPath = ""): string {
-    if (!this.#auth?.provider) return this.challenge;
+    const { scheme } = this;
+    const kind = scheme && "header" in scheme ? `ApiKey header="${scheme.header}"` : `${scheme?.scheme} realm="agent"`;
+    if (!this.#auth?.provider) return kind;
     const resource = agentUrl?.() ?? this.addressOf(request) + mountPath + new URL(request.url).pathname;
-    const url = new URL(metadataUrl(resource, !!agentUrl)).href.replaceAll('"', "%22");
-    return `${this.challenge}, resource_metadata="${url}"`;
-  }
-
-  /** The part of `WWW-Authenticate` that is the same for every request. */
-  get challenge(): string {
-    const { scheme } = this;
-    return scheme && "header" in scheme ? `ApiKey header="${scheme.header}"` : `${scheme?.scheme} realm="agent"`;
-  }
-
-  #wanted(): string {
-    const { scheme } = this;
-    return scheme && "header" in scheme ? `the header "${scheme.header}"` : `"Authorization: ${scheme?.scheme} …"`;
+    return `${kind}, resource_metadata="${new URL(metadataUrl(resource, !!agentUrl)).href.replaceAll('"', "%22")}"`;
   }
 }
 

@@ -72,6 +72,7 @@ export class Ranking<Item extends { order: number }> {
   }
 
   #put(item: Item, place: number): void {
+    if (this.items[place] === item) return;
     this.items[place] = item;
     this.#places.set(item, place);
   }
