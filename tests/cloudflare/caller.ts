@@ -1,5 +1,6 @@
 // A bare A2A 1.0 client, which shows the tests exactly what was sent.
-import { readEvents } from "../../src/http/sse.ts";
+import { readerOf } from "../../src/http/body.ts";
+import { splitEvents } from "../../src/http/sse.ts";
 
 export function message(skillId, text, fields = {}) {
   return { messageId: crypto.randomUUID(), role: "ROLE_USER", parts: [{ text }], metadata: { skillId }, ...fields };
@@ -38,12 +39,15 @@ export function callerAt(url, token) {
   /** Resolves at the first event. `all()` reads on to the end; an error is the last of the events. */
   async function open(method, params) {
     const leaving = new AbortController();
-    const batches = readEvents((await post(method, params)).body, Infinity, RangeError, leaving.signal);
+    const reader = readerOf((await post(method, params)).body, leaving.signal);
+    const split = splitEvents(Infinity);
     const events = [];
     async function read() {
-      const { done, value = [] } = await batches.next();
-      for (const { result, error } of value.map(({ data }) => JSON.parse(data))) events.push(result ?? { error });
-      return !done;
+      const chunk = await reader.read();
+      for (const { result, error } of split(chunk).map(({ data }) => JSON.parse(data))) {
+        events.push(result ?? { error });
+      }
+      return !!chunk;
     }
     async function all() {
       while (await read());
