@@ -20,7 +20,7 @@ import { messageOf } from "../lib/errors.ts";
 import { isObject, type JsonObject } from "../lib/json.ts";
 import { readTextFile } from "../platform/file.ts";
 import { CommandError, isUrl, onlyPositional, parseUrl, UsageError } from "./arguments.ts";
-import { isCard } from "./card/faults.ts";
+import { isCard } from "./card_faults.ts";
 import { printEntry } from "./check.ts";
 import { examine } from "./check/examine.ts";
 import { DEFAULT_CONFIG, entryKey, headersOf, isWrittenSecret, readConfig, withAgentKeys } from "./config.ts";

@@ -7,7 +7,7 @@ import { readTextFile } from "../platform/file.ts";
 import type { AgentCard } from "../protocol/card.ts";
 import { readCard } from "../protocol/dialects/calling/read_card.ts";
 import { CommandError, onlyPositional } from "./arguments.ts";
-import { type CardFault, type CardPath, specFaults } from "./card/faults.ts";
+import { type CardFault, type CardPath, specFaults } from "./card_faults.ts";
 import { chooseAgent, namesFile } from "./config.ts";
 import type { Cli } from "./context.ts";
 import { counted, oneLine } from "./terminal.ts";

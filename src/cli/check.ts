@@ -1,8 +1,9 @@
+import type { Finding } from "../config/inspect.ts";
 import { parseDocument } from "../config/jsonc.ts";
 import { readTextFile } from "../platform/file.ts";
 import { CommandError, onlyPositional } from "./arguments.ts";
-import { isCard } from "./card/faults.ts";
-import { type CheckReport, type EntryReport, examine, type Problem } from "./check/examine.ts";
+import { isCard } from "./card_faults.ts";
+import { type CheckReport, type EntryReport, examine } from "./check/examine.ts";
 import { chooseConfig, chooseEntry, namesFile } from "./config.ts";
 import { type Cli, interruption } from "./context.ts";
 import { counted, oneLine, type TextStyle } from "./terminal.ts";
@@ -23,8 +24,8 @@ function statusOf({ state, verdict }: EntryReport): EntryStatus {
 }
 
 /** Gives the reason rather than the message, since the heading has named the entry. */
-function problemText({ reason, line, column }: Problem, file: string): string {
-  const position = line ? `${file}:${line}:${column}: ` : "";
+function problemText({ reason, place }: Finding, file: string): string {
+  const position = place ? `${file}:${place.line}:${place.column}: ` : "";
   return position + oneLine(reason);
 }
 
@@ -74,8 +75,8 @@ function printReport(cli: Cli, { ok, entries, problems }: CheckReport, file: str
 
 /** The report without the fields that only `printReport` needs. */
 function toJson({ ok, entries, problems }: CheckReport): object {
-  const brief = (problems: Problem[]): object[] =>
-    problems.map(({ message, line, column }) => ({ message, line, column }));
+  const brief = (problems: Finding[]): object[] =>
+    problems.map(({ message, place }) => ({ message, line: place?.line, column: place?.column }));
   const entryJson = ({ error, ...entry }: EntryReport): object => (
     { ...entry, problems: brief(entry.problems), error: error && { code: error.code, message: error.message } }
   );

@@ -1,6 +1,6 @@
 import { assertEquals } from "@std/assert";
 import { bearerAuth } from "../../src/auth/mod.ts";
-import { specFaults } from "../../src/cli/card/faults.ts";
+import { specFaults } from "../../src/cli/card_faults.ts";
 import { rawAgent } from "./agents.ts";
 import { startDesk } from "./desk.ts";
 import { assertFails, assertHas, assertPrints, folderFor, folderWith } from "./kit.ts";

@@ -85,9 +85,15 @@ Deno.test("--watch serves each change to the code or a file of variables, and ou
   await folder.write(".env", "WORD=two");
   await started(3);
   assertEquals(await answerOf(url), "two?");
+  await folder.write("node_modules/a/index.js", "");
+  await folder.write(".hidden/a.ts", "");
+  await folder.write("made/later/new.ts", "");
+  await started(4);
+  await folder.write("mcp.json", {});
+  await started(5);
   server.kill("SIGINT");
   const { code, stderr } = await server.done;
-  assertEquals([code, stderr.match(/\S+(?= changed)/g)], [0, ["mark.ts", "mark.ts", ".env"]]);
+  assertEquals([code, stderr.match(/\S+(?= changed)/g)], [0, ["mark.ts", "mark.ts", ".env", "new.ts", "mcp.json"]]);
 });
 
 Deno.test("On SIGTERM a retry task is handed over, and the next start finishes it without repeating its step", async () => {

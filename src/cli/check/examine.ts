@@ -4,27 +4,18 @@ import { codeOf } from "../../client/errors.ts";
 import type { Agent } from "../../config/agent.ts";
 import { type Env, expand, lookUp, references } from "../../config/env.ts";
 import type { ConfigEntry, Finding } from "../../config/inspect.ts";
+import { withoutUserInfo } from "../../http/url.ts";
 import { CallcardError, messageOf } from "../../lib/errors.ts";
 import { checkedProfile } from "../../server/profile.ts";
 import type { LoadedConfig } from "../../toolkit/config_source.ts";
 import type { McpConnector } from "../../toolkit/mcp_connector.ts";
 import { CommandError, listed } from "../arguments.ts";
-import { specFaults } from "../card/faults.ts";
+import { specFaults } from "../card_faults.ts";
 import type { Config } from "../config.ts";
 import type { Cli } from "../context.ts";
 import { hasLogin } from "../login/credentials.ts";
 import { connector, isOwnEntry, openToolkit } from "../toolkit.ts";
 import { probe } from "./probe.ts";
-
-export interface Problem {
-  message: string;
-  /** The message without the entry's name. */
-  reason: string;
-  /** Whether the entry is dropped because of it. */
-  isFatal?: boolean;
-  line?: number;
-  column?: number;
-}
 
 export interface EntryReport {
   id: string;
@@ -50,7 +41,7 @@ export interface EntryReport {
   unset: string[];
   error?: { code: string; message: string; reason: string };
   /** Mistakes in the config, and what had to be forgiven in the card. */
-  problems: Problem[];
+  problems: Finding[];
 }
 
 export interface CheckReport {
@@ -58,17 +49,13 @@ export interface CheckReport {
   ok: boolean;
   entries: EntryReport[];
   /** The mistakes that belong to no entry. */
-  problems: Problem[];
+  problems: Finding[];
 }
 
 /** A URL ends at a space or a quote. Its query, as written in a config, may hold spaces, and so runs to a quote. */
 const URL_IN_TEXT = /https?:\/\/[^\s"?]*(?:\?[^"]*)?/g;
 
-function toProblem({ message, reason, isFatal, place }: Finding): Problem {
-  return { message, reason, isFatal, line: place?.line, column: place?.column };
-}
-
-function plainProblem(message: string): Problem {
+function plainProblem(message: string): Finding {
   return { message, reason: message };
 }
 
@@ -80,7 +67,7 @@ function targetOf({ agent, server }: ConfigEntry): string | undefined {
 }
 
 function withoutSecrets(url: string): string {
-  return url.replace(/\/\/[^/]*@/, "//").replace(/\?.*/s, "?…");
+  return withoutUserInfo(url).replace(/\?.*/s, "?…");
 }
 
 /** An error may name any URL of the entry or its card, so each URL in it loses its query and password. */
@@ -120,19 +107,16 @@ async function tryAgent(cli: Cli, id: string, agent: Agent, { remote }: Config, 
   const { name, version, capabilities: { streaming }, json } = connection.card;
   const proof = await probe(connection, agent, signal, hasLogin(cli, agent, remote.env)).catch(failed);
   // Only now, since the read may have shown that the card is wrong about its dialect.
-  const { dialect, binding, endpoint } = connection;
-  const cardFaults = specFaults(json).faults.map(({ message }) => message);
-  return {
-    card: { name, version, streaming },
-    cardFaults,
-    ...proof,
-    dialect,
-    binding,
-    endpoint: withoutSecrets(endpoint),
+  const route = {
+    dialect: connection.dialect,
+    binding: connection.binding,
+    endpoint: withoutSecrets(connection.endpoint),
   };
+  const cardFaults = specFaults(json).faults.map(({ message }) => message);
+  return { card: { name, version, streaming }, cardFaults, ...proof, ...route };
 }
 
-function profileProblems({ a2a }: LoadedConfig): Problem[] {
+function profileProblems({ a2a }: LoadedConfig): Finding[] {
   try {
     checkedProfile(a2a);
     return [];
@@ -148,11 +132,8 @@ export async function examine(cli: Cli, config: Config, signal: AbortSignal): Pr
   const trials = new Map<string, Trial>();
   const start = connector(cli, config);
   const mcp: McpConnector = async (id, server, options) => {
-    const isOwn = isOwnEntry(cli, server, config);
-    trials.set(
-      id,
-      isOwn ? { reason: 'it is "callcard mcp" on this same file' } : { verdict: "works", binding: server.type },
-    );
+    const own: Trial = { reason: 'it is "callcard mcp" on this same file' };
+    trials.set(id, isOwnEntry(cli, server, config) ? own : { verdict: "works", binding: server.type });
     return await start(id, server, options).catch((error) => {
       trials.set(id, failed(error));
       throw error;
@@ -174,12 +155,11 @@ export async function examine(cli: Cli, config: Config, signal: AbortSignal): Pr
     // The last problem of an entry that failed says why. Its trial, if that failed too, also has the code.
     const failure = row?.state === "failed" ? problems.at(-1) : undefined;
     const trial: Trial | undefined = server ? trials.get(id) : agentTrials[index];
-    const warnings = problems.filter((text) =>
-      text !== failure && !entry.problems.some(({ message }) => message === text)
-    );
+    const known = [failure, ...entry.problems.map(({ message }) => message)];
+    const warnings = problems.filter((text) => !known.includes(text));
     return {
       ...{ id, source, state, reason, target: targetOf(entry), tools, unset: unsetVariables(entry, config.env) },
-      problems: [...entry.problems.map(toProblem), ...warnings.map(plainProblem)],
+      problems: [...entry.problems, ...warnings.map(plainProblem)],
       ...trial,
       ...failure && !trial?.error && failed(new CommandError(failure)),
     };
@@ -188,6 +168,6 @@ export async function examine(cli: Cli, config: Config, signal: AbortSignal): Pr
   return {
     ok: !entries.some(({ state, verdict }) => state === "dropped" || verdict === "fails"),
     entries,
-    problems: [...config.problems.map(toProblem), ...profileProblems(config), ...tooMany.map(plainProblem)],
+    problems: [...config.problems, ...profileProblems(config), ...tooMany.map(plainProblem)],
   };
 }

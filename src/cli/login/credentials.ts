@@ -38,10 +38,8 @@ function requiredScopes(card: JsonObject, name: string): string[] {
 export function signInSchemes(card: AgentCard | undefined): SignInScheme[] {
   const json = fieldsOf(card?.json);
   return Object.entries(isObject(json.securitySchemes) ? json.securitySchemes : {}).flatMap(([name, value]) => {
-    const outer = fieldsOf(value);
-    const scheme = fieldsOf(
-      outer.oauth2SecurityScheme ?? outer.openIdConnectSecurityScheme ?? fieldsOf(outer.scheme).value ?? outer,
-    );
+    const { oauth2SecurityScheme, openIdConnectSecurityScheme, scheme: wrapped } = fieldsOf(value);
+    const scheme = fieldsOf(oauth2SecurityScheme ?? openIdConnectSecurityScheme ?? fieldsOf(wrapped).value ?? value);
     const flows = fieldsOf(scheme.flows);
     const code = fieldsOf(flows.authorizationCode);
     const device = fieldsOf(flows.deviceCode);
@@ -107,13 +105,8 @@ export function loginCredentials(cli: Cli, env: Env, commandFor: (id?: string) =
     if (!login.refreshToken) return stillWorks ? login : undefined;
     const renewal = renewals.get(key) ?? renew(cli, key, login).finally(() => renewals.delete(key));
     renewals.set(key, renewal);
-    try {
-      const renewed = await renewal;
-      return renewed && isBefore(renewed.expiresAt) ? renewed : undefined;
-    } catch (error) {
-      if (stillWorks) return login;
-      throw error;
-    }
+    const renewed = await renewal.catch((error) => stillWorks ? login : Promise.reject(error));
+    return renewed && isBefore(renewed.expiresAt) ? renewed : undefined;
   }
 
   const credentials: LoginCredentials = async (asked) => {
@@ -129,10 +122,8 @@ export function loginCredentials(cli: Cli, env: Env, commandFor: (id?: string) =
     const key = loginKey(agent, env);
     const saved = savedLogin(key, isNeeded);
     if (!saved) return isNeeded ? required("you are not logged in to it") : undefined;
-    const login = await usable(key, saved, refused?.headers.authorization).catch((error) => {
-      if (!mayGoWithout) throw error;
-      return undefined;
-    });
+    const login = await usable(key, saved, refused?.headers.authorization)
+      .catch((error) => mayGoWithout ? undefined : Promise.reject(error));
     if (!login) return required("your login has expired");
     const { origin } = new URL(request.url);
     if (!login.origins.includes(origin)) return required(`your login was not made for ${quote(origin)}`);

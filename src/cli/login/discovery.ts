@@ -39,6 +39,13 @@ interface Encounter {
   challenge?: string;
 }
 
+interface Search extends Encounter {
+  origins: string[];
+  options: RemoteOptions;
+  /** Why each address that was tried gave nothing. */
+  misses: string[];
+}
+
 export function loginFailed(why: string, cause?: unknown): CallcardError {
   return new CallcardError("LOGIN_FAILED", `Cannot log in: ${why}`, { cause });
 }
@@ -67,109 +74,95 @@ function withoutSlash(text: string): string {
   return text.replace(/\/$/, "");
 }
 
-/** Reads what an agent and its provider publish, at addresses that are safe to visit on a card's word. */
-class Discovery {
-  readonly #agentUrl: URL;
-  readonly #origins: string[];
-  readonly #options: RemoteOptions;
-  /** Why each address that was tried gave nothing. */
-  readonly misses: string[] = [];
-
-  constructor(agentUrl: URL, origins: string[], options: RemoteOptions) {
-    this.#agentUrl = agentUrl;
-    this.#origins = origins;
-    this.#options = options;
-  }
-
-  checked(text: string): URL {
-    const url = secureUrl(text);
-    if (!url) throw loginFailed(`the agent or its provider names ${quote(text)}, which is not an https URL`);
-    if (!isPrivate(url.hostname) || isPrivate(this.#agentUrl.hostname) || this.#origins.includes(url.origin)) {
-      return url;
-    }
-    const origin = quote(url.origin);
-    throw loginFailed(
-      `the agent or its provider names ${origin}, a private address; if you trust it, add "allowOrigins": [${origin}]`,
-    );
-  }
-
-  async #json(address: string): Promise<JsonObject | undefined> {
-    const { href } = this.checked(address);
-    return await askProvider(href, this.#options).catch((error) => {
-      this.#options.signal?.throwIfAborted();
-      return void this.misses.push(`${quote(href)} (${messageOf(error)})`);
-    });
-  }
-
-  /** The agent's RFC 9728 metadata. One that describes another resource would get this agent a token for that one. */
-  async resource(challenge?: string): Promise<JsonObject | undefined> {
-    const { origin, pathname } = this.#agentUrl;
-    const named = challengeParameter(challenge, "resource_metadata");
-    const usual = new Set([origin + RESOURCE_METADATA + withoutSlash(pathname), origin + RESOURCE_METADATA]);
-    for (const address of named ? [named] : secureUrl(origin) ? usual : []) {
-      const json = await this.#json(address);
-      const resource = textOf(json?.resource);
-      if (!resource || !textsOf(json?.authorization_servers).length) continue;
-      if (`${origin}${pathname}/`.startsWith(`${withoutSlash(resource)}/`) && resource.startsWith(origin)) return json;
-      throw loginFailed(
-        `the agent's metadata is for ${quote(resource)}, which is not where it is called; tell its owner`,
-      );
-    }
-    return undefined;
-  }
-
-  /** A provider's metadata, which counts only at its issuer's own origin. */
-  async serverAt(address: string): Promise<oauth.AuthorizationServer | undefined> {
-    const json = await this.#json(address);
-    if (!json) return undefined;
-    if (secureUrl(json.issuer)?.origin === new URL(address).origin) return json as oauth.AuthorizationServer;
-    this.misses.push(`${quote(address)} (${json.issuer ? "it is for another issuer" : "it names no issuer"})`);
-    return undefined;
-  }
-
-  async serverOf(issuer: string): Promise<oauth.AuthorizationServer | undefined> {
-    const { origin, pathname } = this.checked(issuer);
-    const path = withoutSlash(pathname);
-    for (const address of [origin + path + OPENID_METADATA, origin + OAUTH_METADATA + path]) {
-      const server = await this.serverAt(address);
-      if (server && withoutSlash(server.issuer) === withoutSlash(issuer)) return server;
-      if (server) this.misses.push(`${quote(address)} (it is for another issuer)`);
-    }
-    return undefined;
-  }
-
-  /** The provider's own word is preferred to the card's, which could pair a real sign-in page with its own token URL. */
-  async fromScheme(scheme: SignInScheme): Promise<Pick<FoundProvider, "server" | "isUndescribed"> | undefined> {
-    const { metadataUrl, authorizationUrl, deviceUrl, tokenUrl } = scheme;
-    const described = metadataUrl && await this.serverAt(metadataUrl);
-    if (described) return { server: described };
-    const start = authorizationUrl ?? deviceUrl;
-    if (!start || !tokenUrl) return undefined;
-    const { origin, pathname } = this.checked(start);
-    const folders = pathname.split("/").slice(0, -1).slice(0, MAX_DEPTH);
-    for (let depth = 1; depth <= folders.length; depth++) {
-      const server = await this.serverOf(origin + folders.slice(0, depth).join("/"));
-      if (server?.authorization_endpoint === start || server?.device_authorization_endpoint === start) {
-        return { server };
-      }
-    }
-    const endpoints = { authorization_endpoint: authorizationUrl, device_authorization_endpoint: deviceUrl };
-    return { server: { issuer: origin, ...endpoints, token_endpoint: tokenUrl }, isUndescribed: true };
-  }
+/** The URL, if it is safe to visit on a card's word. */
+function checked(search: Search, text: string): URL {
+  const url = secureUrl(text);
+  if (!url) throw loginFailed(`the agent or its provider names ${quote(text)}, which is not an https URL`);
+  if (!isPrivate(url.hostname) || isPrivate(search.url.hostname) || search.origins.includes(url.origin)) return url;
+  const fix = `if you trust it, add "allowOrigins": [${quote(url.origin)}]`;
+  throw loginFailed(`the agent or its provider names ${quote(url.origin)}, a private address; ${fix}`);
 }
 
-async function search(discovery: Discovery, { card, challenge }: Encounter): Promise<FoundProvider | undefined> {
+async function published(search: Search, address: string): Promise<JsonObject | undefined> {
+  const { href } = checked(search, address);
+  return await askProvider(href, search.options).catch((error) => {
+    search.options.signal?.throwIfAborted();
+    return void search.misses.push(`${quote(href)} (${messageOf(error)})`);
+  });
+}
+
+/** The agent's RFC 9728 metadata. One that describes another resource would get this agent a token for that one. */
+async function resourceMetadata(search: Search): Promise<JsonObject | undefined> {
+  const { origin, pathname } = search.url;
+  const named = challengeParameter(search.challenge, "resource_metadata");
+  const usual = new Set([origin + RESOURCE_METADATA + withoutSlash(pathname), origin + RESOURCE_METADATA]);
+  for (const address of named ? [named] : secureUrl(origin) ? usual : []) {
+    const json = await published(search, address);
+    const resource = textOf(json?.resource);
+    if (!resource || !textsOf(json?.authorization_servers).length) continue;
+    if (`${origin}${pathname}/`.startsWith(`${withoutSlash(resource)}/`) && resource.startsWith(origin)) return json;
+    throw loginFailed(
+      `the agent's metadata is for ${quote(resource)}, which is not where it is called; tell its owner`,
+    );
+  }
+  return undefined;
+}
+
+/** A provider's metadata, which counts only at its issuer's own origin. */
+async function serverAt(search: Search, address: string): Promise<oauth.AuthorizationServer | undefined> {
+  const json = await published(search, address);
+  if (!json) return undefined;
+  if (secureUrl(json.issuer)?.origin === new URL(address).origin) return json as oauth.AuthorizationServer;
+  search.misses.push(`${quote(address)} (${json.issuer ? "it is for another issuer" : "it names no issuer"})`);
+  return undefined;
+}
+
+async function serverOf(search: Search, issuer: string): Promise<oauth.AuthorizationServer | undefined> {
+  const { origin, pathname } = checked(search, issuer);
+  const path = withoutSlash(pathname);
+  for (const address of [origin + path + OPENID_METADATA, origin + OAUTH_METADATA + path]) {
+    const server = await serverAt(search, address);
+    if (server && withoutSlash(server.issuer) === withoutSlash(issuer)) return server;
+    if (server) search.misses.push(`${quote(address)} (it is for another issuer)`);
+  }
+  return undefined;
+}
+
+/** The provider's own word is preferred to the card's, which could pair a real sign-in page with its own token URL. */
+async function fromScheme(
+  search: Search,
+  scheme: SignInScheme,
+): Promise<Pick<FoundProvider, "server" | "isUndescribed"> | undefined> {
+  const { metadataUrl, authorizationUrl, deviceUrl, tokenUrl } = scheme;
+  const described = metadataUrl && await serverAt(search, metadataUrl);
+  if (described) return { server: described };
+  const start = authorizationUrl ?? deviceUrl;
+  if (!start || !tokenUrl) return undefined;
+  const { origin, pathname } = checked(search, start);
+  const folders = pathname.split("/").slice(0, -1).slice(0, MAX_DEPTH);
+  for (let depth = 1; depth <= folders.length; depth++) {
+    const server = await serverOf(search, origin + folders.slice(0, depth).join("/"));
+    if (server?.authorization_endpoint === start || server?.device_authorization_endpoint === start) {
+      return { server };
+    }
+  }
+  const endpoints = { authorization_endpoint: authorizationUrl, device_authorization_endpoint: deviceUrl };
+  return { server: { issuer: origin, ...endpoints, token_endpoint: tokenUrl }, isUndescribed: true };
+}
+
+async function providerOf(search: Search): Promise<FoundProvider | undefined> {
+  const { card, challenge } = search;
   const schemes = signInSchemes(card);
-  const metadata = await discovery.resource(challenge);
+  const metadata = await resourceMetadata(search);
   const [issuer] = textsOf(metadata?.authorization_servers);
-  const server = issuer && await discovery.serverOf(issuer);
+  const server = issuer && await serverOf(search, issuer);
   const resource = textOf(metadata?.resource);
   if (server) {
     const named = challengeParameter(challenge, "scope")?.split(" ") ?? textsOf(metadata?.scopes_supported);
     return { server, resource, card, scopes: named.length ? named : schemes[0]?.scopes ?? [] };
   }
   for (const scheme of schemes.slice(0, 3)) {
-    const found = await discovery.fromScheme(scheme);
+    const found = await fromScheme(search, scheme);
     if (found) return { ...found, resource, card, scopes: scheme.scopes };
   }
   return undefined;
@@ -177,18 +170,16 @@ async function search(discovery: Discovery, { card, challenge }: Encounter): Pro
 
 /** `origins` are those that the config names for the agent. Every endpoint of the result is safe to visit. */
 export async function findProvider(agent: Agent, origins: string[], options: RemoteOptions): Promise<FoundProvider> {
-  const met = await encounter(agent, options);
-  const discovery = new Discovery(met.url, origins, options);
-  const found = await search(discovery, met);
+  const search: Search = { ...await encounter(agent, options), origins, options, misses: [] };
+  const found = await providerOf(search);
   if (!found?.server.token_endpoint) {
-    const tried = discovery.misses.length ? ` (tried ${discovery.misses.slice(-4).join(", ")})` : "";
-    throw loginFailed(
-      `no provider was found from the agent's card or its 401${tried}; if it takes a fixed token, use "headers"`,
-    );
+    const tried = search.misses.length ? ` (tried ${search.misses.slice(-4).join(", ")})` : "";
+    const fix = 'if it takes a fixed token, use "headers"';
+    throw loginFailed(`no provider was found from the agent's card or its 401${tried}; ${fix}`);
   }
   for (const name of ENDPOINTS) {
     const endpoint = found.server[`${name}_endpoint`];
-    if (endpoint) discovery.checked(endpoint);
+    if (endpoint) checked(search, endpoint);
   }
   return found;
 }

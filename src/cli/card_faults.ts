@@ -1,9 +1,9 @@
 // Finds where a card breaks the specification. The client forgives most of this; other clients do not.
-import { closest } from "../../config/closest.ts";
-import { isObject, type JsonObject, listOf } from "../../lib/json.ts";
-import { quote } from "../../lib/quote.ts";
-import { readCard } from "../../protocol/dialects/calling/read_card.ts";
-import { CARD_V03, CARD_V1, type Shape } from "../../protocol/card_shape.ts";
+import { closest } from "../config/closest.ts";
+import { isObject, type JsonObject, listOf } from "../lib/json.ts";
+import { quote } from "../lib/quote.ts";
+import { CARD_V03, CARD_V1, type Shape } from "../protocol/card_shape.ts";
+import { readCard } from "../protocol/dialects/calling/read_card.ts";
 
 /** The keys and indexes that lead from the card to a value. */
 export type CardPath = (string | number)[];
