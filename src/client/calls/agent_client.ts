@@ -18,8 +18,8 @@ import type { FoundCard } from "../card/find_card.ts";
 import { badResponse, codeOf, isInterrupted, isRetryable, RemoteError, wasUnsent } from "../errors.ts";
 import type { AgentConfig } from "../transport/agent_config.ts";
 import { type OnResult, readResults } from "../transport/agent_response.ts";
-import type { Http } from "../transport/http.ts";
-import { type CallContext, retrying } from "./call_context.ts";
+import { type Http, retrying } from "../transport/http.ts";
+import type { CallContext } from "./call_context.ts";
 import { conversationKey } from "./conversation.ts";
 import { AgentCoreSessions, isSession, SESSION_HEADER } from "./sessions.ts";
 

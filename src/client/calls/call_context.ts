@@ -1,4 +1,3 @@
-import { retry } from "../../lib/retry.ts";
 import { Deadline } from "../../lib/with_timeout.ts";
 import type { ToolContext } from "../../tool/tool.ts";
 import { RemoteError } from "../errors.ts";
@@ -45,14 +44,4 @@ export function nextStep(context: CallContext, maxMs = Infinity): CallContext {
 /** The same call with `ms` more in which to clean up, although it has been aborted. */
 export function afterAbort(context: CallContext, ms: number): CallContext {
   return { ...context, signal: undefined, deadline: deadlineOf(ms) };
-}
-
-/** Repeats an attempt with back-off, while `when` says so and the wait would leave time for another. */
-export function retrying<T>(
-  { deadline: { endsAt, signal } }: CallContext,
-  retries: number,
-  when: (error: unknown) => boolean,
-  attempt: () => Promise<T>,
-): Promise<T> {
-  return retry({ firstMs: 50, jitter: 0.5, retries, when, until: endsAt, signal }, attempt);
 }
