@@ -1,5 +1,5 @@
 import { createParser, type EventSourceMessage } from "eventsource-parser";
-import { readerOf, utf8 } from "./body.ts";
+import { utf8 } from "./body.ts";
 import { TOO_LARGE } from "./failure.ts";
 
 /** Cuts a stream's text into events. It throws `TOO_LARGE` once an unfinished one has passed `maxLength`. */
@@ -39,22 +39,4 @@ export function splitEvents(
     else splitter.end?.();
     return events.splice(0);
   };
-}
-
-export async function* readEvents(
-  body: ReadableStream<Uint8Array>,
-  maxLength: number,
-  _tooLarge: unknown,
-  signal?: AbortSignal,
-): AsyncGenerator<EventSourceMessage[], void> {
-  const reader = readerOf(body, signal);
-  const split = splitEvents(maxLength);
-  try {
-    for (let chunk; (chunk = await reader.read());) {
-      const events = split(chunk);
-      if (events.length) yield events;
-    }
-  } finally {
-    reader.close();
-  }
 }
