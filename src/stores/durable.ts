@@ -6,7 +6,7 @@ import { Feed } from "./feed.ts";
 import { conditionsOf, END_OF, headOf, listedRecordOf, recordOf, writeSnapshot } from "./rows.ts";
 import { fromSortKey, matchKey, MAX_ID_LENGTH, sortKey } from "./rows.ts";
 import type { Claim, ContextRecord, ListedRecord, Store, TaskListener, TaskQuery, TaskRecord } from "./store.ts";
-import { StoreError, type UpdateHint } from "./store.ts";
+import { StoreError } from "./store.ts";
 import type { Tables } from "./tables.ts";
 
 const EXPIRY_BATCH = 500;
@@ -74,7 +74,7 @@ export class DurableStore implements Store {
     });
   }
 
-  update(record: TaskRecord, updates: readonly TaskUpdate[], hint?: UpdateHint): Promise<boolean> {
+  update(record: TaskRecord, updates: readonly TaskUpdate[], hint = record.hint): Promise<boolean> {
     const mayAppend = hint === "append" || record.task.status.state === "working";
     const write = this.#use(async (tables) =>
       tables.update(await headOf(record, mayAppend), {

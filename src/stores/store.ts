@@ -15,6 +15,8 @@ export interface TaskRecord {
   dueAt?: number;
   /** The server's own bookkeeping: small JSON that a store keeps and does not read. */
   notes: JsonObject;
+  /** How best to store this version. It need not be kept. It is here so that a wrapper of `update` cannot drop it. */
+  hint?: UpdateHint;
 }
 
 /** Stops a message that is sent twice from creating two tasks. */

@@ -293,9 +293,9 @@ rule(
     const steps = [[[chunk("a")]], [[chunk("b")], "compact"], [[chunk("c"), status("canceled", 2)], "append"]];
     for (const [updates, hint] of [...steps, [[], "append"], [[]]]) {
       current = next(current, updates, { notes: { step: current.version } });
-      same(await store.update(current, updates, hint), true);
-      same(await store.update(current, updates, hint), false);
-      same(await store.get("t"), current);
+      same(await store.update({ ...current, hint }, updates), true);
+      same(await store.update({ ...current, hint }, updates), false);
+      same({ ...await store.get("t"), hint: undefined }, current);
     }
     same(await listed(store, { state: "canceled" }), [["t"], 1]);
   },

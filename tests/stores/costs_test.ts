@@ -150,7 +150,7 @@ durableTest("a task that ended with an append leaves nothing behind when it expi
   const store = db.open({ retentionMs: 1 });
   await store.create(record("t"));
   const updates = [status("canceled")];
-  await store.update(next(await advance(store, record("t"), [chunk("a")]), updates), updates, "append");
+  await store.update(next(await advance(store, record("t"), [chunk("a")]), updates, { hint: "append" }), updates);
   await eventually(async () => (await store.due(0, 1), !await store.get("t")));
   const table = db.location.startsWith("postgres:") ? "callcard_log" : "callcard_task_texts";
   assertEquals(await db.sql(`SELECT * FROM ${table}`), []);
