@@ -127,9 +127,9 @@ test("a repeated message finds its task, although that task holds the last slot"
 test("a store is never left with much more than taskBytes of progress notes", async () => {
   const store = memoryStore();
   let [logBytes, largest, rewrites] = [0, 0, 0];
-  const update = (record, updates, hint) => {
-    if (hint === "compact") rewrites++;
-    logBytes = hint === "compact" ? 0 : logBytes + JSON.stringify(updates).length;
+  const update = (record, updates) => {
+    if (record.hint === "compact") rewrites++;
+    logBytes = record.hint === "compact" ? 0 : logBytes + JSON.stringify(updates).length;
     largest = Math.max(largest, logBytes);
     return store.update(record, updates);
   };

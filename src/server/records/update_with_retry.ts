@@ -32,7 +32,7 @@ export async function updateWithRetry(store: Store, record: TaskRecord, decide: 
 /** Stores the version after `previous`, and says whether it did. */
 export function writeChange(store: Store, previous: TaskRecord, change: RecordChange): Promise<boolean> {
   const { next, updates } = change;
-  return store.update(next, updates, isSmallAct(previous, change) ? "append" : undefined);
+  return store.update(isSmallAct(previous, change) ? { ...next, hint: "append" } : next, updates);
 }
 
 /**

@@ -203,8 +203,12 @@ export abstract class TurnWriter {
         const change = changeOf(this.record, updates, { skill: this.skillName, remote: this.remote, lease });
         if (ending?.direct) change.next = replied(change.next);
         const { next } = change;
-        isStale = !await (compacts ? store.update(next, updates, "compact") : writeChange(store, this.record, change));
-        if (isStale) continue;
+        isStale = !await (compacts
+          ? store.update({ ...next, hint: "compact" }, updates)
+          : writeChange(store, this.record, change));
+        if (isStale) {
+          continue;
+        }
         this.#adopt(next);
         this.onWrite(next);
       } catch (error) {
