@@ -74,7 +74,8 @@ export class DurableStore implements Store {
     });
   }
 
-  update(record: TaskRecord, updates: readonly TaskUpdate[], hint = record.hint): Promise<boolean> {
+  update(record: TaskRecord, updates: readonly TaskUpdate[]): Promise<boolean> {
+    const { hint } = record;
     const mayAppend = hint === "append" || record.task.status.state === "working";
     const write = this.#use(async (tables) =>
       tables.update(await headOf(record, mayAppend), {

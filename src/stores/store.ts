@@ -98,7 +98,7 @@ export interface Store {
    * once it is durable. `updates` lead from the old `task` to the new one. While both states are `working` nothing else
    * in `task` differs, so a store can append them instead of writing the task again.
    */
-  update(record: TaskRecord, updates: readonly TaskUpdate[], hint?: UpdateHint): Promise<boolean>;
+  update(record: TaskRecord, updates: readonly TaskUpdate[]): Promise<boolean>;
   /** A page of tasks, and how many match in all. */
   list(query: TaskQuery): Promise<{ tasks: Task[]; total: number }>;
   /** Like `list`, for every owner that does not start with `-`. Without it, an admin cannot list tasks. */
