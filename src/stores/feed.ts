@@ -93,7 +93,7 @@ export class Feed {
     if (this.#timer !== undefined || ms === undefined || this.#watched.size === 0) return;
     this.#timer = setTimeout(async () => {
       // Nothing is lost by a failure: the next poll runs the same query.
-      const rows = await this.#tables.versions(this.ids).catch(() => []);
+      const rows = this.#pollMs === undefined ? [] : await this.#tables.versions(this.ids).catch(() => []);
       this.#timer = undefined;
       this.pollEvery(this.#pollMs);
       for (const { id, version } of rows) this.changed(id, version);

@@ -43,11 +43,14 @@ export function callerAt(url, token) {
     const split = splitEvents(Infinity);
     const events = [];
     async function read() {
-      const chunk = await reader.read();
-      for (const { result, error } of split(chunk).map(({ data }) => JSON.parse(data))) {
-        events.push(result ?? { error });
+      for (const known = events.length; events.length === known;) {
+        const chunk = await reader.read();
+        for (const { result, error } of split(chunk).map(({ data }) => JSON.parse(data))) {
+          events.push(result ?? { error });
+        }
+        if (!chunk) return false;
       }
-      return !!chunk;
+      return true;
     }
     async function all() {
       while (await read());
