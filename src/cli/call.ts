@@ -10,7 +10,7 @@ import { openOutFolder } from "./call/files.ts";
 import { carriesData, followTask, terminalLines } from "./call/follow.ts";
 import { Printer, type Step } from "./call/printer.ts";
 import { readRequest, toolArguments } from "./call/request.ts";
-import { chooseConfig, type Config, repeatedOptions, withAgentKeys } from "./config.ts";
+import { chooseConfig, type ChosenConfig, repeatedOptions, withAgentKeys } from "./config.ts";
 import { type Cli, interruption } from "./context.ts";
 import { oneLine } from "./terminal.ts";
 import { connector, mistakesOf, openToolkit } from "./toolkit.ts";
@@ -42,7 +42,7 @@ function suggestions(name: string, toolkit: Toolkit): string[] {
   });
 }
 
-function notFound(cli: Cli, name: string, config: Config, toolkit: Toolkit): CommandError {
+function notFound(cli: Cli, name: string, config: ChosenConfig, toolkit: Toolkit): CommandError {
   const names = toolkit.tools().map((tool) => tool.name);
   const down = toolkit.status().flatMap(({ state, problems }) => state === "failed" ? problems : []);
   const dropped = config.entries.filter(({ state }) => state === "dropped");
@@ -62,7 +62,7 @@ function notFound(cli: Cli, name: string, config: Config, toolkit: Toolkit): Com
 }
 
 /** Starts only the MCP servers that could have a tool of this name, unless that leaves it unfound. */
-async function openFor(cli: Cli, name: string, config: Config, signal: AbortSignal): Promise<Toolkit> {
+async function openFor(cli: Cli, name: string, config: ChosenConfig, signal: AbortSignal): Promise<Toolkit> {
   const connect = connector(cli, config);
   let startsAll = false;
   let skippedAny = false;

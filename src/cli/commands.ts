@@ -1,5 +1,4 @@
 // Every command, with its options and its help.
-import type { Cli } from "./context.ts";
 
 export interface OptionSpec {
   name: string;
@@ -15,8 +14,6 @@ export interface OptionSpec {
 
 export interface CommandSpec {
   name: string;
-  /** A command is loaded only when it runs. `run` gives the exit code. */
-  load(): Promise<{ run(cli: Cli): Promise<number> }>;
   summary: string;
   usage: string[];
   about: string;
@@ -55,7 +52,6 @@ const ACCESS: OptionSpec[] = [
 export const COMMANDS: CommandSpec[] = [
   {
     name: "add",
-    load: () => import("./add.ts"),
     summary: "Check an agent and add it to the config",
     usage: ["URL [options]"],
     about: "Keeps the file's comments and layout, and creates it if it is missing.\n" +
@@ -70,7 +66,6 @@ export const COMMANDS: CommandSpec[] = [
   },
   {
     name: "check",
-    load: () => import("./check.ts"),
     summary: "Show whether each entry of the config works, and why not",
     usage: ["[FILE|URL|KEY] [options]"],
     about: "Loads each agent's card and proves its endpoint with a read that starts no task.\n" +
@@ -81,7 +76,6 @@ export const COMMANDS: CommandSpec[] = [
   },
   {
     name: "card",
-    load: () => import("./card.ts"),
     summary: "Print an agent's card, or check it against the specification",
     usage: ["[URL|FILE|KEY] [options]"],
     about: "Reads only the card, and calls nothing that it names.",
@@ -95,7 +89,6 @@ export const COMMANDS: CommandSpec[] = [
   },
   {
     name: "tools",
-    load: () => import("./tools.ts"),
     summary: "List the tools, for you or for a model",
     usage: ["[FILE|URL] [options]"],
     about: "Lists the tools of every agent and MCP server that works.",
@@ -109,7 +102,6 @@ export const COMMANDS: CommandSpec[] = [
   },
   {
     name: "call",
-    load: () => import("./call.ts"),
     summary: "Call a tool and stream its answer",
     usage: ["TOOL [TEXT|-] [options]", "URL [TOOL] [TEXT|-] [options]"],
     about: "The answer goes to standard output and progress to standard error. A TEXT of -\n" +
@@ -140,7 +132,6 @@ export const COMMANDS: CommandSpec[] = [
   },
   {
     name: "chat",
-    load: () => import("./chat.ts"),
     summary: "Hold a conversation with an agent",
     usage: ["[URL|KEY] [options]"],
     about: "In the chat, /file attaches a file, /skill chooses a skill, and /new starts\n" +
@@ -157,7 +148,6 @@ export const COMMANDS: CommandSpec[] = [
   },
   {
     name: "tasks",
-    load: () => import("./tasks.ts"),
     summary: "List, read, cancel or watch an agent's tasks",
     usage: ["list [URL|KEY] [options]", "get|cancel|watch [URL|KEY] TASK [options]"],
     about: "An admin of a Callcard agent sees everyone's tasks, with their owners, skills,\n" +
@@ -174,7 +164,6 @@ export const COMMANDS: CommandSpec[] = [
   },
   {
     name: "login",
-    load: () => import("./login.ts"),
     summary: "Sign in to an agent",
     usage: ["[KEY|URL] [options]"],
     about: "Finds the agent's provider, shows it, and has you sign in there in a browser.\n" +
@@ -188,7 +177,6 @@ export const COMMANDS: CommandSpec[] = [
   },
   {
     name: "logout",
-    load: () => import("./login.ts").then(({ logout }) => ({ run: logout })),
     summary: "Forget an agent's login",
     usage: ["[KEY|URL] [options]"],
     about: "Removes the tokens from this machine, and asks the provider to revoke them.",
@@ -197,7 +185,6 @@ export const COMMANDS: CommandSpec[] = [
   },
   {
     name: "serve",
-    load: () => import("./serve.ts"),
     summary: "Serve your skills as an A2A agent",
     usage: ["[MODULE] [--skills DIR] [options]"],
     about: "MODULE exports skills: export default [{ name, description, run(task) {…} }].\n" +
@@ -233,7 +220,6 @@ export const COMMANDS: CommandSpec[] = [
   },
   {
     name: "mcp",
-    load: () => import("./mcp.ts"),
     summary: "Offer every tool as one MCP server",
     usage: ["[FILE|URL] [--http ADDRESS] [options]"],
     about: "Speaks MCP on standard input and output, unless you give --http. Add it to\n" +

@@ -18,7 +18,7 @@ import { hideFromLog, loggedFetch } from "./request_log.ts";
 export const DEFAULT_CONFIG = "mcp.json";
 
 /** A config, with only the entry that was chosen if one was, and with the headers of `-H`. */
-export interface Config extends LoadedConfig {
+export interface ChosenConfig extends LoadedConfig {
   /** The path or URL that the user gave, if any. */
   given?: string;
   /** The file's real path. */
@@ -31,7 +31,7 @@ export interface Config extends LoadedConfig {
 export interface ChosenAgent {
   agent: Agent;
   /** What to load it with. */
-  options: Config["remote"] & { id: string };
+  options: ChosenConfig["remote"] & { id: string };
   /** The arguments that choose it again. */
   address: string[];
 }
@@ -97,7 +97,7 @@ function loginCommand(cli: Cli, given: string | undefined, id = ""): string {
 }
 
 /** Reads a file, or makes the config of the one agent at a URL. With a key, it keeps only that entry. */
-export async function readConfig(cli: Cli, given: string | undefined, key?: string): Promise<Config> {
+export async function readConfig(cli: Cli, given: string | undefined, key?: string): Promise<ChosenConfig> {
   const headers = headersOf(cli);
   const source = given && isUrl(given)
     ? { agents: { [parseUrl(given)?.host ?? "agent"]: { card: given } } }
@@ -125,7 +125,7 @@ export async function readConfig(cli: Cli, given: string | undefined, key?: stri
 }
 
 /** `positional` is the argument that a command takes in place of `--config`. */
-export function chooseConfig(cli: Cli, positional?: string): Promise<Config> {
+export function chooseConfig(cli: Cli, positional?: string): Promise<ChosenConfig> {
   if (positional !== undefined && cli.has("config")) {
     throw new UsageError("The config is given twice: as an argument and with --config");
   }
@@ -133,7 +133,7 @@ export function chooseConfig(cli: Cli, positional?: string): Promise<Config> {
 }
 
 /** The config of a command whose argument, if it has one, is an agent's URL or the key of an entry. */
-export function chooseEntry(cli: Cli, word: string | undefined): Promise<Config> {
+export function chooseEntry(cli: Cli, word: string | undefined): Promise<ChosenConfig> {
   return word === undefined || isUrl(word) ? chooseConfig(cli, word) : readConfig(cli, cli.get("config"), word);
 }
 
@@ -160,7 +160,7 @@ export async function chooseAgent(cli: Cli, word: string | undefined): Promise<C
 }
 
 /** A config whose agents have these keys too. */
-export function withAgentKeys(config: Config, more: Partial<Agent>): Config {
+export function withAgentKeys(config: ChosenConfig, more: Partial<Agent>): ChosenConfig {
   const entries = config.entries.map((entry) => ({ ...entry, agent: entry.agent && { ...entry.agent, ...more } }));
   return { ...config, entries };
 }

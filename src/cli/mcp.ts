@@ -10,7 +10,7 @@ import { createToolkit } from "../toolkit/create_toolkit.ts";
 import type { McpConnector } from "../toolkit/mcp_connector.ts";
 import type { Toolkit } from "../toolkit/toolkit.ts";
 import { durationOf, onlyPositional } from "./arguments.ts";
-import { chooseConfig, type Config } from "./config.ts";
+import { chooseConfig, type ChosenConfig } from "./config.ts";
 import { type Cli, interruption, untilAborted } from "./context.ts";
 import { explainListening, type Exposure, exposureOf, leadsTo, startServer } from "./exposure.ts";
 import { counted, oneLine } from "./terminal.ts";
@@ -18,7 +18,7 @@ import { connector, NO_TOOLS, openToolkit, startedFrom } from "./toolkit.ts";
 
 async function offerOverHttp(
   cli: Cli,
-  config: Config,
+  config: ChosenConfig,
   exposure: Exposure,
   signal: AbortSignal,
   waitMs?: number,

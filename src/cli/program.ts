@@ -7,6 +7,21 @@ import { loadEnvFiles } from "./env_file.ts";
 import { hasSystemCode, type Io, processIo } from "./io.ts";
 import { openTerminal, type Terminal } from "./terminal.ts";
 
+/** A command is loaded only when it runs. `run` gives the exit code. */
+const LOADERS: Record<string, () => Promise<{ run(cli: Cli): Promise<number> }>> = {
+  add: () => import("./add.ts"),
+  check: () => import("./check.ts"),
+  card: () => import("./card.ts"),
+  tools: () => import("./tools.ts"),
+  call: () => import("./call.ts"),
+  chat: () => import("./chat.ts"),
+  tasks: () => import("./tasks.ts"),
+  login: () => import("./login.ts"),
+  logout: () => import("./login.ts").then(({ logout }) => ({ run: logout })),
+  serve: () => import("./serve.ts"),
+  mcp: () => import("./mcp.ts"),
+};
+
 /** One that fails does not keep the others from running. */
 async function cleanUp(cli: Cli): Promise<void> {
   const last = cli.cleanUps.pop();
@@ -18,7 +33,7 @@ async function dispatch(words: string[], io: Io, terminal: Terminal): Promise<nu
   if (typeof args === "number") return args;
   const cli = createCli(io, terminal, args);
   await loadEnvFiles(cli);
-  const { run } = await args.load();
+  const { run } = await LOADERS[args.command]();
   return await run(cli).finally(() => cleanUp(cli));
 }
 

@@ -12,7 +12,7 @@ import { createToolkit } from "../toolkit/create_toolkit.ts";
 import type { McpConnection, McpConnector } from "../toolkit/mcp_connector.ts";
 import type { Toolkit, ToolkitOptions } from "../toolkit/toolkit.ts";
 import { parseArguments } from "./arguments.ts";
-import { type Config, DEFAULT_CONFIG } from "./config.ts";
+import { type ChosenConfig, DEFAULT_CONFIG } from "./config.ts";
 import type { Cli } from "./context.ts";
 
 /** The variable that lists the configs which parent processes have open. Any launcher, such as `npx`, passes it on. */
@@ -36,7 +36,7 @@ export function startedFrom(cli: Cli, file: string | undefined): boolean {
 }
 
 /** Whether a server's command line is plainly `callcard mcp` on this file. */
-export function isOwnEntry(cli: Cli, server: McpServerConfig, { file, env }: Config): boolean {
+export function isOwnEntry(cli: Cli, server: McpServerConfig, { file, env }: ChosenConfig): boolean {
   if (server.type !== "stdio") return false;
   try {
     const [cwd, ...words] = [server.cwd ?? ".", server.command, ...server.args ?? []].map((word) =>
@@ -54,7 +54,7 @@ export function isOwnEntry(cli: Cli, server: McpServerConfig, { file, env }: Con
 }
 
 /** Loads the MCP client only once a server needs it. */
-export function connector(cli: Cli, config: Config): McpConnector {
+export function connector(cli: Cli, config: ChosenConfig): McpConnector {
   return async (name, server, options) => {
     if (isOwnEntry(cli, server, config)) return NO_TOOLS;
     const { mcp } = await import("../mcp/mod.ts");
@@ -72,13 +72,13 @@ export async function commandTelemetry(cli: Cli): Promise<Telemetry | undefined>
 }
 
 /** The mistakes in a config's own text, with their places. */
-export function mistakesOf({ name, problems, entries }: Config): string[] {
+export function mistakesOf({ name, problems, entries }: ChosenConfig): string[] {
   return [...problems, ...entries.flatMap(({ problems }) => problems)]
     .map(({ message, place }) => place ? `${name}:${place.line}:${place.column}: ${message}` : message);
 }
 
 /** The tools of the entries that are on, with each problem as a warning unless `options` says otherwise. */
-export async function openToolkit(cli: Cli, config: Config, options: ToolkitOptions): Promise<Toolkit> {
+export async function openToolkit(cli: Cli, config: ChosenConfig, options: ToolkitOptions): Promise<Toolkit> {
   // The toolkit would report these again, without their places.
   const warned = new Set(
     config.entries.flatMap(({ problems }) => problems.filter(({ place }) => place).map(({ message }) => message)),

@@ -11,7 +11,7 @@ import type { LoadedConfig } from "../../toolkit/config_source.ts";
 import type { McpConnector } from "../../toolkit/mcp_connector.ts";
 import { CommandError, listed } from "../arguments.ts";
 import { specFaults } from "../card_faults.ts";
-import type { Config } from "../config.ts";
+import type { ChosenConfig } from "../config.ts";
 import type { Cli } from "../context.ts";
 import { hasLogin } from "../login/credentials.ts";
 import { connector, isOwnEntry, openToolkit } from "../toolkit.ts";
@@ -101,7 +101,13 @@ function unsetVariables({ agent, server }: ConfigEntry, env: Env): string[] {
 }
 
 /** What a toolkit does not tell of an agent: its card, how it is reached, and whether it accepts a read. */
-async function tryAgent(cli: Cli, id: string, agent: Agent, { remote }: Config, signal: AbortSignal): Promise<Trial> {
+async function tryAgent(
+  cli: Cli,
+  id: string,
+  agent: Agent,
+  { remote }: ChosenConfig,
+  signal: AbortSignal,
+): Promise<Trial> {
   const options = { ...remote, id, signal };
   const connection = await connect(agent, options);
   const { name, version, capabilities: { streaming }, json } = connection.card;
@@ -128,7 +134,7 @@ function profileProblems({ a2a }: LoadedConfig): Finding[] {
 type Trial = Partial<EntryReport>;
 
 /** Tries every entry at once. */
-export async function examine(cli: Cli, config: Config, signal: AbortSignal): Promise<CheckReport> {
+export async function examine(cli: Cli, config: ChosenConfig, signal: AbortSignal): Promise<CheckReport> {
   const trials = new Map<string, Trial>();
   const start = connector(cli, config);
   const mcp: McpConnector = async (id, server, options) => {
