@@ -36,7 +36,7 @@ const HELP_WIDTH = 80;
 const UNITS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
 
 export interface CommandLine {
-  command: string;
+  commandName: string;
   positionals: string[];
   has(name: string): boolean;
   get(name: string): string | undefined;
@@ -56,7 +56,7 @@ function optionOf({ name, short, value, repeats, help }: OptionSpec, words: stri
   });
 }
 
-function commandLineOf({ name: command, options }: CommandSpec, parsed: Command): CommandLine {
+function commandLineOf({ name: commandName, options }: CommandSpec, parsed: Command): CommandLine {
   const valueOf = (name: string): string[] | true | undefined =>
     parsed.getOptionValue(new Option(`--${name}`).attributeName());
   const has = (name: string): boolean => valueOf(name) !== undefined;
@@ -65,7 +65,7 @@ function commandLineOf({ name: command, options }: CommandSpec, parsed: Command)
     if (needs && !has(needs)) throw new UsageError(`--${name} goes with --${needs}`);
     if (conflicts.some(has)) throw new UsageError(`--${name} does not go with --${conflicts.find(has)}`);
   }
-  return { command, positionals: parsed.args, has, all, get: (name) => all(name)[0] };
+  return { commandName, positionals: parsed.args, has, all, get: (name) => all(name)[0] };
 }
 
 function usageError({ code, message }: CommanderError, [first]: string[]): UsageError {

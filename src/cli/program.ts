@@ -33,7 +33,7 @@ async function dispatch(words: string[], io: Io, terminal: Terminal): Promise<nu
   if (typeof args === "number") return args;
   const cli = createCli(io, terminal, args);
   await loadEnvFiles(cli);
-  const { run } = await LOADERS[args.command]();
+  const { run } = await LOADERS[args.commandName]();
   return await run(cli).finally(() => cleanUp(cli));
 }
 
