@@ -12,9 +12,9 @@ export type { JsonObject } from "./src/lib/json.ts";
 
 export { type Agent, agent } from "./src/config/agent.ts";
 export type { Env } from "./src/config/env.ts";
-export { parseAgentsConfig } from "./src/config/parse_agents_config.ts";
+export { parseAgentsConfig } from "./src/config/agent.ts";
 export { parseConfig } from "./src/config/parse_config.ts";
-export { parseMcpConfig } from "./src/config/parse_mcp_config.ts";
+export { parseMcpConfig } from "./src/config/parse_config.ts";
 
 export type { AgentCard } from "./src/protocol/card.ts";
 export { ProtocolError } from "./src/protocol/errors.ts";
@@ -33,7 +33,7 @@ export type { Credentials } from "./src/client/credentials.ts";
 
 export { createToolkit } from "./src/toolkit/create_toolkit.ts";
 export type { ToolCall, ToolMiddleware } from "./src/toolkit/middleware.ts";
-export type { ToolkitOptions } from "./src/toolkit/options.ts";
+export type { ToolkitOptions } from "./src/toolkit/toolkit.ts";
 export { defineSkill } from "./src/toolkit/define_skill.ts";
 export type { Caller, Skill, SkillTask } from "./src/toolkit/skill.ts";
 export type { SourceStatus, Toolkit } from "./src/toolkit/toolkit.ts";

@@ -14,8 +14,6 @@ import type { ContentSkill } from "../toolkit/skill.ts";
 import { parseSkillFile } from "./skills/skill_file.ts";
 import { skillFolder } from "./skills/skill_folder.ts";
 
-export type { ContentSkill } from "../toolkit/skill.ts";
-
 /** How `loadSkills` reports a bad file. */
 export interface LoadSkillsOptions {
   /** Called for each file or folder that is skipped, with a message that names it and says why. Default: `console.warn`. */

@@ -2,7 +2,7 @@
 import { listen } from "../adapters/listener.ts";
 import { isLoopback } from "../http/host.ts";
 import { messageOf } from "../lib/errors.ts";
-import { sleep } from "../lib/wait.ts";
+import { sleep } from "../lib/deadline.ts";
 import { createMcpHandler } from "../mcp/create_mcp_handler.ts";
 import { serveOnStdio } from "../mcp/serve_mcp_stdio.ts";
 import { peerRetrier } from "../server/skills/peers.ts";

@@ -5,6 +5,6 @@
  * @module
  */
 export { agent } from "../config/agent.ts";
-export { parseAgentsConfig } from "../config/parse_agents_config.ts";
+export { parseAgentsConfig } from "../config/agent.ts";
 export { connect } from "./calls/connect.ts";
 export { agentTools } from "./tools/agent_tools.ts";

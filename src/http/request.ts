@@ -3,7 +3,7 @@ import type { EventSourceMessage } from "eventsource-parser";
 import { CallcardError, type ErrorDetails } from "../lib/errors.ts";
 import { quote } from "../lib/quote.ts";
 import { isRetryableStatus, retryAfterMs } from "../lib/retry.ts";
-import { withTimeout } from "../lib/with_timeout.ts";
+import { withTimeout } from "../lib/deadline.ts";
 import { type BodyReader, readerOf, utf8 } from "./body.ts";
 import { type Failure, failureOf, SILENT, TOO_LARGE } from "./failure.ts";
 import { type Fetch, globalFetch } from "./fetch.ts";

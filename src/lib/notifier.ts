@@ -1,4 +1,4 @@
-import { MAX_DELAY_MS } from "./wait.ts";
+import { MAX_DELAY_MS } from "./deadline.ts";
 
 /**
  * Wakes one waiting loop. Notifying only resolves a promise, which is all that Workers let one request do to another:

@@ -1,6 +1,6 @@
 // When failed work is worth repeating, and how long to wait first.
 import { CallcardError } from "./errors.ts";
-import { sleep } from "./wait.ts";
+import { sleep } from "./deadline.ts";
 
 /** How the waits between attempts grow. */
 export interface Backoff {

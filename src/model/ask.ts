@@ -3,7 +3,7 @@ import type { Reply } from "../http/request.ts";
 import { isEventStream } from "../http/sse.ts";
 import { tryParse } from "../lib/json.ts";
 import { retryDelayMs } from "../lib/retry.ts";
-import { sleep } from "../lib/wait.ts";
+import { sleep } from "../lib/deadline.ts";
 import type { RunEvent } from "./client.ts";
 import { errorIn, gistOf, ModelEndpoint, reasonOf } from "./endpoint.ts";
 import { ModelError } from "./errors.ts";

@@ -2,7 +2,8 @@
 import { ConfigError, messageOf } from "../lib/errors.ts";
 import type { JsonObject } from "../lib/json.ts";
 import type { Message, Part } from "../protocol/message.ts";
-import { type ArgumentChecker, checkerOf, toJsonSchema } from "../tool/arguments.ts";
+import { type ArgumentChecker, checkerOf } from "../tool/schema/check.ts";
+import { toJsonSchema } from "../tool/schema/standard.ts";
 import { withSuffix } from "../tool/names.ts";
 import type { Skill, SkillSchema } from "../toolkit/skill.ts";
 

@@ -2,7 +2,7 @@ import { ConfigError } from "../lib/errors.ts";
 import type { TaskUpdate } from "../protocol/event.ts";
 import type { Task } from "../protocol/task.ts";
 import { isOutage, storeFailure } from "./failures.ts";
-import { Feed } from "./feed.ts";
+import { StoreFeed } from "./feed.ts";
 import { conditionsOf, END_OF, headOf, listedRecordOf, recordOf, writeSnapshot } from "./rows.ts";
 import { fromSortKey, matchKey, MAX_ID_LENGTH, sortKey } from "./rows.ts";
 import type { Claim, ContextRecord, ListedRecord, Store, TaskListener, TaskQuery, TaskRecord } from "./store.ts";
@@ -46,7 +46,7 @@ export function namespaceOf({ namespace }: DurableStoreOptions): string | undefi
 export class DurableStore implements Store {
   readonly #tables: Tables;
   readonly #retentionMs: number;
-  readonly #feed: Feed;
+  readonly #feed: StoreFeed;
   readonly #running = new Set<Promise<unknown>>();
   #sweeping = false;
   #sweepFailure?: StoreError;
@@ -55,7 +55,7 @@ export class DurableStore implements Store {
   constructor(tables: Tables, retentionMs: number) {
     this.#tables = tables;
     this.#retentionMs = retentionMs;
-    this.#feed = new Feed(tables);
+    this.#feed = new StoreFeed(tables);
   }
 
   create(record: TaskRecord, claim?: Claim): Promise<string | undefined> {

@@ -2,9 +2,23 @@ import { retry } from "../lib/retry.ts";
 import { unref } from "../platform/unref.ts";
 import type { TaskUpdate } from "../protocol/event.ts";
 import type { TaskListener } from "./store.ts";
-import type { Tables } from "./tables.ts";
 
 const RETRY_MS = 250;
+
+/** The end of a task's log. */
+export interface LogTail {
+  version: number;
+  /** The version of the snapshot. The log has an entry for each later version that had updates. */
+  base: number;
+  entries: Map<number, string>;
+}
+
+/** What the feed reads of the database. */
+export interface UpdateLog {
+  tail(id: string, after: number): Promise<LogTail | undefined>;
+  /** The versions of those of these tasks that exist. It may give none if no other process has written since. */
+  versions(ids: string[]): Promise<{ id: string; version: number }[]>;
+}
 
 /** A task that has listeners. */
 interface Watched {
@@ -19,15 +33,15 @@ interface Watched {
 }
 
 /** Gives a task's listeners one sequence of updates, from this process and from others. Every id here is a sort key. */
-export class Feed {
-  readonly #tables: Pick<Tables, "tail" | "versions">;
+export class StoreFeed {
+  readonly #log: UpdateLog;
   readonly #watched = new Map<string, Watched>();
   readonly #closing = new AbortController();
   #pollMs?: number;
   #timer?: ReturnType<typeof setTimeout>;
 
-  constructor(tables: Pick<Tables, "tail" | "versions">) {
-    this.#tables = tables;
+  constructor(log: UpdateLog) {
+    this.#log = log;
   }
 
   /** Aborts when the store closes. */
@@ -93,7 +107,7 @@ export class Feed {
     if (this.#timer !== undefined || ms === undefined || this.#watched.size === 0) return;
     this.#timer = setTimeout(async () => {
       // Nothing is lost by a failure: the next poll runs the same query.
-      const rows = this.#pollMs === undefined ? [] : await this.#tables.versions(this.ids).catch(() => []);
+      const rows = this.#pollMs === undefined ? [] : await this.#log.versions(this.ids).catch(() => []);
       this.#timer = undefined;
       this.pollEvery(this.#pollMs);
       for (const { id, version } of rows) this.changed(id, version);
@@ -124,7 +138,7 @@ export class Feed {
     const policy = { firstMs: RETRY_MS, maxMs: RETRY_MS, when: isWatched, signal: this.signal };
     while (task.announced < task.stored && !task.pendingWrites && isWatched()) {
       const { announced, stored } = task;
-      const tail = await retry(policy, () => this.#tables.tail(id, announced)).catch(() => undefined);
+      const tail = await retry(policy, () => this.#log.tail(id, announced)).catch(() => undefined);
       if (task.stored === stored) task.stored = 0;
       if (!tail) task.listeners.forEach((listener) => isWatched() && listener());
       else if (tail.base > announced) this.#announce(id, tail.version);

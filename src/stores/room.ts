@@ -16,7 +16,7 @@ export class Kept<Stored = unknown> {
   bytes = 0;
   addedAt = 0;
   /** A running task is in none. */
-  queue?: Queue<this>;
+  queue?: Line<this>;
   older?: this;
   newer?: this;
 
@@ -26,14 +26,14 @@ export class Kept<Stored = unknown> {
   }
 }
 
-interface Queue<Item> extends Record<Measure, number> {
+interface Line<Item> extends Record<Measure, number> {
   owner: string;
   oldest?: Item;
   newest?: Item;
 }
 
 /** What one owner has in the room. `order` is lower for a holding that began earlier. */
-type Holding<Item> = Record<"finished" | "waiting", Queue<Item>> & { order: number };
+type Holding<Item> = Record<"finished" | "waiting", Line<Item>> & { order: number };
 
 /** A binary heap, so that making room does not cost a look at every owner. Of equal scores, the earlier holding is ahead. */
 export class Ranking<Item extends { order: number }> {
@@ -136,7 +136,7 @@ export class Room<Item extends Kept> {
     const stale = this.finishedBy(now - STALE_MS);
     const [holding] = (measure === "size" ? this.#bySize : this.#byBytes).items;
     if (stale || !holding) return stale;
-    const firstToGo = (queue: Queue<Item>): Item | undefined => {
+    const firstToGo = (queue: Line<Item>): Item | undefined => {
       for (let item = queue.oldest; item; item = item.newer) {
         const isAwaited = measure === "bytes" && item.isUnread && item.addedAt > now - UNREAD_MS;
         if (item !== spared && !isAwaited) return item;
@@ -157,7 +157,7 @@ export class Room<Item extends Kept> {
   }
 
   /** Records a change to a queue. A holding that is left empty is forgotten. */
-  #count(queue: Queue<Item>, size: number, bytes: number): void {
+  #count(queue: Line<Item>, size: number, bytes: number): void {
     const holding = this.#byOwner.get(queue.owner)!;
     queue.size += size;
     queue.bytes += bytes;

@@ -1,7 +1,7 @@
 // What a durable store asks of its database. Every id, owner, context, stamp and key here is already a key (rows.ts),
 // and everything else is JSON text, so a database needs to know nothing of tasks.
 import type { TaskState } from "../protocol/task.ts";
-import type { Feed } from "./feed.ts";
+import type { StoreFeed, UpdateLog } from "./feed.ts";
 import { type Claim, StoreError, type UpdateHint } from "./store.ts";
 
 export type SqlValue = string | number | null;
@@ -41,14 +41,6 @@ export interface RowChange {
   entry(): string | undefined;
 }
 
-/** The end of a task's log. */
-export interface LogTail {
-  version: number;
-  /** The version of the snapshot. The log has an entry for each later version that had updates. */
-  base: number;
-  entries: Map<number, string>;
-}
-
 /** A condition on `callcard_tasks`, with a `?` for each value. */
 export interface SqlCondition {
   sql: string;
@@ -57,7 +49,7 @@ export interface SqlCondition {
   narrowest?: "owner" | "state" | "context";
 }
 
-export interface Tables {
+export interface Tables extends UpdateLog {
   /** Inserts the task, unless another holds the claim: then it returns that task's id. */
   create(head: TaskHead, snapshot: string, claim: Claim | undefined): Promise<string | undefined>;
   /** `after` is the version that the reader has, or 0. The snapshot is left out if the log leads on from there. */
@@ -71,11 +63,8 @@ export interface Tables {
   page(where: SqlCondition, limit: number, mark?: string): Promise<ListedRow[]>;
   count(where: SqlCondition): Promise<number>;
   due(now: number, limit: number): Promise<{ id: string }[]>;
-  tail(id: string, after: number): Promise<LogTail | undefined>;
-  /** The versions of those of these tasks that exist. It may give none if no other process has written since. */
-  versions(ids: string[]): Promise<{ id: string; version: number }[]>;
   /** Has the feed learn of other processes' writes to a task, and gives its version if that is at hand. Never throws. */
-  follow?(id: string, feed: Feed): number | undefined;
+  follow?(id: string, feed: StoreFeed): number | undefined;
   getContext(key: string): Promise<{ version: number; value: string } | undefined>;
   putContext(key: string, version: number, value: string): Promise<boolean>;
   /** Deletes up to `limit` tasks, and as many conversations, idle since `before`. Says whether there may be more. */

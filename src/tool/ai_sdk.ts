@@ -5,7 +5,7 @@ import type { TaskState } from "../protocol/task.ts";
 import { failureOf } from "./failure.ts";
 import { parametersOf } from "./formats.ts";
 import { liveText } from "./live_text.ts";
-import type { StandardSchema } from "./standard_schema.ts";
+import type { StandardSchema } from "./schema/standard.ts";
 import type { Tool, ToolContext, ToolEvent, ToolResult } from "./tool.ts";
 
 /** A tool as the `ai` package takes it. */

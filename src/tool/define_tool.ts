@@ -1,6 +1,6 @@
 import { CallcardError, ConfigError, messageOf } from "../lib/errors.ts";
 import { isObject, type JsonObject } from "../lib/json.ts";
-import { type TimeoutOptions, withTimeout } from "../lib/with_timeout.ts";
+import { type TimeoutOptions, withTimeout } from "../lib/deadline.ts";
 import { failure, failureOf } from "./failure.ts";
 import { LEGAL_NAME } from "./names.ts";
 import { checkerOf } from "./schema/check.ts";

@@ -6,7 +6,7 @@ import { request } from "../http/request.ts";
 import { withoutQuery, withoutUserInfo } from "../http/url.ts";
 import { ConfigError, type ErrorDetails } from "../lib/errors.ts";
 import { isObject } from "../lib/json.ts";
-import { withTimeout } from "../lib/with_timeout.ts";
+import { withTimeout } from "../lib/deadline.ts";
 import { runtimeEnv } from "../platform/env.ts";
 import { readTextFile } from "../platform/file.ts";
 import { withEditorVariables } from "./editor_variables.ts";

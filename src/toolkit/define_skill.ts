@@ -1,5 +1,5 @@
 import type { JsonObject } from "../lib/json.ts";
-import type { StandardSchema } from "../tool/standard_schema.ts";
+import type { StandardSchema } from "../tool/schema/standard.ts";
 import type { ContentSkill, Skill, SkillInfo, SkillResult, SkillTask, TypedSkillResult } from "./skill.ts";
 
 /** A code skill for `defineSkill`. Without `output`, `run` gives what any skill's does. */

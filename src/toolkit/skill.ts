@@ -1,7 +1,7 @@
 import type { JsonObject } from "../lib/json.ts";
 import type { Message, Part } from "../protocol/message.ts";
 import type { Artifact } from "../protocol/task.ts";
-import type { StandardSchema } from "../tool/standard_schema.ts";
+import type { StandardSchema } from "../tool/schema/standard.ts";
 import type { Trace } from "../tool/telemetry.ts";
 import type { Caller, Conversation, ToolResult } from "../tool/tool.ts";
 

@@ -3,7 +3,7 @@
 import { createClient, createToolkit } from "../../mod.ts";
 import { durableAgent } from "../../src/adapters/cloudflare/mod.ts";
 import { bearerAuth } from "../../src/auth/mod.ts";
-import { sleep } from "../../src/lib/wait.ts";
+import { sleep } from "../../src/lib/deadline.ts";
 
 async function setup(env) {
   const skills = {

@@ -4,7 +4,7 @@ import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { assert, assertEquals, assertRejects } from "@std/assert";
 import { join } from "node:path";
 import { agentTools } from "../../mod.ts";
-import { withTimeout } from "../../src/lib/with_timeout.ts";
+import { withTimeout } from "../../src/lib/deadline.ts";
 import { assertFails, assertHas, assertPrints, CLI, ENV, folderWith } from "../cli/kit.ts";
 import { launch } from "../runtimes/chromium.ts";
 import { chromiumTest } from "../runtimes/programs.ts";

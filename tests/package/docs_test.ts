@@ -5,7 +5,10 @@ import { filesIn, read, root, run, scratch } from "./project.ts";
 
 const pages = ["README.md", "CHANGELOG.md", ...filesIn("docs", ".md")];
 
-Deno.test("the code in the manual and the examples type-checks", async () => {
+/** Programs that compile only if types are inferred, and wrong uses are refused. */
+const typeTests = filesIn("tests", "inference.ts");
+
+Deno.test("the code in the manual, the examples and the tests of types type-check", async () => {
   // Not `deno check --doc-only`, which moves a block's exports above what they use.
   await using folder = await scratch();
   const blocks = pages.flatMap((page) =>
@@ -16,7 +19,7 @@ Deno.test("the code in the manual and the examples type-checks", async () => {
     })
   );
   assert(blocks.length > pages.length);
-  await run("deno", ["check", "--config", "tests/peers.json", ...blocks, ...filesIn("examples", ".ts")]);
+  await run("deno", ["check", "--config", "tests/peers.json", ...blocks, ...filesIn("examples", ".ts"), ...typeTests]);
 });
 
 Deno.test("every link in the manual leads to a file and a heading, and the README lists every page", () => {

@@ -1,7 +1,7 @@
 // What a deploy, a slow store or an odd result must not do to a task that calls tools.
 import { assert, assertEquals, assertStringIncludes } from "@std/assert";
 import { createClient, memoryStore } from "../../mod.ts";
-import { sleep } from "../../src/lib/wait.ts";
+import { sleep } from "../../src/lib/deadline.ts";
 import { fakeModel } from "../model/fake_model.ts";
 import { calling, calls, lastSaid, restartable, settled } from "./delegation_kit.ts";
 import { aborted, agentWith, answerOf, eventually, gate, message, saidBy, skill, stateOf, test } from "./kit.ts";

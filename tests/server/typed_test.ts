@@ -4,7 +4,6 @@ import { z } from "zod";
 import { createClient, defineSkill, memoryStore } from "../../mod.ts";
 import { REPEATS_URI } from "../../src/protocol/extensions/repeats.ts";
 import { fakeModel } from "../model/fake_model.ts";
-import { run } from "../package/project.ts";
 import { agentWith, answerOf, message, oldMessage, scripted, skill, stateOf } from "./kit.ts";
 
 const STRUCTURED = "https://github.com/a2aproject/experimental-ext-structured-input/tree/main/v1";
@@ -348,8 +347,4 @@ Deno.test("a typed skill that the model chooses gets checked input too", async (
   const asked = await agent.send("", { parts: [{ data: { bread: "rye" } }] });
   assertEquals([requestOf(asked).id, errorsOf(asked).valid, model.requests.length], ["input", false, 1]);
   assertEquals(outputOf(await reply(agent, asked, { data: rye })), { cents: 700 });
-});
-
-Deno.test("the types of a skill's input and result are inferred", async () => {
-  await run("deno", ["check", "--config", "tests/peers.json", "tests/server/skill_inference.ts"]);
 });

@@ -1,6 +1,6 @@
 // The agent that the durability tests serve, in their own process or, as a program, in one that they can kill.
 import { createToolkit, serve } from "../../mod.ts";
-import { sleep } from "../../src/lib/wait.ts";
+import { sleep } from "../../src/lib/deadline.ts";
 
 /** `gate(task)` is awaited wherever a skill would do its slow work. */
 export async function serveAgent(store, { gate = () => {}, ...options } = {}) {

@@ -5,7 +5,7 @@ import { postgresClient } from "../../src/adapters/postgres/client.ts";
 import { postgresTables } from "../../src/adapters/postgres/tables.ts";
 import { FileDriver } from "../../src/adapters/sqlite/file_driver.ts";
 import { sqliteTables } from "../../src/adapters/sqlite/tables.ts";
-import { sleep } from "../../src/lib/wait.ts";
+import { sleep } from "../../src/lib/deadline.ts";
 import { DurableStore } from "../../src/stores/durable.ts";
 import { sizeOf } from "../../src/lib/size.ts";
 import { aborted, agentWith, answerOf, byName, message, oldMessage, saidBy, skill, stateOf } from "../server/kit.ts";

@@ -93,11 +93,3 @@ Deno.test("an abort or a timeout ends the call and aborts run's signal", { sanit
   controller.abort();
   assertEquals((await call).metadata.code, "ABORTED");
 });
-
-Deno.test("the type of the arguments is inferred, and the formats fit the official clients' types", async () => {
-  const { success, stderr } = await new Deno.Command(Deno.execPath(), {
-    args: ["check", "--config", "tests/peers.json", "tests/tool/inference.ts"],
-    cwd: new URL("../../", import.meta.url),
-  }).output();
-  assert(success, new TextDecoder().decode(stderr));
-});

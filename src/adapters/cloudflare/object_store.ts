@@ -3,7 +3,8 @@ import { invalidOption } from "../../server/limits.ts";
 import { DurableStore } from "../../stores/durable.ts";
 import type { SqlValue } from "../../stores/tables.ts";
 import { migrate } from "../sqlite/schema.ts";
-import { type SqliteDriver, sqliteTables, upcoming } from "../sqlite/tables.ts";
+import type { SqliteDriver } from "../sqlite/driver.ts";
+import { sqliteTables, upcoming } from "../sqlite/tables.ts";
 
 /** Half of the 2 MB that Cloudflare allows in a row. */
 const MAX_VALUE_BYTES = 1_000_000;

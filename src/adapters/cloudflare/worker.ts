@@ -1,6 +1,6 @@
 import { CallcardError } from "../../lib/errors.ts";
 import { settlesWithin } from "../../lib/notifier.ts";
-import { sleep } from "../../lib/wait.ts";
+import { sleep } from "../../lib/deadline.ts";
 import { logError } from "../../server/context.ts";
 import { createHandler } from "../../server/http/handler.ts";
 import { invalidOption } from "../../server/limits.ts";

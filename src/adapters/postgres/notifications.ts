@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
 import type { Sql } from "postgres";
 import { retry } from "../../lib/retry.ts";
-import { sleep } from "../../lib/wait.ts";
-import type { Feed } from "../../stores/feed.ts";
+import { sleep } from "../../lib/deadline.ts";
+import type { StoreFeed } from "../../stores/feed.ts";
 
 const CHANNEL = "callcard";
 const POLL_MS = 250;
@@ -21,7 +21,7 @@ function digestOf(id: string): string {
 }
 
 /** Tells the feed of every instance's updates, from one connection. Gives a function to call for each watched task. */
-export function listenFor(sql: Sql, feed: Feed): (id: string) => void {
+export function listenFor(sql: Sql, feed: StoreFeed): (id: string) => void {
   const { signal } = feed;
   // Errors are dropped: the store's own queries report an outage.
   const untilClosed = { firstMs: POLL_MS, maxMs: POLL_MS, signal };

@@ -4,7 +4,7 @@ import { messageOf } from "../../lib/errors.ts";
 import { retry } from "../../lib/retry.ts";
 import { inNamespace, type SqlValue } from "../../stores/tables.ts";
 import { migrate } from "./schema.ts";
-import type { SqliteDriver } from "./tables.ts";
+import type { SqliteDriver } from "./driver.ts";
 
 const LOCK_WAIT_MS = 5000;
 const LOCK_RETRY_MS = 1;

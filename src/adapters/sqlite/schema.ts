@@ -1,6 +1,6 @@
 import { CREATE_VERSION_TABLE, type Migrations, pendingStatements } from "../../stores/tables.ts";
 import { SELECT_VERSION, TASK_INDEXES } from "../../stores/tables.ts";
-import type { SqliteDriver } from "./tables.ts";
+import type { SqliteDriver } from "./driver.ts";
 
 // JSON lives apart from the rows that it belongs to, because SQLite rewrites a whole row to change any of it.
 function textTable(name: string): string {

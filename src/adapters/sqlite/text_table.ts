@@ -1,4 +1,4 @@
-import type { SqliteDriver } from "./tables.ts";
+import type { SqliteDriver } from "./driver.ts";
 
 /** Each further piece is three times all before it, so reading a text's start costs in proportion to that start. */
 const FIRST_PIECE_LENGTH = 16_384;

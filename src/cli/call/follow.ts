@@ -3,7 +3,7 @@ import process from "node:process";
 import { createInterface } from "node:readline";
 import { type JsonObject, tryParse } from "../../lib/json.ts";
 import { clip } from "../../lib/quote.ts";
-import { sleep } from "../../lib/wait.ts";
+import { sleep } from "../../lib/deadline.ts";
 import type { Part } from "../../protocol/message.ts";
 import { converse, dataArguments, type Question } from "../../tool/converse.ts";
 import { assemble, fieldsOf, hintFor, labelOf, readField, type SchemaField, wordFor } from "../../tool/fields.ts";

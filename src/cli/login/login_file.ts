@@ -11,7 +11,7 @@ import { httpUrl } from "../../http/url.ts";
 import { CallcardError, ConfigError } from "../../lib/errors.ts";
 import { isObject, textOf, tryParse } from "../../lib/json.ts";
 import { quote } from "../../lib/quote.ts";
-import { sleep } from "../../lib/wait.ts";
+import { sleep } from "../../lib/deadline.ts";
 import { whyUnreadable } from "../../platform/file.ts";
 import type { Cli } from "../context.ts";
 import { hasSystemCode } from "../io.ts";

@@ -8,7 +8,7 @@ import { requestToken, type Token } from "../../http/token.ts";
 import { CallcardError, type ErrorDetails } from "../../lib/errors.ts";
 import { type JsonObject, textsOf, tryParse } from "../../lib/json.ts";
 import { quote } from "../../lib/quote.ts";
-import { withTimeout } from "../../lib/with_timeout.ts";
+import { withTimeout } from "../../lib/deadline.ts";
 import type { Login, LoginClient } from "./login_file.ts";
 
 /** The time for one request. */

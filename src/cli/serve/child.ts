@@ -6,7 +6,7 @@ import { tmpdir } from "node:os";
 import { basename, dirname, join, relative, resolve, sep } from "node:path";
 import process from "node:process";
 import { messageOf } from "../../lib/errors.ts";
-import { sleep } from "../../lib/wait.ts";
+import { sleep } from "../../lib/deadline.ts";
 import { isUrl } from "../arguments.ts";
 import { DEFAULT_CONFIG } from "../config.ts";
 import { type Cli, untilAborted } from "../context.ts";

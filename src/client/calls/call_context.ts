@@ -1,4 +1,4 @@
-import { Deadline } from "../../lib/with_timeout.ts";
+import { Deadline } from "../../lib/deadline.ts";
 import type { ToolContext } from "../../tool/tool.ts";
 import { RemoteError } from "../errors.ts";
 import type { AgentConfig } from "../transport/agent_config.ts";

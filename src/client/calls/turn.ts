@@ -1,7 +1,7 @@
 // The one way to send a message and follow its task. The tools and `connect` both use it.
 import { messageOf } from "../../lib/errors.ts";
 import { isObject } from "../../lib/json.ts";
-import { sleep } from "../../lib/wait.ts";
+import { sleep } from "../../lib/deadline.ts";
 import { eventOf } from "../../protocol/dialects/calling/response.ts";
 import { ProtocolError } from "../../protocol/errors.ts";
 import { type TaskEvent, taskIdOf } from "../../protocol/event.ts";

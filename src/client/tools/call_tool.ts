@@ -1,7 +1,7 @@
 // One call of an agent's tool: from its arguments, through a turn of the client, to its result.
 import { CallcardError } from "../../lib/errors.ts";
 import { type JsonObject, listOf } from "../../lib/json.ts";
-import { withTimeout } from "../../lib/with_timeout.ts";
+import { withTimeout } from "../../lib/deadline.ts";
 import type { AgentSkill } from "../../protocol/card.ts";
 import type { TaskEvent } from "../../protocol/event.ts";
 import { writeRepeat } from "../../protocol/extensions/repeats.ts";

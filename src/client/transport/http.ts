@@ -1,6 +1,6 @@
 import { quote } from "../../lib/quote.ts";
 import { retry } from "../../lib/retry.ts";
-import type { Deadline } from "../../lib/with_timeout.ts";
+import type { Deadline } from "../../lib/deadline.ts";
 import type { Failure, FailureKind } from "../../http/failure.ts";
 import { isPrivate } from "../../http/host.ts";
 import { type Reply, request } from "../../http/request.ts";

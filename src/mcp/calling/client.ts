@@ -1,8 +1,7 @@
 import { Client, ProtocolError, type RequestOptions, type Transport } from "@modelcontextprotocol/client";
 import { CfWorkerJsonSchemaValidator } from "@modelcontextprotocol/client/validators/cf-worker";
 import type { CallcardError } from "../../lib/errors.ts";
-import { MAX_DELAY_MS } from "../../lib/wait.ts";
-import { withTimeout } from "../../lib/with_timeout.ts";
+import { MAX_DELAY_MS, withTimeout } from "../../lib/deadline.ts";
 import { IDENTITY } from "../identity.ts";
 import { MAX_PAGES, McpError, statusOf } from "./errors.ts";
 

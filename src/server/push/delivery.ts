@@ -3,7 +3,7 @@ import { request } from "../../http/request.ts";
 import { CallcardError } from "../../lib/errors.ts";
 import { backoffMs } from "../../lib/retry.ts";
 import { sizeOf } from "../../lib/size.ts";
-import { withTimeout } from "../../lib/with_timeout.ts";
+import { withTimeout } from "../../lib/deadline.ts";
 import { writeNotification } from "../../protocol/dialects/serving/dialect.ts";
 import type { TaskUpdate } from "../../protocol/event.ts";
 import type { PushConfig } from "../../protocol/operations.ts";

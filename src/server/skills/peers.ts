@@ -1,4 +1,4 @@
-import { sleep } from "../../lib/wait.ts";
+import { sleep } from "../../lib/deadline.ts";
 import { type Backoff, backoffMs } from "../../lib/retry.ts";
 import type { Toolkit } from "../../toolkit/toolkit.ts";
 

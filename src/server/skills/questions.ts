@@ -12,10 +12,10 @@ import {
 } from "../../protocol/extensions/structured_input.ts";
 import { JSON_FORM } from "../../protocol/markers.ts";
 import type { Message, Part } from "../../protocol/message.ts";
-import { type ArgumentChecker, checkerOf, type Misfit } from "../../tool/arguments.ts";
-import { withLibraryFormats } from "../../tool/json_form.ts";
-import { lenientSchema } from "../../tool/lenient_schema.ts";
-import { propertiesOf } from "../../tool/schema_parts.ts";
+import { type ArgumentChecker, checkerOf, type Misfit } from "../../tool/schema/check.ts";
+import { withLibraryFormats } from "../../tool/schema/standard.ts";
+import { lenientSchema } from "../../tool/schema/lenient.ts";
+import { propertiesOf } from "../../tool/schema/parts.ts";
 import { keptSchema } from "../answer_schemas.ts";
 import { type DataType, inputPart } from "../skill_types.ts";
 import { INPUT_ID, isOwnQuestion, relayRefOf, requestIn } from "./history.ts";

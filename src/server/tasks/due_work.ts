@@ -2,7 +2,7 @@
 // state is in the record, so any instance can go on with it. Each job is taken, tried and settled in the same way.
 import { CallcardError } from "../../lib/errors.ts";
 import { settlesWithin } from "../../lib/notifier.ts";
-import { sleep } from "../../lib/wait.ts";
+import { sleep } from "../../lib/deadline.ts";
 import { outsideRequest } from "../../platform/async_context.ts";
 import type { TaskRecord } from "../../stores/store.ts";
 import type { Caller } from "../../tool/tool.ts";

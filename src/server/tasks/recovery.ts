@@ -1,5 +1,5 @@
 import { sizeOf } from "../../lib/size.ts";
-import { sleep } from "../../lib/wait.ts";
+import { sleep } from "../../lib/deadline.ts";
 import { usageOf } from "../../model/chat.ts";
 import { outsideRequest } from "../../platform/async_context.ts";
 import { StoreError, type TaskRecord } from "../../stores/store.ts";

@@ -1,5 +1,5 @@
 import type { JsonObject } from "../../lib/json.ts";
-import { sleep } from "../../lib/wait.ts";
+import { sleep } from "../../lib/deadline.ts";
 import { type Usage, usageOf } from "../../model/chat.ts";
 import type { TaskUpdate } from "../../protocol/event.ts";
 import type { Message } from "../../protocol/message.ts";

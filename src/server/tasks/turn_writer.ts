@@ -10,7 +10,7 @@
 // only set fields and wake it, so on Workers they are safe to call from another request.
 import { Notifier } from "../../lib/notifier.ts";
 import { retryDelayMs } from "../../lib/retry.ts";
-import { sleep } from "../../lib/wait.ts";
+import { sleep } from "../../lib/deadline.ts";
 import type { TaskUpdate } from "../../protocol/event.ts";
 import { joinText } from "../../protocol/message.ts";
 import { isOutage } from "../../stores/failures.ts";

@@ -1,1 +1,0 @@
-export { parseAgentsConfig } from "./agent.ts";

@@ -1,1 +1,0 @@
-export { parseMcpConfig } from "./parse_config.ts";

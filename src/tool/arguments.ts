@@ -1,2 +1,0 @@
-export * from "./schema/check.ts";
-export { isStandardSchema, toJsonSchema } from "./schema/standard.ts";

@@ -1,1 +1,0 @@
-export * from "./schema/lenient.ts";

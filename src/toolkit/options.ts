@@ -1,1 +1,0 @@
-export type { ToolkitOptions } from "./toolkit.ts";
