@@ -10,11 +10,9 @@ export { CallcardError, ConfigError } from "./src/lib/errors.ts";
 export type { Fetch } from "./src/http/fetch.ts";
 export type { JsonObject } from "./src/lib/json.ts";
 
-export { type Agent, agent } from "./src/config/agent.ts";
+export { type Agent, agent, parseAgentsConfig } from "./src/config/agent.ts";
 export type { Env } from "./src/config/env.ts";
-export { parseAgentsConfig } from "./src/config/agent.ts";
-export { parseConfig } from "./src/config/parse_config.ts";
-export { parseMcpConfig } from "./src/config/parse_config.ts";
+export { parseConfig, parseMcpConfig } from "./src/config/parse_config.ts";
 
 export type { AgentCard } from "./src/protocol/card.ts";
 export { ProtocolError } from "./src/protocol/errors.ts";
@@ -33,10 +31,9 @@ export type { Credentials } from "./src/client/credentials.ts";
 
 export { createToolkit } from "./src/toolkit/create_toolkit.ts";
 export type { ToolCall, ToolMiddleware } from "./src/toolkit/middleware.ts";
-export type { ToolkitOptions } from "./src/toolkit/toolkit.ts";
 export { defineSkill } from "./src/toolkit/define_skill.ts";
 export type { Caller, Skill, SkillTask } from "./src/toolkit/skill.ts";
-export type { SourceStatus, Toolkit } from "./src/toolkit/toolkit.ts";
+export type { SourceStatus, Toolkit, ToolkitOptions } from "./src/toolkit/toolkit.ts";
 
 export type { ChatMessage } from "./src/model/chat.ts";
 export type { Client, RunEvent, RunResult } from "./src/model/client.ts";

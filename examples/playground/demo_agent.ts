@@ -1,5 +1,5 @@
 // The agent that the playground opens with. One skill is typed, one runs long enough to cancel, one gives data.
-import { type CodeSkill, createHandler, createToolkit, defineSkill, type Handler } from "@callcard/a2a";
+import { createHandler, createToolkit, defineSkill, type Handler } from "@callcard/a2a";
 import { bearerAuth } from "@callcard/a2a/auth";
 
 export const DEMO_PATH = "/demo";
@@ -47,7 +47,7 @@ const split = defineSkill<{ total: number; people: number; tip?: number }>({
   },
 });
 
-const primes: CodeSkill = {
+const primes = defineSkill({
   name: "primes",
   description: "Streams the primes up to a number, slowly enough to cancel.",
   examples: ["Primes up to 100", "Primes up to 100,000"],
@@ -62,9 +62,9 @@ const primes: CodeSkill = {
       yield `, ${number}`;
     }
   },
-};
+});
 
-const factor: CodeSkill = {
+const factor = defineSkill({
   name: "factor",
   description: "Finds a number’s prime factors, as text and as data.",
   examples: ["Factor 2,310", "Factor 600851475143"],
@@ -76,7 +76,7 @@ const factor: CodeSkill = {
     const text = factors.length > 1 ? `${number} = ${factors.join(" × ")}` : `${number} is prime`;
     return [{ text }, { data: { number, factors } }];
   },
-};
+});
 
 export async function demoAgent(): Promise<Handler> {
   return createHandler(await createToolkit({ skills: [split, primes, factor] }), {

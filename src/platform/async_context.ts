@@ -1,3 +1,5 @@
+import { deferred } from "../lib/deferred.ts";
+
 type Scoped = (work: () => void) => void;
 
 interface AsyncStorage<Value> {
@@ -28,7 +30,7 @@ function rememberAsyncContext(): () => Scoped | Promise<Scoped> {
   }
   // Deno takes tens of milliseconds to load `process`, so that is put off until it is needed. A `then` callback runs in
   // the context in which it was registered, whoever resolves the promise.
-  const needed = Promise.withResolvers<void>();
+  const needed = deferred();
   const scoped = needed.promise.then(currentAsyncContext);
   return () => {
     needed.resolve();

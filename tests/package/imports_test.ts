@@ -92,3 +92,9 @@ Deno.test("the core reaches three small packages and nothing of Node's", () => {
   const outside = [...reached].filter((name) => !name.endsWith(".ts"));
   assertEquals(outside.sort(), ["@cfworker/json-schema", "eventsource-parser", "jsonc-parser"]);
 });
+
+Deno.test("nothing uses a part of the language that Node 20 lacks", () => {
+  const newer =
+    /Promise\.(withResolvers|try)|(Map|Object)\.groupBy|fromAsync|RegExp\.escape|\.(toBase64|union|difference|intersection)\(|\.(values|keys|entries)\(\)\.(map|filter|some|every|find|toArray)\(/;
+  assertEquals(files.filter((path) => newer.test(codeOf(path))), []);
+});

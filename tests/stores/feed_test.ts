@@ -1,12 +1,12 @@
 import { assertEquals } from "@std/assert";
-import { Feed } from "../../src/stores/feed.ts";
+import { StoreFeed } from "../../src/stores/feed.ts";
 import { chunk, hearing } from "./records.ts";
 
 const watching = (feed, version) => hearing({ watch: (id, listener) => feed.add(id, listener, version) }, "t");
 
 Deno.test("news of this process's own write costs no read, even when it comes first", async () => {
   let reads = 0;
-  const feed = new Feed({ tail: () => Promise.resolve(void reads++) });
+  const feed = new StoreFeed({ tail: () => Promise.resolve(void reads++) });
   const heard = watching(feed);
   const write = Promise.withResolvers();
   const writing = feed.writing("t", 2, [chunk("a")], write.promise);
@@ -18,7 +18,7 @@ Deno.test("news of this process's own write costs no read, even when it comes fi
 });
 
 Deno.test("a write that was stored although it seemed to fail is still announced", async () => {
-  const feed = new Feed({ tail: () => Promise.resolve({ version: 2, base: 2, entries: new Map() }) });
+  const feed = new StoreFeed({ tail: () => Promise.resolve({ version: 2, base: 2, entries: new Map() }) });
   const heard = watching(feed, 1);
   const writing = feed.writing("t", 2, [], Promise.reject(new Error("connection lost")));
   feed.changed("t", 2);
@@ -30,7 +30,7 @@ Deno.test("a write that was stored although it seemed to fail is still announced
 Deno.test("a failed read of the log is tried again, though no more news comes", async () => {
   const tail = { version: 3, base: 1, entries: new Map([[3, JSON.stringify([chunk("a")])]]) };
   let reads = 0;
-  const feed = new Feed({ tail: () => reads++ ? Promise.resolve(tail) : Promise.reject(new Error("down")) });
+  const feed = new StoreFeed({ tail: () => reads++ ? Promise.resolve(tail) : Promise.reject(new Error("down")) });
   const heard = watching(feed, 1);
   feed.changed("t", 3);
   await heard.until(({ version }) => version === 3);
@@ -38,7 +38,7 @@ Deno.test("a failed read of the log is tried again, though no more news comes", 
 });
 
 Deno.test("news of a task that has since expired asks for one fresh read", async () => {
-  const feed = new Feed({ tail: () => Promise.resolve(undefined) });
+  const feed = new StoreFeed({ tail: () => Promise.resolve(undefined) });
   const heard = watching(feed, 1);
   feed.changed("t", 2);
   await heard.until(() => true);

@@ -8,6 +8,7 @@
 //
 // Only `write` writes, one write at a time, and only while the latest record holds this turn's lease. The other methods
 // only set fields and wake it, so on Workers they are safe to call from another request.
+import { type Deferred, deferred } from "../../lib/deferred.ts";
 import { Notifier } from "../../lib/notifier.ts";
 import { retryDelayMs } from "../../lib/retry.ts";
 import { sleep } from "../../lib/deadline.ts";
@@ -52,8 +53,8 @@ export abstract class TurnWriter {
   protected abortReason: Error | undefined;
   readonly #notifier = new Notifier();
   /** These settle after the next write and the one under way, with whether it was stored. */
-  #nextWrite: PromiseWithResolvers<boolean> | undefined;
-  #writing: PromiseWithResolvers<boolean> | undefined;
+  #nextWrite: Deferred<boolean> | undefined;
+  #writing: Deferred<boolean> | undefined;
   /** The highest version that the store has announced since the last write. `Infinity` if it is unknown. */
   #announcedVersion: number;
   #expectsEnding = false;
@@ -155,7 +156,7 @@ export abstract class TurnWriter {
   protected flush(): Promise<boolean> {
     if (this.ending) return Promise.resolve(false);
     this.wake();
-    this.#nextWrite ??= Promise.withResolvers();
+    this.#nextWrite ??= deferred();
     return this.#nextWrite.promise;
   }
 

@@ -1,4 +1,5 @@
-import type { Part, ToolEvent, ToolMetadata, ToolResult } from "@callcard/a2a";
+import type { Part, ToolEvent, ToolResult } from "@callcard/a2a";
+import type { HostedMetadata } from "../../../../src/tool/hosted.ts";
 import { make } from "../dom.ts";
 import { showFailure } from "../failure.ts";
 import { inspector } from "../network/inspector.ts";
@@ -84,19 +85,19 @@ export class Reply {
     this.#body.replaceChildren(...added.map(showPart));
   }
 
-  #showQuestion({ question = "", questionParts = [], state, askedBy }: ToolMetadata): void {
+  #showQuestion({ question = "", questionParts = [], state, askedBy }: HostedMetadata): void {
     this.setState(state === "auth-required" ? "Needs you to sign in" : "Needs your answer", "warn");
     if (askedBy) this.add(make("p", "hint", `It says that this is asked by ${askedBy}.`));
     this.add(showMarkdown(question, "said question"));
     this.add(...questionParts.filter(({ data }) => data === undefined).map(showPart));
   }
 
-  #showCompletion({ ms = 0 }: ToolMetadata): void {
+  #showCompletion({ ms = 0 }: HostedMetadata): void {
     this.setState(`Completed in ${ms < 1000 ? `${ms} ms` : `${(ms / 1000).toFixed(1)} s`}`, "good");
     if (!this.#body.hasChildNodes()) this.add(make("p", "note", "The agent had nothing more to say."));
   }
 
-  #showError(output: string, { code, state, next, advice = "" }: ToolMetadata): void {
+  #showError(output: string, { code, state, next, advice = "" }: HostedMetadata): void {
     if (code === "ABORTED" && state === "canceled") return this.setState("Canceled", "plain");
     if (code === "TIMEOUT" && next) {
       this.setState("Timed out", "warn");

@@ -1,4 +1,4 @@
-import { type Agent, type Config, parseAgentsConfig, parseConfig } from "@callcard/a2a";
+import { type Agent, parseAgentsConfig, parseConfig } from "@callcard/a2a";
 import { parse } from "jsonc-parser";
 
 /** One entry of the `agents` block. */
@@ -29,7 +29,7 @@ function asFile(text: string): string {
   return parseConfig(block).agents.length > 0 || problems.length === 0 ? block : file;
 }
 
-function entriesOf(file: string, { problems }: Config): PastedEntry[] {
+function entriesOf(file: string, { problems }: ReturnType<typeof parseConfig>): PastedEntry[] {
   const block: unknown = parse(file).agents;
   if (typeof block !== "object" || block === null || Array.isArray(block)) return [];
   return Object.entries(block).map(([id, entry]) => {
