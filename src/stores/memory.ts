@@ -11,7 +11,7 @@ const FULL = "The agent is full of results that have yet to be read (the memory 
 export interface MemoryStoreOptions {
   /** The maximum number of tasks. Conversations have a separate limit of the same size. Default: 10,000. */
   maxTasks?: number;
-  /** The size, roughly as JSON, of all finished and waiting tasks, and separately of conversations. Default: 64 MiB. */
+  /** The memory that all finished and waiting tasks hold, and separately conversations. Default: 64 MiB. */
   maxBytes?: number;
   /** Milliseconds to keep a finished task or an idle conversation. Default: until the store is full. */
   retentionMs?: number;
@@ -55,7 +55,6 @@ export function memoryStore(options: MemoryStoreOptions = {}): Store {
     else withDueAt.add(kept);
     const { state } = record.task.status;
     if (isSettled(state)) {
-      flattenText(record.task);
       room.add(kept, record.owner, isTerminal(state) ? "finished" : "waiting", sizeOf(record));
     } else {
       // A running task cannot be dropped, so measuring it at each chunk would be wasted work.
@@ -175,14 +174,4 @@ export function memoryStore(options: MemoryStoreOptions = {}): Store {
 
 function comesAfter({ id, status }: Task, timestamp: string, otherId: string): boolean {
   return status.timestamp === timestamp ? id < otherId : status.timestamp! < timestamp;
-}
-
-/**
- * Engines keep streamed text as a tree with a node for each chunk, many times the size of the text. Running a regular
- * expression on it makes them replace the tree with one flat string.
- */
-function flattenText({ artifacts = [] }: Task): void {
-  for (const { parts } of artifacts) {
-    for (const { text } of parts) if (text) /^./.test(text);
-  }
 }

@@ -20,7 +20,10 @@ Deno.test("a full memory store drops the oldest finished task, and never a runni
 });
 
 Deno.test("a memory store counts bytes as well as tasks", async () => {
-  assertEquals(await survivors({ maxBytes: 2500 }, [..."abcd"].map((id) => [id, "completed", "x".repeat(1000)])), "cd");
+  assertEquals(
+    await survivors({ maxBytes: 25_000 }, [..."abcd"].map((id) => [id, "completed", "x".repeat(10_000)])),
+    "cd",
+  );
 });
 
 Deno.test("abandoned questions cannot crowd finished tasks out of a memory store", async () => {
@@ -42,7 +45,7 @@ async function settle(store, id, owner, { state = "completed", size = 0, willPol
 const idsIn = async (store) => (await store.listAll({ limit: 100 })).records.map(({ task }) => task.id).sort().join("");
 
 Deno.test("a full memory store takes from the caller that holds the most", async () => {
-  for (const [options, size] of [[{ maxTasks: 5 }, 0], [{ maxBytes: 35_000 }, 10_000]]) {
+  for (const [options, size] of [[{ maxTasks: 5 }, 0], [{ maxBytes: 350_000 }, 100_000]]) {
     for (const state of ["completed", "input-required"]) {
       const store = memoryStore(options);
       await settle(store, "a", "ann");
@@ -64,8 +67,8 @@ Deno.test("results over an hour old go first, whoever's they are", async () => {
 
 Deno.test("results that have yet to be polled for are kept, and their caller is refused more", async () => {
   using clock = fakeClock();
-  const store = memoryStore({ maxBytes: 25_000 });
-  const large = { size: 10_000, willPoll: true };
+  const store = memoryStore({ maxBytes: 250_000 });
+  const large = { size: 100_000, willPoll: true };
   await settle(store, "a", "ann", { state: "input-required" });
   for (const id of "wxy") await settle(store, id, "bob", large);
   assertEquals((await assertRejects(() => settle(store, "z", "bob", large))).code, "BUSY");
