@@ -1,4 +1,5 @@
 // Opens a config's tools. One of its MCP servers may be `callcard mcp` on that same config.
+import { skillInputIn } from "../client/tools/input_schema.ts";
 import { createHash } from "node:crypto";
 import { realpathSync } from "node:fs";
 import { resolve } from "node:path";
@@ -113,10 +114,9 @@ export interface Parameter {
   isText: boolean;
 }
 
-/** The schema of a typed skill's input. Only such a skill's tool needs no `task`. */
-export function skillInputOf({ source, inputSchema: { properties, required } }: Tool): JsonObject | undefined {
-  const isTyped = source === "a2a" && !textsOf(required).includes("task");
-  return isTyped && isObject(properties) && isObject(properties.data) ? properties.data : undefined;
+/** The schema of a typed skill's input. */
+export function skillInputOf({ source, inputSchema }: Tool): JsonObject | undefined {
+  return source === "a2a" ? skillInputIn(inputSchema) : undefined;
 }
 
 /** The top level of what `--data` holds: an MCP tool's arguments, or a typed skill's input. */

@@ -9,7 +9,7 @@ Deno.test("Tools are listed for people, and in each provider's format", async ()
   assertHas((await folder.run(["tools"])).stdout, `${ECHO}\n  Repeats the request.\nDemo_Agent_book_trip\n`);
   const json = async (...args) => JSON.parse((await folder.run(["tools", ...args])).stdout)[0];
   assertEquals((await json("--format", "openai")).function.name, ECHO);
-  assertEquals((await json("--format", "anthropic")).input_schema.required, ["task"]);
+  assertEquals((await json("--format", "anthropic")).input_schema.properties.task.type, "string");
   assertEquals((await json("--format", "gemini")).functionDeclarations[0].name, ECHO);
   assertEquals(Object.keys(await json(agent.cardUrl, "--json")), [
     "name",

@@ -63,7 +63,7 @@ Deno.test("a question is shown once, wherever it lies", async () => {
 Deno.test("the hint mentions data only when the question carries some", async () => {
   assertMatch(
     (await resultOf(asking([{ text: "Form?" }, { data: { a: "" } }]))).output,
-    /as data with or without task/,
+    /as task, as data, or both/,
   );
   assertMatch((await resultOf(asking([{ text: "City?" }]))).output, /replyTo: t1 and your answer as task\)$/);
 });

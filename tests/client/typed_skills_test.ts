@@ -2,6 +2,7 @@ import { assert, assertEquals, assertStringIncludes } from "@std/assert";
 import { Validator } from "@cfworker/json-schema";
 import { matchesMediaType } from "../../src/protocol/extensions/media_type_schemas.ts";
 import { loadAgent } from "../../src/client/tools/agent_tools.ts";
+import { skillInputIn } from "../../src/client/tools/input_schema.ts";
 import { CARD_URL, done, fakeAgent, fakeTool, task, v03Card, v1Card } from "./fake_agent.ts";
 
 const SCHEMAS = "https://a2a-protocol.org/extensions/media-type-schemas/v1";
@@ -30,14 +31,14 @@ async function load(card, agent = {}) {
 
 Deno.test("a typed skill's tool has its schemas, in either version of the draft, and other tools are as before", async () => {
   const [untyped] = (await load(v1Card())).tools;
-  assertEquals([untyped.inputSchema.required, "outputSchema" in untyped], [["task"], false]);
+  assertEquals([skillInputIn(untyped.inputSchema), "outputSchema" in untyped], [undefined, false]);
   assertEquals(
     untyped.inputSchema.properties.task.description,
     "What you want from the agent, or your answer to its question",
   );
   for (const place of ["inline", "hints", "neither"]) {
     const { tools: [tool, chat], problems } = await load(v1Card(typed({ place })));
-    assertEquals([tool.inputSchema.properties.data, tool.inputSchema.required], [order, undefined]);
+    assertEquals(skillInputIn(tool.inputSchema), order);
     assertEquals(tool.outputSchema, price);
     assertEquals([chat.inputSchema, "outputSchema" in chat], [untyped.inputSchema, false]);
     assertEquals(problems.filter((problem) => problem.includes("schema")), []);
@@ -86,6 +87,8 @@ Deno.test("a schema's references still hold inside the tool's own", async () => 
     $defs: { "a count": { type: "integer" } },
   };
   const [tool] = (await load(v1Card(typed({ input: { schema } })))).tools;
+  // Without the choice that is there for answers, and takes any object.
+  tool.inputSchema.properties.data.anyOf.pop();
   const fits = (data) => new Validator(tool.inputSchema, "2020-12").validate({ data }).valid;
   const values = [{ count: 1, next: { spare: 2 } }, { count: "1" }, { next: { count: "1" } }, { spare: "1" }];
   assertEquals(values.map(fits), [true, false, false, false]);
@@ -115,7 +118,7 @@ Deno.test("a typed skill on the extended card is typed", async () => {
   const card = v1Card({ capabilities: { extendedAgentCard: true } });
   const { fetch } = fakeAgent([v1Card(typed())], card);
   const { tools } = await loadAgent({ card: CARD_URL, headers: { "X-Key": "k" } }, { fetch });
-  assertEquals(tools.find(({ name }) => name === "Desk_price").inputSchema.properties.data, order);
+  assertEquals(skillInputIn(tools.find(({ name }) => name === "Desk_price").inputSchema), order);
 });
 
 Deno.test("a media type matches whatever its case, if it has every declared parameter", () => {

@@ -64,6 +64,6 @@ Deno.test("a Zod schema reaches a tool through the official card parser unchange
   assertEquals(card.capabilities.extensions[0].params.schemas[0].schema, expected);
 
   await using toolkit = await createToolkit({ agents: [agent.url], fetch: () => Promise.resolve(Response.json(card)) });
-  const { data } = toolkit.get("Desk_refund").inputSchema.properties;
+  const [data] = toolkit.get("Desk_refund").inputSchema.properties.data.anyOf;
   assertEquals([data.properties, data.required, data.additionalProperties], [expected.properties, ["order"], false]);
 });

@@ -11,7 +11,7 @@ export async function bridgeSuite(t, agent, connect) {
   await t.step("the agent's tools are listed and called", async () => {
     const tool = (await plain.listTools()).tools.find(({ name }) => name === ECHO);
     assertStringIncludes(tool.description, "Repeats the request.");
-    assertEquals(tool.inputSchema.required, ["task"]);
+    assertEquals(tool.inputSchema.properties.task.type, "string");
     const { content, isError } = await plain.call({ task: "hello" });
     assertEquals([content, isError], [[{ type: "text", text: "echo: hello" }], false]);
   });

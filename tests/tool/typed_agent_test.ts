@@ -4,7 +4,12 @@ import { z } from "zod";
 import { createHandler, createToolkit, defineSkill } from "@callcard/a2a";
 import { claudeSchemaFault, openaiSchemaFault } from "../model/rules.ts";
 
-const allows = (schema, value) => new Validator(structuredClone(schema), "2020-12").validate(value).valid;
+/** Leaves out the last choice for `data`, which is there for answers and takes any object. */
+function allows(schema, value) {
+  const copy = structuredClone(schema);
+  copy.properties.data.anyOf.pop();
+  return new Validator(copy, "2020-12").validate(value).valid;
+}
 
 async function typedToolkit(input) {
   const skills = [

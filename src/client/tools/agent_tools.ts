@@ -9,9 +9,10 @@ import type { Connection } from "../calls/connection.ts";
 import { openClient } from "../calls/open_client.ts";
 import { isRetryable, RemoteError } from "../errors.ts";
 import { type RemoteOptions, unknownLimits, warnOfUnknownLimits } from "../options.ts";
-import { inputSchema, takesText } from "./arguments.ts";
+import { takesText } from "./arguments.ts";
 import { AgentToolCall } from "./call_tool.ts";
 import { cancelTask } from "./cancel.ts";
+import { inputSchema } from "./input_schema.ts";
 import { type OfferedSkills, offeredSkills, problemsOf } from "./offered_skills.ts";
 
 const MAX_LISTED_SKILLS = 50;

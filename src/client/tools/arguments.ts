@@ -17,46 +17,13 @@ export interface AgentArguments {
   waitFor?: string;
 }
 
-/** A copy of a skill's schema whose `$ref`s hold once it is the `data` argument and its definitions are at the root. */
-function asDataArgument(schema: JsonObject): JsonObject {
-  return JSON.parse(JSON.stringify(schema), (key, value) => {
-    const isMoved = key === "$ref" && typeof value === "string" && !/^#\/(\$defs|definitions)\//.test(value);
-    return isMoved ? `#/properties/data${value.slice(1)}` : value;
-  });
-}
-
-/** A new copy for each tool, since frameworks change schemas in place. `dataSchema` is a typed skill's input. */
-export function inputSchema(dataSchema?: JsonObject): JsonObject {
-  const untyped = { type: "object", description: "Structured input, if the skill takes JSON" };
-  const { $schema: _dialect, $id: _base, $defs, definitions, ...data } = asDataArgument(dataSchema ?? untyped);
-  const text = (description: string): JsonObject => ({ type: "string", description });
-  const file = {
-    url: text("Where the agent can fetch it"),
-    raw: text("Or its bytes, in base64"),
-    filename: { type: "string" },
-    mediaType: { type: "string" },
-  };
-  return {
-    type: "object",
-    properties: {
-      task: text("What you want from the agent, or your answer to its question"),
-      replyTo: text("Only to answer a question: the id of the task that asked it"),
-      waitFor: text("Only to keep waiting: the id of a running task. Nothing is sent"),
-      data,
-      files: { type: "array", items: { type: "object", properties: file } },
-    },
-    ...(!dataSchema && { required: ["task"] }),
-    ...(isObject($defs) && { $defs }),
-    ...(isObject(definitions) && { definitions }),
-  };
-}
-
 function invalid(reason: string): RemoteError {
   return new RemoteError("INVALID_ARGUMENTS", reason);
 }
 
-function readFile(file: unknown): Part {
+function readFile(file: unknown): Part | [] {
   const filled = Object.entries(isObject(file) ? file : { url: file }).filter(([, value]) => value);
+  if (!filled.length) return [];
   // A part's metadata says such things as who gave an answer, so no argument may set it.
   const { metadata: _dropped, ...part } = readPart(Object.fromEntries(filled));
   if (part.url ?? (part.raw && /^[\w+/=\s-]+$/.test(part.raw))) return part;
@@ -89,7 +56,8 @@ export function readArguments(args: unknown, schema?: JsonObject, keepsEmptyData
   const data = readData(given.data, schema);
   const isFiller = task && !keepsEmptyData && isObject(data) && !Object.keys(data).length;
   if (data !== undefined && data !== null && !isFiller) parts.push({ data });
-  parts.push(...[given.files || []].flat().map(readFile));
+  // A local model may write the list as JSON text.
+  parts.push(...[readData(given.files) || []].flat().flatMap(readFile));
   if (!parts.length) throw invalid(`${schema ? '"data" or ' : ""}"task" is required: say what you want from the agent`);
   return { parts, replyTo };
 }

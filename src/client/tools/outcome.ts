@@ -46,9 +46,11 @@ const GO_ON: Next = [
 ];
 
 function toAnswer(taskId: string, { isForPerson, advice, hasData }: AgentQuestion, schema?: unknown): Next {
+  // The tool's `data` is an object, and in OpenAI's strict mode an empty one, so `task` is always offered.
+  const asData = Object(schema).type === "object" ? ", or as data" : "";
   const how = schema
-    ? `the answer as data, or as JSON text in task, to fit this JSON Schema: ${JSON.stringify(schema)}`
-    : advice ?? (hasData ? "your answer as task, or as data with or without task" : "your answer as task");
+    ? `the answer as JSON text in task${asData}, to fit this JSON Schema: ${JSON.stringify(schema)}`
+    : advice ?? (hasData ? "your answer as task, as data, or both" : "your answer as task");
   const who = isForPerson
     ? " that only a person may give. Put the question to your user, and do not answer it yourself. " +
       "Their application sends the answer, with"

@@ -1,5 +1,5 @@
 // kagent's questions and their answers go in a message's metadata.
-import { isObject, type JsonObject, listOf } from "../../../lib/json.ts";
+import { isObject, type JsonObject, listOf, tryParse } from "../../../lib/json.ts";
 import { joinText } from "../../../protocol/message.ts";
 import { RemoteError } from "../../errors.ts";
 import { allowCall, howToDecide, readDecision, type SpecialQuestion } from "./special_question.ts";
@@ -33,13 +33,14 @@ function toolApproval({ tools, nested }: JsonObject): Request {
 
 function askUser({ id, questions }: JsonObject): Request {
   const asked = listOf(questions).filter(isObject);
-  const advice = 'data such as {"answers":["…"]}, with one answer for each question';
+  const advice = 'JSON such as {"answers":["…"]} as task or as data, with one answer for each question';
   return {
     // The message's text has the questions, but not their choices.
     text: asked.filter(({ choices }) => listOf(choices).length).map((one) => JSON.stringify(one)).join("\n"),
     advice: asked.length > 1 ? advice : "your answer as task",
     respond(text, data) {
-      const given = isObject(data) ? listOf(data.answers) : [data ?? text];
+      const json = data ?? (asked.length > 1 ? tryParse(text) : undefined);
+      const given = isObject(json) ? listOf(json.answers) : [data ?? text];
       if (given.length !== asked.length) throw new RemoteError("INVALID_ARGUMENTS", `nothing was sent: give ${advice}`);
       return {
         id,
