@@ -2,6 +2,7 @@
 import type { CallcardError, ErrorDetails } from "../lib/errors.ts";
 import { textOf, tryParse } from "../lib/json.ts";
 import { quote } from "../lib/quote.ts";
+import { sharedWork } from "../lib/shared_work.ts";
 import { formEncode, Redactor } from "./redactor.ts";
 import { type Outgoing, request } from "./request.ts";
 
@@ -37,22 +38,11 @@ export function jwtLifeMs(token: string): number {
 /** Caches one token. Calls that need a new one at the same moment share one request. */
 export function cachedToken(fetchToken: (signal: AbortSignal, refused?: string) => Promise<Token>): TokenSource {
   let token: Token | undefined;
-  let pending: { token: Promise<Token>; signal: AbortSignal } | undefined;
+  const share = sharedWork<Token>();
 
   return async (signal, refused) => {
     if (`Bearer ${token?.accessToken}` === refused || (token?.renewAt ?? Infinity) <= Date.now()) token = undefined;
-    while (!token) {
-      if (pending?.signal.aborted) pending = undefined;
-      const shared = pending ??= { token: fetchToken(signal, refused), signal };
-      try {
-        token = await shared.token;
-      } catch (error) {
-        // A request that ended with another call's deadline is no reason for this call to fail.
-        if (signal.aborted || !shared.signal.aborted) throw error;
-      } finally {
-        if (pending === shared) pending = undefined;
-      }
-    }
+    token ??= await share(() => fetchToken(signal, refused), signal);
     return `Bearer ${token.accessToken}`;
   };
 }
