@@ -1,0 +1,73 @@
+// What is in a file part: its bytes, and its text if it has any.
+import type { Part } from "./message.ts";
+
+const DATA_URL = /^data:([^,]*?)(;base64)?,/i;
+const TEXT_TYPE = /^text\/|[/+-](json|jsonl|ndjson|xml|yaml|toml|csv|sql|javascript|sh)\s*(;|$)/i;
+/** Labels that say nothing of the content. A browser on Windows gives a CSV file Excel's. */
+const VAGUE_TYPE = /^(application\/(octet-stream|vnd\.ms-excel)\s*(;|$)|$)/i;
+// deno-lint-ignore no-control-regex
+const BINARY = /[\0-\b\x0e-\x19]/;
+/** How many bytes `String.fromCharCode` is given at once, since each takes room on the stack. */
+const CHUNK = 8192;
+
+export function isFile(part: Part): boolean {
+  return part.raw !== undefined || part.url !== undefined;
+}
+
+/** One character for each byte. A2A allows the URL-safe alphabet. Throws if it is not base64. */
+function binaryOf(base64: string): string {
+  return atob(base64.replaceAll("-", "+").replaceAll("_", "/"));
+}
+
+export function base64Of(bytes: Uint8Array): string {
+  let binary = "";
+  for (let at = 0; at < bytes.length; at += CHUNK) {
+    binary += Reflect.apply(String.fromCharCode, null, bytes.subarray(at, at + CHUNK));
+  }
+  return btoa(binary);
+}
+
+/** A `File` or a `Blob` as a part. */
+export async function partOfFile(file: Blob & { name?: string }): Promise<Part> {
+  const raw = base64Of(new Uint8Array(await file.arrayBuffer()));
+  return { raw, ...file.name && { filename: file.name }, ...file.type && { mediaType: file.type } };
+}
+
+/** A file in a `data:` URL as one with `raw`. Any other part is given back. */
+export function withRaw(part: Part): Part {
+  const { url = "", ...rest } = part;
+  const [head, type, isBase64] = DATA_URL.exec(url) ?? [];
+  if (!head) return part;
+  // `unescape` gives a character for each byte, which `decodeURIComponent` refuses to do for what is not UTF-8.
+  const body = unescape(encodeURI(url.slice(head.length).toWellFormed()).replaceAll("%25", "%"));
+  return { ...rest, raw: isBase64 ? body : btoa(body), mediaType: part.mediaType ?? (type || "text/plain") };
+}
+
+/** What reading a file as text came to. `problem` goes after the file's name, in a sentence. */
+export type FileText = { text: string; problem?: undefined } | { problem: string; text?: undefined };
+
+/**
+ * The text of a file that came as bytes or as a `data:` URL, or why a text file cannot be read. Gives nothing for a
+ * link or a file of another kind. With `maxBytes`, only so much is read, and `text` is the start of the file.
+ */
+export function textOfFile(part: Part, maxBytes = Infinity): FileText | undefined {
+  const { raw, mediaType = "", filename = "" } = withRaw(part);
+  const isLabelled = TEXT_TYPE.test(mediaType);
+  if (raw === undefined || !(isLabelled || VAGUE_TYPE.test(mediaType))) return undefined;
+  const isMeantAsText = isLabelled || /\.(csv|tsv|txt)$/i.test(filename);
+  let problem = "is not valid base64";
+  try {
+    const base64 = raw.replace(/\s/g, "");
+    const start = base64.slice(0, Math.ceil(maxBytes / 3) * 4);
+    const binary = binaryOf(start);
+    const bytes = new Uint8Array(binary.length).map((_, index) => binary.charCodeAt(index));
+    problem = 'is not UTF-8; save it as UTF-8, which Excel calls "CSV UTF-8"';
+    const marked = binary.startsWith("\xff\xfe") ? "utf-16le" : binary.startsWith("\xfe\xff") ? "utf-16be" : undefined;
+    const decoder = new TextDecoder(marked ?? /charset="?([\w-]+)/i.exec(mediaType)?.[1], { fatal: true });
+    const text = decoder.decode(bytes, { stream: start.length < base64.length });
+    if (!BINARY.test(text)) return { text };
+  } catch {
+    // `problem` names the step that failed.
+  }
+  return isMeantAsText ? { problem } : undefined;
+}
