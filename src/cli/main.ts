@@ -7,4 +7,4 @@ import process from "node:process";
 import { main } from "./program.ts";
 
 // An open standard input, or a timer in a served module, must not keep the process alive.
-if (import.meta.main) process.exit(await main(process.argv.slice(2)));
+if (import.meta.main) main(process.argv.slice(2)).then((status) => process.exit(status));

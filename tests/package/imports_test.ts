@@ -1,6 +1,7 @@
 import { assert, assertEquals } from "@std/assert";
 import { posix } from "node:path";
-import { filesIn, read } from "./project.ts";
+import { VENDORED } from "../../scripts/build.ts";
+import { filesIn, manifest, read } from "./project.ts";
 
 /** From the top down. Folders that share a row do not import each other. */
 const LAYERS = [
@@ -97,4 +98,16 @@ Deno.test("nothing uses a part of the language that Node 20 lacks", () => {
   const newer =
     /Promise\.(withResolvers|try)|(Map|Object)\.groupBy|fromAsync|RegExp\.escape|\.(toBase64|union|difference|intersection)\(|\.(values|keys|entries)\(\)\.(map|filter|some|every|find|toArray)\(/;
   assertEquals(files.filter((path) => newer.test(codeOf(path))), []);
+});
+
+Deno.test("package.json has the name, version and entries of deno.json, and each package that the source imports", () => {
+  const { name, version, exports, dependencies } = JSON.parse(read("package.json"));
+  assertEquals([name, version], [manifest.name, manifest.version]);
+  for (const [entry, path] of Object.entries(manifest.exports)) {
+    assertEquals(exports[entry], path.replace(/^\.(.*)\.ts$/, "./dist$1.js"));
+  }
+  const imported = files.flatMap(importsOf).filter((name) => !/^(node|cloudflare):|\.ts$/.test(name));
+  const packages = imported.map((name) => /^(@[^/]+\/)?[^/]+/.exec(name)[0]).filter((name) => !VENDORED[name]);
+  const versions = packages.map((name) => [name, manifest.imports[name].replace(`npm:${name}@`, "")]);
+  assertEquals(dependencies, Object.fromEntries(versions));
 });

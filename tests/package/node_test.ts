@@ -10,7 +10,7 @@ import { nodeTest, startServer } from "../runtimes/programs.ts";
 import { codeBlocks, onFreePort } from "./manual.ts";
 import { manifest, root, run, scratch } from "./project.ts";
 
-const PEERS = ["typescript@5.9.3", "express@5.3.0", "fastify@5.12.10", "compression@1.8.2"];
+const PEERS = ["typescript@5.9.3", "esbuild@0.25.12", "express@5.3.0", "fastify@5.12.10", "compression@1.8.2"];
 const SKILLS = 'export const skills = [{ name: "shout", description: "Louder", run: (t) => t.text.toUpperCase() }];';
 
 async function checkTypes(cwd, node) {
@@ -20,6 +20,25 @@ async function checkTypes(cwd, node) {
   writeFileSync(join(cwd, "all.ts"), lines.join(""));
   const flags = ["--strict", "--module", "nodenext", "--lib", "es2022,dom"];
   await run(node, ["node_modules/typescript/bin/tsc", ...flags, "main.ts", "all.ts"], { cwd });
+}
+
+/** As Lambda and the CDK build: one file, run where there is no `node_modules`. */
+async function runBundled(cwd, node, format) {
+  const names = Object.keys(manifest.exports).map((name) => manifest.name + name.slice(1));
+  const program = `${names.map((name, n) => `import * as entry${n} from "${name}";`).join("\n")}
+    import { parseConfig } from "@callcard/a2a";
+    import { loadSkills } from "@callcard/a2a/skills";
+    globalThis.kept = [${names.map((_, n) => `entry${n}`)}];
+    const [agent] = parseConfig('{ "agents": { /* One */ "desk": { "card": "https://desk.test" } } }').agents;
+    loadSkills(".").then(([skill]) => console.log(agent.card, skill.description));`;
+  writeFileSync(join(cwd, "lambda.js"), program);
+  await using out = await scratch();
+  const outfile = join(out.path, format === "esm" ? "main.mjs" : "main.cjs");
+  const flags = ["--bundle", "--platform=node", `--format=${format}`, `--outfile=${outfile}`];
+  await run(join(cwd, "node_modules/.bin/esbuild"), ["lambda.js", ...flags], { cwd });
+  mkdirSync(join(out.path, "greet"));
+  writeFileSync(join(out.path, "greet/SKILL.md"), "---\nname: greet\ndescription: Greets\n---\nSay hello.");
+  assertEquals(await run(node, [outfile], { cwd: out.path }), "https://desk.test Greets\n");
 }
 
 async function useCommand(cwd, node) {
@@ -87,6 +106,9 @@ nodeTest("the tarball in an empty Node project", async (t, nodeInPath) => {
   writeFileSync(join(cwd, "agent_plugin.mjs"), plugin);
 
   await t.step("has types for every entry, with no types of Node's or Deno's", () => checkTypes(cwd, nodes[0]));
+  for (const format of ["esm", "cjs"]) {
+    await t.step(`has entries that all load when bundled as ${format}`, () => runBundled(cwd, nodes[0], format));
+  }
   for (const node of nodes) {
     const version = (await run(node, ["--version"])).trim();
     await t.step(`${version} loads every entry, the schema and the manifest`, async () => {

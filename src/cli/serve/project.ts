@@ -7,7 +7,7 @@ import { parseDocument } from "../../config/jsonc.ts";
 import { isObject, type JsonObject, textOf } from "../../lib/json.ts";
 
 export const PROJECT_FILES = ["deno.json", "deno.jsonc", "package.json"];
-const OWN_ROOT = new URL("../../../", import.meta.url);
+const ownRoot = (): URL => new URL("../../../", import.meta.url);
 
 type Imports = Record<string, string>;
 
@@ -87,7 +87,7 @@ function pinned(target: string, { specifiers }: JsonObject): string {
 
 /** Whether a folder is the root of a workspace, whose members import each other by name. */
 function isWorkspace(folder: string): boolean {
-  if (pathToFileURL(`${folder}/`).href === OWN_ROOT.href) return false;
+  if (pathToFileURL(`${folder}/`).href === ownRoot().href) return false;
   return PROJECT_FILES.map((name) => readJson(join(folder, name))).some((json) => json.workspace ?? json.workspaces);
 }
 
@@ -101,7 +101,7 @@ function isResolvable(specifier: string): boolean {
 
 /** Whether the module's project names a package that this process cannot import. */
 export function needsProjectConfig(module: string): boolean {
-  if (!("Deno" in globalThis) || OWN_ROOT.href.includes("/node_modules/")) return false;
+  if (!("Deno" in globalThis) || ownRoot().href.includes("/node_modules/")) return false;
   if (["read", "run"].some((name) => Deno.permissions.querySync({ name: name as "read" }).state !== "granted")) {
     return false;
   }
@@ -114,17 +114,17 @@ export function needsProjectConfig(module: string): boolean {
  * `scratch`, so that nothing in the project changes.
  */
 export async function denoOptions(module: string | undefined, scratch: string): Promise<string[]> {
-  const own = await (await fetch(new URL("deno.json", OWN_ROOT))).json();
+  const own = await (await fetch(new URL("deno.json", ownRoot()))).json();
   // The module gets the copy of Callcard that serves it, whichever its project lists.
   const entries = textEntries(own.exports).map((
     [entry, path],
-  ) => [own.name + entry.slice(1), new URL(path, OWN_ROOT).href]);
-  const ownImports = absoluteImports(own.imports, OWN_ROOT);
+  ) => [own.name + entry.slice(1), new URL(path, ownRoot()).href]);
+  const ownImports = absoluteImports(own.imports, ownRoot());
   const lock = module ? projectLock(module) : {};
   const project = Object.entries(module ? projectImports(module) : {}).map(([name, to]) => [name, pinned(to, lock)]);
   const imports = { ...ownImports, ...Object.fromEntries([...project, ...entries]) };
   const mapPath = join(scratch, "import_map.json");
-  writeFileSync(mapPath, JSON.stringify({ imports, scopes: { [new URL("src/", OWN_ROOT).href]: ownImports } }));
+  writeFileSync(mapPath, JSON.stringify({ imports, scopes: { [new URL("src/", ownRoot()).href]: ownImports } }));
 
   // Deno would drop the versions of the packages that "workspace" lists, since the import map replaces that list.
   const lockPath = join(scratch, "deno.lock");

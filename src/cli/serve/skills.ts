@@ -9,14 +9,14 @@ import { CommandError, UsageError } from "../arguments.ts";
 import type { Cli } from "../context.ts";
 import { hasSystemCode } from "../io.ts";
 
-const OWN_SOURCE = new URL("../..", import.meta.url).href;
 const EXAMPLE = 'export default [{ name: "shout", description: "Shouts", run: (task) => task.text.toUpperCase() }];';
 
 /** The line of the user's own code that an error came from, in place of its whole stack. */
 export function placeOf(cli: Cli, error: unknown): string {
   const frames = error instanceof Error ? error.stack?.replace(error.message, "").match(/file:\/\/\S+:\d+:\d+/g) : [];
+  const ownSource = new URL("../..", import.meta.url).href;
   const frame = frames?.find((frame) =>
-    !frame.startsWith(OWN_SOURCE) && !/\/(node_modules\/|npm\/|\$deno\$eval)/.test(frame)
+    !frame.startsWith(ownSource) && !/\/(node_modules\/|npm\/|\$deno\$eval)/.test(frame)
   );
   return frame ? ` at ${relative(cli.path("."), fileURLToPath(frame))}` : "";
 }
