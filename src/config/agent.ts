@@ -37,8 +37,10 @@ export interface Agent {
   headers?: Record<string, string>;
   /** Milliseconds for one whole call. 300,000 by default. */
   timeout?: number;
-  /** Milliseconds between polls. By default polling starts at 25 and backs off to 1,000. */
+  /** Milliseconds between polls. By default 25, growing to a sixth of the time waited. */
   pollEvery?: number;
+  /** How a task is followed: by a stream, by reading it again and again, or in one request. By default the card decides. */
+  follow?: "stream" | "poll" | "wait";
   /** The endpoint to call, in place of the one on the card. */
   url?: string;
   /** Starts each tool's name, in place of the name on the card. */
@@ -85,6 +87,7 @@ export const AGENT_KEYS: key.Keys<Agent> = {
   headers: key.HEADERS,
   timeout: key.MILLISECONDS,
   pollEvery: key.MILLISECONDS,
+  follow: key.oneOf(["stream", "poll", "wait"]),
   url: key.TEXT,
   prefix: key.TEXT,
   allowOrigins: key.TEXTS,

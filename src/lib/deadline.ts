@@ -61,9 +61,9 @@ export class Deadline {
     this.signal.throwIfAborted();
   }
 
-  /** Ends the running work now. */
-  abort(): void {
-    if (this.#isRunning) this.#controller.abort(this.#reason());
+  /** Ends the running work now, as if its time were up unless there is another `reason`. */
+  abort(reason?: unknown): void {
+    if (this.#isRunning) this.#controller.abort(reason ?? this.#reason());
   }
 
   /** Ends the running work within `ms`, unless it would end sooner anyway. */

@@ -1,3 +1,4 @@
+import type { JsonObject } from "../lib/json.ts";
 import type { ArtifactUpdate, TaskUpdate } from "./event.ts";
 import type { KeepApart, Part } from "./message.ts";
 import type { Artifact, Task } from "./task.ts";
@@ -27,12 +28,22 @@ export function foldFrom(start: Task, keepApart?: KeepApart, places = placesOf(s
   const task = { ...start };
   if (start.artifacts) task.artifacts = start.artifacts.slice();
 
+  /** The metadata that this fold has made, and so may add to. Copying it for each chunk would take quadratic time. */
+  let ownMetadata: WeakSet<JsonObject> | undefined;
+
+  function mergeMetadata(earlier: JsonObject, added: JsonObject): JsonObject {
+    const merged = ownMetadata?.has(earlier) ? earlier : { ...earlier };
+    (ownMetadata ??= new WeakSet()).add(merged);
+    // Assigning a key named `__proto__` would set the prototype.
+    return Object.defineProperties(merged, Object.getOwnPropertyDescriptors(added));
+  }
+
   function addArtifact({ artifact, append }: ArtifactUpdate): void {
     const place = places.get(artifact.artifactId) ?? task.artifacts?.length ?? 0;
     const earlier = append ? task.artifacts?.[place] : undefined;
     const isOwn = earlier && earlier !== start.artifacts?.[place];
     const merged = { ...earlier, ...artifact, parts: isOwn ? earlier.parts : (earlier ?? artifact).parts.slice() };
-    if (earlier?.metadata && artifact.metadata) merged.metadata = { ...earlier.metadata, ...artifact.metadata };
+    if (earlier?.metadata && artifact.metadata) merged.metadata = mergeMetadata(earlier.metadata, artifact.metadata);
     if (earlier) appendParts(merged.parts, artifact.parts, keepApart);
     places.set(artifact.artifactId, place);
     // A list that grows from empty takes room for many items, and most tasks are kept with one.

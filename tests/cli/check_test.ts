@@ -135,8 +135,9 @@ Deno.test("A URL's query is left out of the errors too", async () => {
 
 Deno.test("An accepted read proves nothing of an agent that may speak only 0.1, or that asks for credentials", async () => {
   const unversioned = { card: { supportedInterfaces: undefined, url: "/rpc" } };
-  await using old = rawAgent((_, { method }) => rpcError(method === "tasks/get" ? -32001 : -32601, "No"), unversioned);
-  await using newer = rawAgent(() => rpcError(-32001, "No"), unversioned);
+  const onlyReads = (_, { method }) => rpcError(method === "tasks/get" ? -32001 : -32601, "No");
+  await using old = rawAgent(onlyReads, { card: { ...unversioned.card, authentication: { schemes: ["public"] } } });
+  await using newer = rawAgent(onlyReads, unversioned);
   const card = { securitySchemes: { key: { type: "http", scheme: "bearer" } }, security: [{ key: [] }] };
   await using guarded = rawAgent(() => rpcError(-32001, "No"), { card });
   const agents = {

@@ -7,11 +7,11 @@ const strict = { sanitizeOps: true, sanitizeResources: true };
 
 /** The waits that a call asks for, none of which really takes any time. */
 async function waitsOf(call) {
-  using clock = fakeClock({ skips: (ms) => ms <= 60_000 });
+  using clock = fakeClock({ skips: (ms) => ms < 10_000 });
   return { result: await call(), waits: clock.skipped };
 }
 
-Deno.test("polling starts at 25 ms and backs off to 1,000, unless pollEvery is set", async () => {
+Deno.test("polling starts at 25 ms and doubles up to 1,000, unless pollEvery is set", async () => {
   const replies = [...Array(8).fill(task("working")), done()];
   for (const [pollEvery, expected] of [[undefined, [25, 50, 100, 200, 400, 800, 1000, 1000]], [7, Array(8).fill(7)]]) {
     const { result, waits } = await waitsOf((await fakeTool(replies, { agent: { pollEvery } })).run);

@@ -4,6 +4,7 @@ import type { Agent } from "../../config/agent.ts";
 import { CallcardError } from "../../lib/errors.ts";
 import { isObject } from "../../lib/json.ts";
 import type { AgentCard } from "../../protocol/card.ts";
+import { isV01Card } from "../../protocol/dialects/calling/v01.ts";
 import { ProtocolError } from "../../protocol/errors.ts";
 
 const PROBE_MS = 10_000;
@@ -56,13 +57,12 @@ async function readMissingTask(connection: Connection, options: RequestOptions):
 }
 
 /**
- * An A2A 0.1 agent passes the read of a task as a 0.3 agent does, but cannot be called. Its card states no version, and
- * it has no method for reading a push config.
+ * An A2A 0.1 agent passes the read of a task as a 0.3 agent does, but cannot be called. Its card shows its age, and it
+ * has no method for reading a push config.
  */
 async function maySpeakOnlyV01(connection: Connection, options: RequestOptions): Promise<boolean> {
   const { dialect, binding, card } = connection;
-  const version = `${card.json.protocolVersion ?? "0.1"}`;
-  if (dialect !== "0.3" || binding !== "JSONRPC" || !/^0\.1(\.|$)/.test(version)) return false;
+  if (dialect !== "0.3" || binding !== "JSONRPC" || !isV01Card(card)) return false;
   const id = crypto.randomUUID();
   const code = await connection.getPushConfig(id, id, options).then(() => undefined, codeOf);
   return code === "METHOD_NOT_FOUND" || code === "INVALID_REQUEST";

@@ -21,17 +21,27 @@ import { type OnResult, readResults } from "../transport/agent_response.ts";
 import { type Http, retrying } from "../transport/http.ts";
 import type { CallContext } from "./call_context.ts";
 import { conversationKey } from "./conversation.ts";
+import { QUIET_MS } from "./pace.ts";
 import { AgentCoreSessions, isSession, SESSION_HEADER } from "./sessions.ts";
 
 const RETRIES = 3;
+/** With back-off, about 20 s: enough to wait out an agent's restart, or the start of its session. */
+export const PATIENT_RETRIES = 9;
 const DEFAULT_TIMEOUT_MS = 300_000;
 
 /** These are asked for whenever a card declares them, with no need to list them in the config. */
 export const BUILT_IN_EXTENSIONS = [STRUCTURED_INPUT, MEDIA_TYPE_SCHEMAS, SKILL_INVOCATION_HINTS, KAGENT_HITL];
 
+const READS = /^(get|list|extendedCard)/;
+
 /** Whether making a call twice could make something happen twice. A webhook with no id is added anew each time. */
 function mustNotRepeat({ op, params }: Call): boolean {
   return op === "send" || op === "stream" || (op === "createPush" && !params.id);
+}
+
+/** Whether the agent's host is holding requests off for a while, and has not said for how long. */
+function isHeldOff(error: unknown): boolean {
+  return isInterrupted(error) && error.code === "BUSY" && error.sent === false && error.retryAfterMs === undefined;
 }
 
 /** Whether an error in place of a response shows that the agent did not act on the request. */
@@ -68,7 +78,7 @@ export class AgentClient {
   readonly #sessions?: AgentCoreSessions;
   /** Starts as the dialect on the card; replaced when a fallback succeeds. */
   wire: Wire;
-  /** Starts as the card says; set to false when the agent refuses a stream. */
+  /** Starts as the config or the card says; set to false when the agent refuses a stream. */
   streams: boolean;
   /** Whether the endpoint has answered in A2A. */
   #proven = false;
@@ -88,7 +98,7 @@ export class AgentClient {
     const hasFixedSession = Object.keys(agent.headers ?? {}).some((name) => name.toLowerCase() === SESSION_HEADER);
     if (!hasFixedSession) this.#sessions = new AgentCoreSessions(this.conversationKey);
     this.wire = this.endpoint.wire;
-    this.streams = found.card.capabilities.streaming;
+    this.streams = agent.follow ? agent.follow === "stream" : found.card.capabilities.streaming;
   }
 
   get hasCredentials(): boolean {
@@ -108,12 +118,15 @@ export class AgentClient {
       hasResult = true;
       return onResult(result, wire);
     };
-    const mayRepeat = (error: unknown): boolean => !hasResult && (once ? wasUnsent(error) : isRetryable(error));
+    const mayRepeat = (error: unknown): boolean =>
+      !hasResult && (isHeldOff(error) || ((once ? wasUnsent(error) : isRetryable(error)) && retries-- > 0));
+    const attempt = (): Promise<void> =>
+      READS.test(op) ? this.#read(context, call, wire, onEach) : this.#attempt(context, call, wire, onEach);
     const tried = [wire.dialect];
     let firstError: unknown;
     while (true) {
       try {
-        return await retrying(context, retries, mayRepeat, () => this.#attempt(context, call, wire, onEach));
+        return await retrying(context, PATIENT_RETRIES, mayRepeat, attempt);
       } catch (error) {
         if (hasResult) throw error;
         const code = codeOf(error);
@@ -162,6 +175,18 @@ export class AgentClient {
     if (!task) throw badResponse(this.displayUrl, "no task");
     checkTaskId(context, call.params.id, task.id);
     return task;
+  }
+
+  /** A read that stays silent is made again on a new connection, with twice the patience: the agent may only be slow. */
+  async #read(context: CallContext, call: Call, wire: Wire, onResult: OnResult): Promise<void> {
+    for (let idleMs = QUIET_MS;; idleMs *= 2) {
+      const startedAt = Date.now();
+      try {
+        return await this.#attempt({ ...context, idleMs }, call, wire, onResult);
+      } catch (error) {
+        if (codeOf(error) !== "CONNECTION_LOST" || Date.now() - startedAt < idleMs / 2) throw error;
+      }
+    }
   }
 
   /** Sends one request, as a span if the call is traced. */

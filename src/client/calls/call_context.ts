@@ -15,6 +15,8 @@ export interface CallContext extends CallOptions {
   readonly startedAt: number;
   /** Bounds the step that is under way. It can be run once; `nextStep` makes another. */
   readonly deadline: Deadline;
+  /** How long the agent may say nothing to one request. */
+  readonly idleMs?: number;
   /** The AgentCore session that the call's requests stay in, once the agent has named one. */
   readonly session: { id?: string };
 }

@@ -34,7 +34,9 @@ function sendParams(input: MessageInput, options: SendOptions): Omit<SendParams,
 async function send(client: AgentClient, context: CallContext, params: SendParams): Promise<SendResult> {
   let sent: SendResult | undefined;
   // A blocking request that is cut has not named its task. So a send that may take longer polls instead.
-  const blocking = params.blocking && context.timeout <= LONGEST_SILENCE_MS;
+  const { follow } = context.config.agent;
+  const blocking = params.blocking &&
+    (follow === "wait" || (follow !== "poll" && context.timeout <= LONGEST_SILENCE_MS));
   const turn = new FollowedTurn(client, context, { historyLength: params.historyLength });
   const { taskId } = params.message;
   if (taskId && params.blocking && !blocking) {

@@ -100,6 +100,14 @@ export class TaskTracker {
     return [started, ...this.apply(event)];
   }
 
+  /** Whether a snapshot shows the turn's end. Some agents store nothing until then, and show the last turn's meanwhile. */
+  isEndedBy({ status }: Task): boolean {
+    const isSame = (known: TaskStatus): boolean =>
+      stillAsks(status, known) || (status.state === known.state && status.timestamp === known.timestamp &&
+        JSON.stringify(status.message?.parts) === JSON.stringify(known.message?.parts));
+    return isSettled(status.state) && ![this.task, this.answered].some((task) => task && isSame(task.status));
+  }
+
   /** If the task asks for a sign-in, keeps the turn open until its status changes. */
   waitThroughSignIn(): void {
     if (this.task?.status.state === "auth-required") this.#knownSignIn = this.task.status;

@@ -1,7 +1,6 @@
 // The one way to send a message and follow its task. The tools and `connect` both use it.
-import { messageOf } from "../../lib/errors.ts";
+import { CallcardError, messageOf } from "../../lib/errors.ts";
 import { isObject } from "../../lib/json.ts";
-import { sleep } from "../../lib/deadline.ts";
 import { eventOf } from "../../protocol/dialects/calling/response.ts";
 import { ProtocolError } from "../../protocol/errors.ts";
 import { type TaskEvent, taskIdOf } from "../../protocol/event.ts";
@@ -10,18 +9,18 @@ import type { Call, SendParams } from "../../protocol/operations.ts";
 import { isWaiting, type Task } from "../../protocol/task.ts";
 import { answerOf, type TurnAnswer } from "../answer/answer.ts";
 import { badResponse, codeOf, isInterrupted, isRetryable, overLimit } from "../errors.ts";
-import { type AgentClient, checkTaskId } from "./agent_client.ts";
+import { type AgentClient, checkTaskId, PATIENT_RETRIES } from "./agent_client.ts";
 import { type CallContext, nextStep } from "./call_context.ts";
+import { pollPace, QUIET_MS } from "./pace.ts";
+import { QuietWatch } from "./quiet_watch.ts";
 import { TaskTracker } from "./task_tracker.ts";
 
 /** A stream usually ends with its last event, and its connection can then be used again. One that stays open is cut. */
 const LINGER_MS = 50;
-const FIRST_POLL_MS = 25;
-const SLOWEST_POLL_MS = 1000;
-/** With back-off, about 20 s: a task is worth waiting out a restart for. */
-const POLL_RETRIES = 9;
 /** The time for reading the history after a stream, when it is unlikely to add anything. */
 const HISTORY_AFTER_STREAM_MS = 2000;
+const TRY_POLL = `; if a gateway holds back streams or long requests, set "follow": "poll" in the agent's config`;
+const TRY_WAIT = `; if a gateway passes on only messages, set "follow": "wait" in the agent's config`;
 
 export interface FollowedTurnOptions {
   /** How many messages each poll asks for. By default the agent chooses. */
@@ -49,6 +48,9 @@ export class FollowedTurn {
   #hasGap = false;
   /** Whether a direct reply, which may come as many messages, is known to be whole. */
   #isReplyWhole = false;
+  /** Whether a request is being held open for the whole turn, and has given nothing yet. */
+  #isHeld = false;
+  #watch?: QuietWatch;
 
   constructor(client: AgentClient, context: CallContext, options: FollowedTurnOptions = {}) {
     this.context = context;
@@ -72,7 +74,12 @@ export class FollowedTurn {
     try {
       await this.context.deadline.run(work);
     } catch (error) {
-      if (!this.#isOver || this.#hasGap) throw error;
+      if (this.#isOver && !this.#hasGap) return;
+      if (this.#isHeld && wasCutForTime(error, this.context)) error.message += TRY_POLL;
+      throw error;
+    } finally {
+      // The request may never notice its abort.
+      this.#watch?.stop();
     }
   }
 
@@ -87,7 +94,7 @@ export class FollowedTurn {
     this.context.deadline.graceMs = graceMs;
     this.tracker.answered = answered;
     if (await this.#followStream({ op: "stream", params: { ...params, blocking: true } })) return;
-    await this.#follow({ op: "send", params: { ...params, blocking: false } });
+    await this.#follow({ op: "send", params: { ...params, blocking: client.config.agent.follow === "wait" } });
     // If the dialect has changed, the stream may have been refused only for being in the wrong one.
     if (client.wire.dialect === dialect) client.streams = false;
   }
@@ -145,6 +152,7 @@ export class FollowedTurn {
       return true;
     } catch (error) {
       if (this.task || !["UNSUPPORTED_OPERATION", "METHOD_NOT_FOUND"].includes(codeOf(error))) throw error;
+      this.#isHeld = false;
       return false;
     }
   }
@@ -172,7 +180,11 @@ export class FollowedTurn {
     let events = 0;
     let isClosing = false;
 
-    const closeIfOver = (): void => {
+    const watch = this.#watch = this.#watchOver(call);
+    this.#isHeld = call.op !== "send" || call.params.blocking;
+
+    const afterEvent = (): void => {
+      watch.heardAt = Date.now();
       // A task that is already waiting is followed into its next turn, for as long as the agent keeps the stream open.
       const wasWaiting = call.op === "subscribe" && events === 1 && isWaiting(this.task?.status.state ?? "unknown");
       isClosing = this.#isOver && !wasWaiting;
@@ -193,12 +205,36 @@ export class FollowedTurn {
         events++;
         const paused = this.#apply(event);
         deadline.check();
-        return paused ? paused.then(closeIfOver) : closeIfOver();
+        watch.heardAt = Infinity;
+        return paused ? paused.then(afterEvent) : afterEvent();
       });
     } catch (error) {
       if (!isClosing) throw error;
+    } finally {
+      watch.stop();
     }
     if (this.#hasGap && events) throw badResponse(this.#client.displayUrl, "an event of no known kind in its stream");
+  }
+
+  /** Ends the turn, and with it a response that has gone silent, once a read shows that the turn is over. */
+  #watchOver(call: Call): QuietWatch {
+    return new QuietWatch(this.context, {
+      readIfOver: async (context) => {
+        const id = this.task?.id ?? (call.op === "subscribe" ? call.params.id : this.tracker.answered?.id);
+        if (!id || context.config.agent.follow === "wait") return;
+        const task = await this.#read(context, id, 0);
+        return this.tracker.isEndedBy(task) ? task : undefined;
+      },
+      onOver: (task) => {
+        this.polls++;
+        try {
+          this.#apply({ type: "task", task });
+          this.context.deadline.abort();
+        } catch (error) {
+          this.context.deadline.abort(error);
+        }
+      },
+    });
   }
 
   /** After a response has failed, reads the task so that polling can go on. Throws `error` where it cannot. */
@@ -217,18 +253,26 @@ export class FollowedTurn {
    * snapshot, and nothing in the protocol shows that it has.
    */
   async #pollUntilOver(): Promise<void> {
-    let waitMs = FIRST_POLL_MS;
-    while (this.task && !this.#isOver) {
-      await sleep(this.#client.config.agent.pollEvery ?? waitMs, this.context.deadline.signal);
+    if (!this.task || this.#isOver) return;
+    const untilNextPoll = pollPace(this.context);
+    while (!this.#isOver) {
+      await untilNextPoll();
       await this.#poll(this.task.id);
-      waitMs = Math.min(waitMs * 2, SLOWEST_POLL_MS);
     }
+  }
+
+  #read(context: CallContext, id: string, retries: number): Promise<Task> {
+    const params = { id, historyLength: this.#options.historyLength };
+    return this.#client.requestTask(context, { op: "getTask", params }, retries);
   }
 
   async #poll(id: string): Promise<void> {
     this.polls++;
-    const params = { id, historyLength: this.#options.historyLength };
-    const task = await this.#client.requestTask(this.context, { op: "getTask", params }, POLL_RETRIES);
+    const task = await this.#read(this.context, id, PATIENT_RETRIES).catch((error) => {
+      const mayHelp = this.task && this.polls === 1 && this.context.config.agent.follow !== "wait";
+      if (mayHelp && refusesReads(error)) error.message += TRY_WAIT;
+      throw error;
+    });
     this.context.deadline.check();
     await this.#apply({ type: "task", task });
   }
@@ -245,13 +289,25 @@ export class FollowedTurn {
     if (event.type === "task") this.#hasGap = false;
     let paused: void | Promise<void> = undefined;
     for (const change of this.tracker.apply(event)) {
-      this.isStalled = false;
+      this.isStalled = this.#isHeld = false;
       // The agent has named its task or replied, so an abort has nothing more to wait for.
       this.context.deadline.graceMs = 0;
       paused = this.#options.onEvent?.(change);
     }
     return paused;
   }
+}
+
+/** Whether a request ran out of our time, or of a gateway's. */
+function wasCutForTime(error: unknown, { startedAt }: CallContext): error is CallcardError {
+  if (!isInterrupted(error)) return codeOf(error) === "TIMEOUT";
+  return error.status === 504 || (error.sent !== false && Date.now() - startedAt >= QUIET_MS);
+}
+
+/** Whether a read was answered, and in a way that waiting will not mend. */
+function refusesReads(error: unknown): error is CallcardError {
+  if (!(error instanceof CallcardError)) return false;
+  return error.status === 501 || (!isRetryable(error) && (error instanceof ProtocolError || !!error.status));
 }
 
 /** How many messages to ask for, in turn, until the caller's own is among them. An answer may have one for each token. */

@@ -50,6 +50,18 @@ function credentialsFix({ agent, id, credentials }: AgentConfig): string {
   }"headers" or "oauth" in the agent's config`;
 }
 
+/** The errors with which a proxy says that it never reached the agent (RFC 9209). */
+const NEVER_REACHED = /\berror=(dns_|destination_unavailable|connection_(refused|timeout|limit_reached))/;
+/** AgentCore's JSON-RPC code for each status with which it holds a request off: while a session starts, or to throttle. */
+const AGENTCORE_CODES: Record<number, number> = { 409: -32054, 429: -32053 };
+
+/** Whether a host says that it did not deliver the request. 421 and 425 mean just that (RFC 9110, RFC 8470). */
+function wasNotDelivered({ status, headers }: Reply, json: unknown): boolean {
+  return status === 421 || status === 425 || NEVER_REACHED.test(headers.get("proxy-status") ?? "") ||
+    /^(RetryableConflict|Throttling)Exception/.test(headers.get("x-amzn-errortype") ?? "") ||
+    (status in AGENTCORE_CODES && Object(json).error?.code === AGENTCORE_CODES[status]);
+}
+
 /** The error for a failing HTTP status. */
 export function statusError(config: AgentConfig, displayUrl: string, reply: Reply, body: string): RemoteError {
   const { status, headers } = reply;
@@ -72,6 +84,9 @@ export function statusError(config: AgentConfig, displayUrl: string, reply: Repl
       : `it asks for ${challenge ? config.quote(challenge) : "credentials"}`;
     const reason = `${what}; ${asks}, so ${credentialsFix(config)}`;
     return new RemoteError(status === 401 ? "UNAUTHENTICATED" : "FORBIDDEN", reason, details);
+  }
+  if (wasNotDelivered(reply, json)) {
+    return new RemoteError("BUSY", `${what}; try again later`, { ...details, retryable: true, sent: false });
   }
   if (status !== 429 && status !== 503) return new RemoteError("HTTP_ERROR", what, details);
   // A proxy also says 503 when it loses an agent that has the request, and Varnish adds Retry-After to that page.
@@ -128,7 +143,7 @@ export async function readResults(reply: Reply, asked: Asked, onResult: OnResult
   const json = tryParse(text);
   const error = readError(json, !ok);
   // These statuses say more than any code that comes with them.
-  if (error && (ok || (error.code && ![401, 403, 429, 503].includes(status)))) {
+  if (error && (ok || (error.code && ![401, 403, 429, 503].includes(status) && !wasNotDelivered(reply, json)))) {
     throw agentError(config, error, ok ? {} : reply.details);
   }
   if (!ok) {

@@ -19,6 +19,8 @@ export interface SendContext {
   config: AgentConfig;
   deadline: Deadline;
   caller?: Caller;
+  /** How long the agent may say nothing. */
+  idleMs?: number;
   /** Set for the public card, which follows a redirect to another origin, without the credentials. */
   isCard?: boolean;
 }
@@ -134,6 +136,7 @@ export class Http {
         headers,
         body,
         signal: deadline.signal,
+        idleMs: context.idleMs,
         fetch,
         maxBytes: limits[limit],
         redactor,

@@ -8,7 +8,7 @@ import type { Wire } from "./wire.ts";
 export const ONLY_V01 = 'speaks only A2A 0.1 ("tasks/send"), which Callcard does not; its owner must upgrade it';
 
 /** Whether a card declares 0.1, or declares no version and has the `authentication` field that only 0.1 had. */
-function isV01Card(card: AgentCard): boolean {
+export function isV01Card(card: AgentCard): boolean {
   const { protocolVersion, authentication } = fieldsOf(card.json);
   return protocolVersion ? /^v?0\.1(\.|$)/.test(`${protocolVersion}`) : !!fieldsOf(authentication).schemes;
 }
