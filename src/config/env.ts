@@ -1,8 +1,11 @@
-import { CallcardError, ConfigError } from "../lib/errors.ts";
+import { CallcardError, ConfigError, messageOf } from "../lib/errors.ts";
 import { readScalar } from "./keys.ts";
 
-/** Where references such as `${TOKEN}` get their values: a function, or a record such as a Worker's bindings. */
-export type Env = ((name: string) => string | undefined) | object;
+/**
+ * Where references such as `${TOKEN}` get their values: a function, or a record such as a Worker's bindings. A value may
+ * be a promise, or a binding with `get()`, as a secret store's is.
+ */
+export type Env = ((name: string) => string | undefined | Promise<string | undefined>) | object;
 
 type OnValue = (value: string, name: string) => void;
 
@@ -17,9 +20,20 @@ function referenceIn([, braced, closingBrace, prefixed, angled, bare]: (string |
   return (closingBrace ? braced : prefixed ?? angled ?? bare) ?? "";
 }
 
-/** The text of one variable. Bindings that are not text, such as a KV namespace, count as unset. */
+/** One variable as `env` has it, with a promise for whatever has to be waited for. */
+export function read(env: Env, name: string): unknown {
+  if (env instanceof Promise) return env.then((env) => read(env, name));
+  const found = typeof env === "function" ? env(name) : (env as Record<string, unknown>)[name];
+  // A KV namespace has `get` too, and wants a key.
+  if (typeof found?.get === "function" && !found.get.length) return Promise.resolve(found.get());
+  return found?.then ? Promise.resolve(found) : found;
+}
+
+/** The text of one variable, if it is at hand. Bindings that are not text, such as a database, count as unset. */
 export function lookUp(env: Env, name: string): string | undefined {
-  return readScalar(typeof env === "function" ? env(name) : (env as Record<string, unknown>)[name]);
+  const found = read(env, name);
+  if (found instanceof Promise) found.catch(() => {});
+  return readScalar(found);
 }
 
 /** The user's home folder, on Unix or Windows. */
@@ -42,7 +56,8 @@ function resolve(reference: string, env: Env, where: string, onValue?: OnValue):
   try {
     value = lookUp(env, name);
   } catch (error) {
-    throw error instanceof CallcardError ? new ConfigError(error.code, `${needs}: ${error.message}`) : error;
+    if (error instanceof CallcardError) throw new ConfigError(error.code, `${needs}: ${error.message}`);
+    throw new ConfigError("ENV_UNSET", `${needs}, and "env" failed: ${messageOf(error)}`, { retryable: true });
   }
   if (!value && fallback !== undefined) return fallback;
   if (value === undefined) throw new ConfigError("ENV_UNSET", `${needs}, which is not set`);

@@ -1,10 +1,26 @@
 // Names the cause of a failed request, which every runtime words differently.
 import { messageOf } from "../lib/errors.ts";
+import { listOf, textOf } from "../lib/json.ts";
 import { quote } from "../lib/quote.ts";
+import { hasProxyVariable } from "../platform/env.ts";
+import { usesProxy } from "./fetch.ts";
+import { isLoopback } from "./host.ts";
 import type { Redactor } from "./redactor.ts";
 
-/** `denied` is Deno's permission, and `blocked` a browser's refusal. `silent` is `idleMs`, or Node's own such limit. */
-export type FailureKind = "denied" | "unreachable" | "blocked" | "broken" | "silent" | "too-large" | "not-utf8";
+/**
+ * `denied` is Deno's permission, and `blocked` a browser's refusal. `unreachable` means that no connection was made.
+ * `silent` is `idleMs`, or Node's own such limit. `sign-in` and `bot-check` are a gateway's answers.
+ */
+export type FailureKind =
+  | "denied"
+  | "unreachable"
+  | "blocked"
+  | "sign-in"
+  | "bot-check"
+  | "broken"
+  | "silent"
+  | "too-large"
+  | "not-utf8";
 
 /** Why a request, or the reading of its body, failed. */
 export interface Failure {
@@ -12,7 +28,7 @@ export interface Failure {
   /** The cause and its fix, fit to follow a colon. It holds no URL and no secret. */
   why: string;
   /** To be spread into an error's details. */
-  details: { retryable: boolean; sent: boolean };
+  details: { retryable: boolean; sent: boolean; status?: number };
 }
 
 // Thrown while reading, and turned into a `Failure` before anyone sees them.
@@ -20,17 +36,34 @@ export const NOT_UTF8 = /* @__PURE__ */ new Error();
 export const SILENT = /* @__PURE__ */ new Error();
 export const TOO_LARGE = /* @__PURE__ */ new Error();
 
+const PROXY_FIX = ", and Node did not use the proxy in HTTPS_PROXY; set NODE_USE_ENV_PROXY=1 (Node 22.21 or later)";
+
 /** The first pattern that matches decides. */
 const CAUSES: [RegExp, FailureKind, string][] = [
   [/^NotCapable |--allow-net/, "denied", "run Deno with --allow-net"],
+  [
+    /HTTP Tunneling|unsuccessful tunnel|proxy authentication/i,
+    "unreachable",
+    "the proxy refused to connect to it; check HTTPS_PROXY, and what it allows",
+  ],
   [
     /ECONNREFUSED|(connection|actively) refused/i,
     "unreachable",
     "the connection was refused; check that it is running",
   ],
   [/ENOTFOUND|EAI_AGAIN|dns error/, "unreachable", "its host name was not found; check the URL"],
-  [/peer certificate|_CERT|CERT_|UNABLE_TO_VERIFY/, "unreachable", "its TLS certificate is not trusted"],
-  [/\(Connect\)|CONNECT_TIMEOUT|connect E/, "unreachable", "no connection could be made; check the URL and its scheme"],
+  [
+    /SELF_SIGNED|UNABLE_TO_(GET_ISSUER|VERIFY)|UnknownIssuer|CaUsedAsEndEntity/,
+    "unreachable",
+    "its TLS certificate is not trusted; if a company's own CA signed it, name that CA's file in NODE_EXTRA_CA_CERTS " +
+    "or, for Deno, DENO_CERT",
+  ],
+  [/peer certificate|_CERT|CERT_/, "unreachable", "its TLS certificate is not trusted: it may be expired or another's"],
+  [
+    /\(Connect\)|CONNECT_TIMEOUT|connect E|before secure TLS/,
+    "unreachable",
+    "no connection could be made; check the URL and its scheme",
+  ],
   [
     /UND_ERR_(HEADERS|BODY)_TIMEOUT/,
     "silent",
@@ -45,9 +78,9 @@ const CAUSES: [RegExp, FailureKind, string][] = [
   [/certificate|\bTLS\b|\bSSL\b/i, "broken", "the secure connection failed; check its certificate"],
 ];
 
-function failure(kind: FailureKind, why: string): Failure {
-  const retryable = !/denied|too-large|not-utf8/.test(kind);
-  return { kind, why, details: { retryable, sent: kind !== "denied" && kind !== "unreachable" } };
+export function failure(kind: FailureKind, why: string): Failure {
+  const retryable = /unreachable|blocked|broken|silent/.test(kind);
+  return { kind, why, details: { retryable, sent: !/denied|unreachable|sign-in|bot-check/.test(kind) } };
 }
 
 /** A host or its address may have come from a variable. */
@@ -55,14 +88,26 @@ function withoutUrls(text: string): string {
   return text.replace(/\S*(:\/\/|[\w\]]:\d)\S* ?/g, "").trim();
 }
 
-export function failureOf(thrown: unknown, redactor?: Redactor): Failure {
+/** Node's `fetch` says only "fetch failed". The reason is among the causes, or in one error for each address tried. */
+function wordsOf(thrown: unknown, depth = 4): unknown[] {
+  if (!thrown || !depth) return [];
+  const { code, cause, errors } = Object(thrown);
+  return [messageOf(thrown), textOf(code), ...[cause, ...listOf(errors)].flatMap((inner) => wordsOf(inner, depth - 1))];
+}
+
+/** Whether Node went straight to a host, where the environment names a proxy. Deno's errors have no `code`. */
+function skippedProxy(thrown: unknown, url: string | URL): boolean {
+  return /^(E|UND_ERR_CONNECT)(?!RR_)/.test(Object(thrown).cause?.code) && !isLoopback(new URL(url).hostname) &&
+    !usesProxy() && hasProxyVariable();
+}
+
+export function failureOf(thrown: unknown, redactor?: Redactor, url?: string | URL): Failure {
   if (thrown === SILENT) return failure("silent", "it sent nothing for too long");
   if (thrown === TOO_LARGE) return failure("too-large", "its response is too large");
   if (thrown === NOT_UTF8) return failure("not-utf8", "its response is not UTF-8");
-  // Node's `fetch` says only "fetch failed", and keeps the reason in `cause`.
-  const { name, cause } = Object(thrown);
-  const said = [messageOf(thrown), cause?.message, cause?.code].filter(Boolean).join(": ");
-  const text = withoutUrls(`${name} ${said}`);
+  const said = wordsOf(thrown).filter(Boolean).join(": ");
+  const text = withoutUrls(`${Object(thrown).name} ${said}`);
   const [, kind = "broken", why = "the connection broke"] = CAUSES.find(([pattern]) => pattern.test(text)) ?? [];
+  if (kind === "unreachable" && url && skippedProxy(thrown, url)) return failure(kind, why.split(";")[0] + PROXY_FIX);
   return failure(kind, kind === "broken" && redactor ? `${why} (${quote(withoutUrls(redactor.redact(said)))})` : why);
 }

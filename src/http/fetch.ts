@@ -12,6 +12,11 @@ function globalDispatcher(version: 1 | 2): Dispatcher | undefined {
   return Reflect.get(globalThis, Symbol.for(`undici.globalDispatcher.${version}`));
 }
 
+/** Whether Node's `fetch` has been given a proxy, by `NODE_USE_ENV_PROXY` or in code. */
+export function usesProxy(): boolean {
+  return /Proxy/.test((globalDispatcher(2) ?? globalDispatcher(1))?.constructor.name ?? "");
+}
+
 /**
  * Turns off the limit of 300 s that Node's `fetch` puts on silence, which would override a longer `timeout` of ours.
  * Other runtimes ignore the `dispatcher` option.

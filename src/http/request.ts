@@ -7,6 +7,7 @@ import { withTimeout } from "../lib/deadline.ts";
 import { type BodyReader, readerOf, utf8 } from "./body.ts";
 import { type Failure, failureOf, SILENT, TOO_LARGE } from "./failure.ts";
 import { type Fetch, globalFetch } from "./fetch.ts";
+import { gateOf } from "./gate.ts";
 import type { Redactor } from "./redactor.ts";
 import { type CreateSplitter, isEventStream, splitEvents } from "./sse.ts";
 
@@ -30,24 +31,33 @@ export interface Outgoing {
 }
 
 /** Waits for the network. What the runtime throws is never passed on, since it may hold the expanded URL. */
-async function receive<T>(outgoing: Outgoing, step: (until: { signal?: AbortSignal }) => Promise<T>): Promise<T> {
+async function receive<T>(
+  url: string | URL,
+  outgoing: Outgoing,
+  step: (until: { signal?: AbortSignal }) => Promise<T>,
+): Promise<T> {
   const { signal, idleMs } = outgoing;
   try {
     return await (idleMs ? withTimeout({ ms: idleMs, signal, timedOut: () => SILENT }, step) : step(outgoing));
   } catch (thrown) {
     signal?.throwIfAborted();
-    throw thrown instanceof CallcardError ? thrown : outgoing.fail(failureOf(thrown, outgoing.redactor));
+    throw thrown instanceof CallcardError ? thrown : outgoing.fail(failureOf(thrown, outgoing.redactor, url));
   }
 }
 
-/** Sends a request. Any status is a reply, a redirect's too. Read the reply's body, or close it. */
+/** Sends a request. Any status is a reply, a redirect's too, unless a gateway gave it. Read its body, or close it. */
 export async function request(url: string | URL, outgoing: Outgoing): Promise<Reply> {
   const { method = "GET", headers, body, fetch = globalFetch, redirect = "manual" } = outgoing;
   const response = await receive(
+    url,
     outgoing,
     ({ signal }) => fetch(String(url), { method, headers, body, signal, redirect }),
   );
-  return new Reply(response, url, outgoing);
+  const reply = new Reply(response, url, outgoing);
+  const gate = gateOf(reply.headers, new URL(url), reply.target ?? reply.url);
+  if (!gate) return reply;
+  reply.close();
+  throw outgoing.fail({ ...gate, details: { ...gate.details, status: reply.status } });
 }
 
 /** Whether a server-sent event ends in this chunk. */
@@ -88,14 +98,22 @@ export class Reply {
     return { status, retryAfterMs: retryAfterMs(headers), retryable: isRetryableStatus(status) };
   }
 
+  get #location(): string | null {
+    return this.status >= 300 && this.status < 400 ? this.headers.get("location") : null;
+  }
+
+  /** For a redirect to a URL, that URL. */
+  get target(): URL | undefined {
+    const location = this.#location;
+    return location && URL.canParse(location, this.url) ? new URL(location, this.url) : undefined;
+  }
+
   /** For a redirect, where it leads, fit to show: a password, query or path parameter may be a secret. */
   get redirect(): string | undefined {
-    const { status, headers, url } = this;
+    const { status, target } = this;
     if (status === 0) return "an address that the browser hides";
-    const location = status >= 300 && status < 400 && headers.get("location");
-    if (!location) return undefined;
-    if (!URL.canParse(location, url)) return "something that is not a URL";
-    const { protocol, host, pathname } = new URL(location, url);
+    if (!target) return this.#location ? "something that is not a URL" : undefined;
+    const { protocol, host, pathname } = target;
     const shown = host ? `${protocol}//${host}${pathname.replace(/;.*/, "")}` : protocol;
     return quote(this.#outgoing.redactor?.redact(shown) ?? shown);
   }
@@ -114,7 +132,7 @@ export class Reply {
 
   /** Takes one step in reading the body, and frees the connection if it fails. */
   #receive<T>(step: () => Promise<T>): Promise<T> {
-    return receive(this.#outgoing, step).catch((error) => {
+    return receive(this.url, this.#outgoing, step).catch((error) => {
       this.close();
       throw error;
     });

@@ -1,6 +1,6 @@
 import { ConfigError } from "../lib/errors.ts";
 import { quote } from "../lib/quote.ts";
-import { type Env, expand } from "../config/env.ts";
+import { type Env, expand, read, references } from "../config/env.ts";
 import { isCredentialName, Redactor } from "./redactor.ts";
 import { httpUrl } from "./url.ts";
 
@@ -26,6 +26,10 @@ function secrecyOf(name: string, value: string): Secrecy {
   return isCredentialName(name) && (PASSWORD_NAME.test(name) || !SETTING.test(value)) ? "credential" : "private";
 }
 
+function variablesIn(templates: unknown): string[] {
+  return typeof templates === "string" ? references(templates) : Object.values(templates ?? {}).flatMap(variablesIn);
+}
+
 /** A header's value after a scheme such as "Bearer", since a server may repeat that part alone. */
 export function withoutScheme(value: string): string {
   return value.trimStart().replace(/^\w+ +/, "").trimEnd();
@@ -49,15 +53,38 @@ export function checkedHeader(name: string, value: string, source?: string): str
 export class Secrets {
   inErrors = new Redactor();
   inAnswers = new Redactor();
-  readonly env: Env;
+  /** The environment, in which a value that has to be waited for is the one that `load` last got. */
+  readonly env: Env = (name: string) => (this.#loaded.get(name) ?? (() => read(this.#source, name)))();
+  readonly #source: Env;
+  /** Each returns a value, or throws why there is none. */
+  readonly #loaded = new Map<string, () => unknown>();
   readonly #isPublic?: (name: string) => boolean;
   /** What each template last came to. Most never change, and are expanded for every request. */
   readonly #expanded = new Map<string, string>();
 
   /** The value of a variable or header for whose name `isPublic` is true is never hidden. */
   constructor(env: Env, isPublic?: (name: string) => boolean) {
-    this.env = env;
+    this.#source = env;
     this.#isPublic = isPublic;
+  }
+
+  /**
+   * Waits for the variables that these templates read, which may be in lists or objects. Call it before they are
+   * expanded, which is where a failure is thrown, since only that knows what the variable is for.
+   */
+  async load(...templates: unknown[]): Promise<void> {
+    await Promise.all([...new Set(variablesIn(templates))].map(async (name) => {
+      try {
+        const found = read(this.#source, name);
+        if (!(found instanceof Promise)) return void this.#loaded.delete(name);
+        const value = await found;
+        this.#loaded.set(name, () => value);
+      } catch (error) {
+        this.#loaded.set(name, () => {
+          throw error;
+        });
+      }
+    }));
   }
 
   /** Secrets that hide all that these do, and up to `maxSecrets` more, which these never learn of. */
@@ -87,12 +114,12 @@ export class Secrets {
   /** Expands a template. `where` starts an error's message. `name` is that of the header or option that it is for. */
   expand(template: string, where: string, name = ""): string {
     if (typeof template !== "string") throw new ConfigError("CONFIG_INVALID", `${where} must be a string`);
-    const read: [string, string][] = [];
-    const text = expand(template, this.env, where, (value, variable) => read.push([variable, value]));
+    const used: [string, string][] = [];
+    const text = expand(template, this.env, where, (value, variable) => used.push([variable, value]));
     const key = `${name}:${template}`;
     if (this.#expanded.get(key) === text && !this.inErrors.forgotten) return text;
     this.#expanded.set(key, text);
-    for (const [variable, value] of read) {
+    for (const [variable, value] of used) {
       if (this.#isPublic?.(variable)) continue;
       for (const known of [variable, name]) this.hide(value, secrecyOf(known, value));
     }

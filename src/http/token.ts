@@ -42,8 +42,8 @@ export function cachedToken(fetchToken: (signal: AbortSignal, refused?: string) 
 
   return async (signal, refused) => {
     if (`Bearer ${token?.accessToken}` === refused || (token?.renewAt ?? Infinity) <= Date.now()) token = undefined;
-    token ??= await share(() => fetchToken(signal, refused), signal);
-    return `Bearer ${token.accessToken}`;
+    const { accessToken } = token ?? await share(async () => token = await fetchToken(signal, refused), signal);
+    return `Bearer ${accessToken}`;
   };
 }
 

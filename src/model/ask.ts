@@ -30,7 +30,7 @@ async function send(request: ModelRequest, settings: ClientSettings, signal: Abo
   const first = settings.style;
   let refused: { url: string; error: ModelError } | undefined;
   for (let style = first;;) {
-    const endpoint = new ModelEndpoint({ ...settings, style });
+    const endpoint = await ModelEndpoint.open({ ...settings, style }, signal);
     const body = style.body(request, settings);
     const response = await endpoint.post(body, signal);
     const reason = response.ok ? "" : await reasonOf(response);

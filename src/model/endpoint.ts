@@ -5,6 +5,7 @@ import { CREDENTIAL_NAME } from "../http/redactor.ts";
 import { type Reply, request } from "../http/request.ts";
 import { Secrets } from "../http/secrets.ts";
 import { withoutQuery } from "../http/url.ts";
+import { withTimeout } from "../lib/deadline.ts";
 import type { ErrorCode } from "../lib/error_codes.ts";
 import { ConfigError, type ErrorDetails } from "../lib/errors.ts";
 import { type JsonObject, listOf, textOf, tryParse } from "../lib/json.ts";
@@ -56,10 +57,18 @@ export class ModelEndpoint {
   readonly #settings: ClientSettings;
   readonly #secrets: Secrets;
 
-  constructor(settings: ClientSettings) {
-    this.#settings = settings;
+  static async open(settings: ClientSettings, signal: AbortSignal): Promise<ModelEndpoint> {
+    const { env, baseUrl, apiKey, headers, model, timeout: ms } = settings;
     // An error has good reason to repeat a header such as `anthropic-beta`.
-    this.#secrets = new Secrets(settings.env, (name) => /-(beta|version)$/i.test(name));
+    const secrets = new Secrets(env, (name) => /-(beta|version)$/i.test(name));
+    const timedOut = (): Error => modelError(model, "MODEL_TIMEOUT", `"env" gave no value within ${ms} ms`);
+    await withTimeout({ ms: ms || undefined, signal, timedOut }, () => secrets.load(baseUrl, apiKey, headers));
+    return new ModelEndpoint(settings, secrets);
+  }
+
+  private constructor(settings: ClientSettings, secrets: Secrets) {
+    this.#settings = settings;
+    this.#secrets = secrets;
     try {
       this.url = this.#resolveUrl();
       this.#headers = this.#resolveHeaders();
@@ -131,7 +140,8 @@ export class ModelEndpoint {
       );
     }
     if (hasReplied) return this.interrupted(`broke off its reply: ${why}`);
-    return this.error("MODEL_UNREACHABLE", `could not be reached: ${why}; check "baseUrl"`, details);
+    if (kind === "sign-in") return this.error("MODEL_REDIRECTED", `was not reached: ${why}; check "headers"`, details);
+    return this.error("MODEL_UNREACHABLE", `could not be reached: ${why}`, details);
   }
 
   #resolveUrl(): string {

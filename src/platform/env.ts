@@ -16,3 +16,12 @@ export function runtimeEnv(name: string): string | undefined {
     throw new ConfigError("ENV_DENIED", `Deno may not read "${name}"; run it with --allow-env=${name}`);
   }
 }
+
+export function hasProxyVariable(): boolean {
+  try {
+    return ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy"].some(runtimeEnv);
+  } catch {
+    // It only adds to the message of another error.
+    return false;
+  }
+}

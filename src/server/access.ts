@@ -151,7 +151,10 @@ export class Access {
   /** The value of `WWW-Authenticate` for a request that was refused. The other arguments are those of `metadata`. */
   challengeFor(request: Request, agentUrl?: () => string, mountPath = ""): string {
     const { scheme } = this;
-    const kind = scheme && "header" in scheme ? `ApiKey header="${scheme.header}"` : `${scheme?.scheme} realm="agent"`;
+    let kind = scheme && "header" in scheme ? `ApiKey header="${scheme.header}"` : `${scheme?.scheme} realm="agent"`;
+    // This tells a client to renew its token, where a bare challenge has it sign in anew (RFC 6750, section 3.1).
+    const hadToken = [kind, request.headers.get("authorization") ?? ""].every((text) => /^bearer +\S/i.test(text));
+    if (hadToken) kind += ', error="invalid_token"';
     if (!this.#auth?.provider) return kind;
     const resource = agentUrl?.() ?? this.addressOf(request) + mountPath + new URL(request.url).pathname;
     return `${kind}, resource_metadata="${new URL(metadataUrl(resource, !!agentUrl)).href.replaceAll('"', "%22")}"`;

@@ -48,7 +48,9 @@ function download(url: string, name: string, { fetch, signal }: Options): Promis
       throw failure(`the server answered ${reply.status}; check the URL`, reply.details);
     }
     const text = await reply.text();
-    if (/^\s*</.test(text)) throw failure("it is a web page; use the URL of the raw file");
+    if (/^\s*</.test(text)) {
+      throw failure("it is a web page; use the URL of the raw file, and one that needs no sign-in");
+    }
     return text;
   });
 }

@@ -1,4 +1,5 @@
-import { type Env, homeFolder, lookUp } from "../config/env.ts";
+import { type Env, homeFolder, read } from "../config/env.ts";
+import { runtimeEnv } from "../platform/env.ts";
 import { folderOf } from "../platform/file.ts";
 
 /** The folders, directly under a project, in which editors and coding agents keep their `mcp.json`. */
@@ -18,7 +19,7 @@ const VARIABLES = new Map<string, (file: string | URL, env: Env) => string | und
   ["workspaceRoot", projectOf],
   ["workspaceFolderBasename", (file) => projectOf(file).split(/[\\/]/).at(-1)],
   ["pathSeparator", (file) => /^(\w:|\\\\)/.test(folderOf(file)) ? "\\" : "/"],
-  ["userHome", (_file, env) => homeFolder(env)],
+  ["userHome", (_file, env) => homeFolder(env) || homeFolder(runtimeEnv)],
 ]);
 
 /** Whether editors fill in this variable. If so, its value is not a secret. */
@@ -28,5 +29,5 @@ export function isEditorVariable(name: string): boolean {
 
 /** Adds the variables that VS Code and editors like it fill in for a config file. */
 export function withEditorVariables(env: Env, file: string | URL): Env {
-  return (name: string) => VARIABLES.get(name)?.(file, env) ?? lookUp(env, name);
+  return (name: string) => VARIABLES.get(name)?.(file, env) ?? read(env, name);
 }

@@ -42,15 +42,22 @@ export function cardTimeout({ limits, agent }: AgentConfig): number {
   return Math.min(limits.cardMs, agent.timeout || Infinity);
 }
 
+export interface OpenOptions extends RemoteOptions {
+  /** The config's key for the agent. */
+  id?: string;
+  /** Asks the agent even if its card is cached and fresh. */
+  reload?: boolean;
+}
+
 /** Loads and checks an agent's card. Rejects with an error that is fit to show. */
-export async function openClient(agent: Agent, options: RemoteOptions & { id?: string }): Promise<AgentClient> {
+export async function openClient(agent: Agent, options: OpenOptions): Promise<AgentClient> {
   const config = new AgentConfig(agent, options);
   const ms = cardTimeout(config);
   const context = { ...startCall(config, { signal: options.signal }, ms), config };
   try {
     return await context.deadline.run(async () => {
-      const http = new Http(config);
-      const found = await findCard(http, context);
+      const http = await Http.open(config);
+      const found = await findCard(http, context, options.reload);
       config.card = found.card;
       config.name ??= found.card.name;
       await acceptCard(config, found.card, options.verifyCard);

@@ -9,6 +9,7 @@ import { CARD_HEADERS } from "../../protocol/dialects/calling/request.ts";
 import { codeOf, isRetryable, RemoteError } from "../errors.ts";
 import { isHtml, statusError } from "../transport/agent_response.ts";
 import { type Http, retrying, type SendContext } from "../transport/http.ts";
+import { CardRequests } from "./card_cache.ts";
 
 /** A card, and the URL that served it. */
 export interface FoundCard {
@@ -78,11 +79,15 @@ function parseCard(body: string): unknown {
 }
 
 /** The card at one address, or `undefined` if nothing is there. */
-async function fetchCard(http: Http, address: CardAddress, context: SendContext): Promise<FoundCard | undefined> {
+async function fetchCard(
+  http: Http,
+  address: CardAddress,
+  context: SendContext & { cardRequests: CardRequests },
+): Promise<FoundCard | undefined> {
   const { url, displayUrl } = address;
   const get = (extra?: Record<string, string>): Promise<Reply> => {
     const headers = { accept: "application/json", ...extra };
-    return http.send({ url, method: "GET", headers }, displayUrl, { ...context, isCard: true });
+    return http.send({ url, method: "GET", headers }, displayUrl, context);
   };
   // The version header makes a browser send a preflight, which a static host does not answer.
   const reply = await get(CARD_HEADERS).catch((error) => {
@@ -97,14 +102,23 @@ async function fetchCard(http: Http, address: CardAddress, context: SendContext)
   }
   const json = parseCard(body);
   const card = readCard(json);
-  if (card) return { card, url: reply.url };
+  if (card) {
+    context.cardRequests.keep(reply);
+    return { card, url: reply.url };
+  }
+  if (isHtml(body) && reply.url.origin !== url.origin) {
+    const fix = 'if that is a sign-in page, check "headers" or "oauth"';
+    throw new RemoteError("CARD_INVALID", `${displayUrl} redirects to an HTML page, not an agent card; ${fix}`);
+  }
   let what = "JSON of another kind";
   if (json === undefined) what = isHtml(body) ? "an HTML page" : "not valid JSON in UTF-8";
   throw new RemoteError("CARD_INVALID", `${displayUrl} is ${what}, not an agent card; set "card" to the card's URL`);
 }
 
-export async function findCard(http: Http, context: SendContext): Promise<FoundCard> {
-  const { agent, id, credentials } = context.config;
+/** With `reload`, the agent is asked even if its card is cached and fresh. */
+export async function findCard(http: Http, call: SendContext, reload?: boolean): Promise<FoundCard> {
+  const { agent, id, credentials, fetch } = call.config;
+  const context = { ...call, cardRequests: new CardRequests(fetch, reload) };
   const addresses = cardAddresses(agent.card, http.cardUrl);
   const failures: CallcardError[] = [];
   for (const address of addresses) {

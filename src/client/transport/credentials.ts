@@ -17,8 +17,9 @@ const MAX_ERROR_LENGTH = 1000;
 const TOKEN = /^[!#-&(-z|~]+$/;
 
 /** The client credentials grant (RFC 6749 §4.4). */
-function clientToken(config: AgentConfig, oauth: AgentOAuth, signal: AbortSignal): Promise<Token> {
+async function clientToken(config: AgentConfig, oauth: AgentOAuth, signal: AbortSignal): Promise<Token> {
   const { secrets, fetch, inErrors: redactor } = config;
+  await secrets.load(oauth);
   const url = config.url(oauth.tokenUrl, "oauth.tokenUrl");
   const expand = (key: Exclude<keyof AgentOAuth, "params">): string =>
     secrets.expand(oauth[key] ?? "", `"oauth.${key}"`);
@@ -33,7 +34,7 @@ function clientToken(config: AgentConfig, oauth: AgentOAuth, signal: AbortSignal
     new RemoteError("OAUTH_FAILED", `${quote(oauth.tokenUrl)} gave no token (${why}); check "oauth"`, details);
   const asked = { url, form, clientId, clientSecret, fetch, signal, redactor, fail };
   // Every server must take Basic (§2.3.1), yet many register a client for the form fields alone.
-  return requestToken(asked).catch((error) => {
+  return await requestToken(asked).catch((error) => {
     if (error.status !== 400 && error.status !== 401) throw error;
     return requestToken({ ...asked, clientAuth: "client_secret_post" });
   });
@@ -41,6 +42,7 @@ function clientToken(config: AgentConfig, oauth: AgentOAuth, signal: AbortSignal
 
 /** Runs an entry's `tokenCommand`. An error quotes the program's standard error, and never its output. */
 async function commandToken(config: AgentConfig, command: string[], signal: AbortSignal): Promise<Token> {
+  await config.secrets.load(command);
   const words = command.map((word) => config.secrets.expand(word, '"tokenCommand"'));
   const { stdout, stderr, failure } = await runProgram(words, signal);
   const accessToken = stdout.trim().replace(/^bearer +/i, "");

@@ -3,7 +3,7 @@ import { retry } from "../../lib/retry.ts";
 import type { Deadline } from "../../lib/deadline.ts";
 import type { Failure, FailureKind } from "../../http/failure.ts";
 import { isPrivate } from "../../http/host.ts";
-import { type Reply, request } from "../../http/request.ts";
+import { type Outgoing, type Reply, request } from "../../http/request.ts";
 import { httpUrl } from "../../http/url.ts";
 import type { ErrorCode } from "../../lib/error_codes.ts";
 import type { WireRequest } from "../../protocol/dialects/calling/request.ts";
@@ -21,8 +21,8 @@ export interface SendContext {
   caller?: Caller;
   /** How long the agent may say nothing. */
   idleMs?: number;
-  /** Set for the public card, which follows a redirect to another origin, without the credentials. */
-  isCard?: boolean;
+  /** Makes the requests for the public card, which follow a redirect to another origin, without the credentials. */
+  cardRequests?: { request(url: URL, outgoing: Outgoing, hasCredentials: boolean): Promise<Reply> };
 }
 
 /** The headers of one request: from the entry's `headers`, the `credentials` option, and the entry's token. */
@@ -32,6 +32,8 @@ const CODES: Partial<Record<FailureKind, ErrorCode>> = {
   denied: "NET_DENIED",
   unreachable: "UNREACHABLE",
   blocked: "BLOCKED",
+  "sign-in": "REDIRECT_REFUSED",
+  "bot-check": "FORBIDDEN",
   "not-utf8": "BAD_RESPONSE",
 };
 
@@ -57,7 +59,14 @@ export class Http {
   hasCredentials: boolean;
   readonly #tokens?: Credentials;
 
-  constructor(config: AgentConfig) {
+  /** An agent's addresses are read once from an `env` that has to be waited for, and its headers for each request. */
+  static async open(config: AgentConfig): Promise<Http> {
+    const { card, url, allowOrigins } = config.agent;
+    await config.secrets.load(card, url, allowOrigins);
+    return new Http(config);
+  }
+
+  private constructor(config: AgentConfig) {
     const { card, headers = {} } = config.agent;
     this.config = config;
     this.cardUrl = config.url(card, "card");
@@ -94,10 +103,11 @@ export class Http {
 
   /** The credentials for one request, or for its repeat after a 401. Throws if the caller's may not go there. */
   async #credentials(wanted: WireRequest, context: SendContext, refused?: Sent, challenge?: string): Promise<Sent> {
-    const { config, caller, isCard, deadline: { signal } } = context;
+    const { config, caller, cardRequests: isCard, deadline: { signal } } = context;
     const { id, agent, card, credentials, secrets } = config;
     const isTrusted = this.#trusts(wanted.url);
     if (!isTrusted && isCard) return {};
+    if (agent.headers) await secrets.load(agent.headers);
     const configured = isTrusted ? secrets.headers(agent.headers) : undefined;
     const ask = (source: Credentials, last: Sent["given"] = {}): Promise<Sent["given"]> => {
       const request = { ...wanted, url: wanted.url.href, headers: { ...configured, ...wanted.headers } };
@@ -115,7 +125,8 @@ export class Http {
 
   /** Sends a request and follows its redirects. After a 401 it gets new credentials and tries again, once. */
   async send(wanted: WireRequest, displayUrl: string, context: SendContext): Promise<Reply> {
-    const { config, deadline, isCard } = context;
+    const { config, deadline, cardRequests } = context;
+    const isCard = !!cardRequests;
     const { fetch, limits, inErrors: redactor } = config;
     const { method, body } = wanted;
     const limit = isCard ? "cardBytes" : "responseBytes";
@@ -124,13 +135,16 @@ export class Http {
       if (kind === "blocked" && wanted.headers.traceparent) {
         why += ' and the header "traceparent", unless you use otel({ propagate: false })';
       }
+      if (kind === "sign-in") why += '; check "headers" or "oauth"';
       const what = /broken|not-utf8/.test(kind) ? "no answer from" : "cannot reach";
       return new RemoteError(CODES[kind] ?? "CONNECTION_LOST", `${what} ${displayUrl}: ${why}`, details);
     };
     let sent = await this.#credentials(wanted, context);
     for (let redirects = 0, mayRenew = true;;) {
       const { url } = wanted;
-      const headers = { ...sent.configured, ...sent.given, ...sent.token, ...wanted.headers };
+      const credentials = { ...sent.configured, ...sent.given, ...sent.token };
+      const hasCredentials = Object.keys(credentials).length > 0;
+      const headers = { ...credentials, ...wanted.headers };
       const outgoing = {
         method,
         headers,
@@ -143,7 +157,7 @@ export class Http {
         fail,
       };
       deadline.check();
-      const reply = await request(url, outgoing);
+      const reply = await (cardRequests?.request(url, outgoing, hasCredentials) ?? request(url, outgoing));
       const { status } = reply;
       if (status === 401 && mayRenew) {
         mayRenew = false;
@@ -161,12 +175,10 @@ export class Http {
       if (!reply.redirect) return reply;
       reply.close();
       // A browser does not say where a redirect leads, so it can only be left to follow one that is harmless.
-      if (
-        status === 0 && method === "GET" && !Object.keys({ ...sent.configured, ...sent.given, ...sent.token }).length
-      ) {
+      if (status === 0 && method === "GET" && !hasCredentials) {
         return await request(url, { ...outgoing, redirect: "follow" });
       }
-      const next = status && httpUrl(reply.headers.get("location")!, url);
+      const next = httpUrl(reply.target?.href ?? "");
       const isDowngrade = next && dropsTls(url, next);
       // Only 307 and 308 say that the request was not acted on and is to be repeated as it is.
       if (!next || isDowngrade || (method !== "GET" && status < 307)) {

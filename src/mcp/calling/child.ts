@@ -51,6 +51,9 @@ class ChildTransport implements McpTransport {
   }
 
   async start(): Promise<void> {
+    await this.#secrets.load(this.#server);
+    // Closed while its secrets were on their way, so that nothing would ever stop the program.
+    if (this.#closed) throw new McpError("MCP_DISCONNECTED", "the connection was closed");
     const program = this.#program();
     try {
       const child = startChild(program);

@@ -38,6 +38,7 @@ interface Endpoint {
 
 export function overHttp(endpoint: Endpoint): Connect {
   return async (open) => {
+    await endpoint.secrets.load(endpoint.server.url);
     if (endpoint.server.type === "sse") return await open(new SseTransport(new Requests(endpoint)), "legacy");
     try {
       return await open(new StreamableTransport(new Requests(endpoint)), "auto").catch((error) => {
@@ -80,7 +81,7 @@ function disconnected(): McpError {
 
 /** Throws for a response that the official transports must not act on, or of which their errors would tell too little. */
 async function check(reply: Reply, { headers = {} }: McpHttpServer): Promise<void> {
-  const { status, url, details } = reply;
+  const { status, url, target, details } = reply;
   if (status === 401 || status === 403) {
     const fix = Object.keys(headers).length
       ? 'check the credentials in its "headers"'
@@ -89,9 +90,7 @@ async function check(reply: Reply, { headers = {} }: McpHttpServer): Promise<voi
   }
   if (details.retryable && details.retryAfterMs !== undefined) throw httpError(await reply.text(), details);
   // The transports follow redirects within the origin themselves.
-  const location = reply.redirect && reply.headers.get("location");
-  const target = location && URL.canParse(location, url) ? new URL(location, url) : url;
-  if (target.origin !== url.origin) throw redirected(target, status);
+  if (target && target.origin !== url.origin) throw redirected(target, status);
 }
 
 function exactResponse(response: Response): Response {
@@ -123,9 +122,11 @@ class Requests {
     let reply: Reply | undefined;
     const fail = ({ kind, why, details }: Failure): Error => {
       if (kind === "too-large") return this.lastFailure = tooLarge();
+      if (kind === "sign-in") return new McpError("MCP_REDIRECTED", `${why}; check its "headers"`, details);
       return reply ? disconnected() : new McpError("MCP_UNREACHABLE", why, details);
     };
     try {
+      await secrets.load(server.url, server.headers);
       const current = urlOf(this.#endpoint);
       const url = String(asked) === this.url.href ? current : new URL(asked);
       if (url.origin !== current.origin) throw redirected(url);

@@ -1,3 +1,4 @@
+import { isLoopback } from "../../http/host.ts";
 import type { JsonObject } from "../../lib/json.ts";
 import { LruMap } from "../../lib/lru_map.ts";
 import { writeCard } from "../../protocol/dialects/serving/card.ts";
@@ -25,7 +26,6 @@ export function cardsOf({ profile, options, skillCatalog }: ServerContext, acces
   const fixedHeaders = {
     ...ANY_ORIGIN,
     "content-type": "application/json",
-    "cache-control": "public, max-age=300",
     "last-modified": new Date(Date.now()).toUTCString(),
     ...(options.trustProxy && { vary: "Forwarded, X-Forwarded-Host, X-Forwarded-Proto, X-Forwarded-Prefix" }),
   };
@@ -66,7 +66,9 @@ export function cardsOf({ profile, options, skillCatalog }: ServerContext, acces
     async respond(request, url) {
       if (request.method === "OPTIONS") return preflight(request, ANY_ORIGIN, "GET, HEAD");
       const { body, etag } = published.get(url) ?? await publish(url);
-      const headers = { ...fixedHeaders, etag };
+      // At a developer's own address, the next minute may bring an edited agent or another one.
+      const maxAge = isLoopback(new URL(url).hostname) ? 0 : 300;
+      const headers = { ...fixedHeaders, etag, "cache-control": `public, max-age=${maxAge}` };
       const known = request.headers.get("if-none-match");
       if (known === "*" || known?.includes(etag)) return new Response(null, { status: 304, headers });
       return new Response(request.method === "HEAD" ? null : body, { headers });

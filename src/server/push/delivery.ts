@@ -1,4 +1,5 @@
 // Delivers one webhook's notices in order, at least once. A round costs two writes, however many it posts.
+import type { Failure } from "../../http/failure.ts";
 import { request } from "../../http/request.ts";
 import { CallcardError } from "../../lib/errors.ts";
 import { backoffMs } from "../../lib/retry.ts";
@@ -111,17 +112,23 @@ async function post(
   if (token) headers["x-a2a-notification-token"] = token;
   if (auth?.credentials) headers.authorization = `${auth.scheme} ${auth.credentials}`;
   const fetch = typeof push === "object" ? push.fetch : undefined;
+  // A gateway's sign-in page or bot check will not go away by itself.
+  let pauseMs: number | undefined = 0;
+  const fail = ({ why, details }: Failure): Error => {
+    if (details.status) pauseMs = undefined;
+    return new Error(why);
+  };
   try {
     const reply = await withTimeout(
       { ms: Math.min(POST_MS, limits.leaseMs * 2 / 3), signal },
-      ({ signal }) => request(url, { method: "POST", headers, body, signal, fetch, fail: ({ why }) => new Error(why) }),
+      ({ signal }) => request(url, { method: "POST", headers, body, signal, fetch, fail }),
     );
     reply.close();
     if (reply.ok) return undefined;
     const { retryable, retryAfterMs = 0 } = reply.details;
     return { reason: `it answered ${reply.status}`, pauseMs: retryable ? retryAfterMs : undefined };
   } catch {
-    return { reason: "it could not be reached", pauseMs: 0 };
+    return { reason: "it could not be reached", pauseMs };
   }
 }
 

@@ -1,0 +1,25 @@
+// What a company's gateway answers in a server's place: a redirect to its sign-in page, or a check for a browser.
+import { type Failure, failure } from "./failure.ts";
+
+const SIGN_IN_PATH = /\/(log-?[io]n|sign[-_]?in|auth|authorize|oauth2?|sso|saml2?)\b(?!-)/i;
+/** OAuth's and SAML's own parameters. */
+const SIGN_IN_QUERY = /[?&](client_id|SAMLRequest)=/;
+/** How Cloudflare, Vercel and AWS WAF mark a challenge, whose status may be 403, 429, 405 or even 202. */
+const CHALLENGE_HEADERS = ["cf-mitigated", "x-vercel-mitigated", "x-amzn-waf-action"];
+
+/** A server that has moved keeps the end of its path, and its query. A sign-in page has only its own. */
+function isSignIn(asked: URL, { pathname, search }: URL): boolean {
+  const looksLikeIt = (path: string, query: string): boolean => SIGN_IN_PATH.test(path) || SIGN_IN_QUERY.test(query);
+  const hasMoved = asked.pathname !== "/" && pathname.endsWith(asked.pathname);
+  return looksLikeIt(pathname, search) && !looksLikeIt(asked.pathname, asked.search) && !hasMoved &&
+    !/\.json$/.test(pathname);
+}
+
+/** The failure, if a gateway kept a request from its server. `target` is where its response came from, or leads. */
+export function gateOf(headers: Headers, asked: URL, target: URL): Failure | undefined {
+  if (CHALLENGE_HEADERS.some((name) => /challenge|captcha/.test(headers.get(name) ?? ""))) {
+    return failure("bot-check", "a bot check that only a browser can pass stands before it; its owner must exempt it");
+  }
+  if (!isSignIn(asked, target)) return undefined;
+  return failure("sign-in", "it redirects to a sign-in page, so the credentials for its gateway are missing or stale");
+}
