@@ -15,11 +15,28 @@ function isSignIn(asked: URL, { pathname, search }: URL): boolean {
     !/\.json$/.test(pathname);
 }
 
-/** The failure, if a gateway kept a request from its server. `target` is where its response came from, or leads. */
-export function gateOf(headers: Headers, asked: URL, target: URL): Failure | undefined {
+interface Answer {
+  headers: Headers;
+  /** Where it came from, after any redirects that were followed. */
+  url: URL;
+  /** Where it redirects to, and the same fit to show. */
+  target?: URL;
+  redirect?: string;
+}
+
+/** The failure, if a gateway kept a request from its server. */
+export function gateOf(
+  asked: URL,
+  { headers, url, target, redirect = "another address" }: Answer,
+): Failure | undefined {
   if (CHALLENGE_HEADERS.some((name) => /challenge|captcha/.test(headers.get(name) ?? ""))) {
-    return failure("bot-check", "a bot check that only a browser can pass stands before it; its owner must exempt it");
+    const why = "its host answered with a bot check, which only a browser can pass; its owner must exempt this address";
+    return failure("bot-check", why);
   }
-  if (!isSignIn(asked, target)) return undefined;
-  return failure("sign-in", "it redirects to a sign-in page, so the credentials for its gateway are missing or stale");
+  const page = target ?? (headers.get("content-type")?.includes("html") && url);
+  if (!page || !isSignIn(asked, page)) return undefined;
+  return failure(
+    "sign-in",
+    `it redirects to ${redirect}, a sign-in page, so its gateway got no credentials it accepts`,
+  );
 }
