@@ -83,6 +83,8 @@ export function agentSource(given: Agent | string, options: ToolkitOptions, id?:
   }
   const agent = copyAgent(typeof given === "string" ? { card: given } : given);
   const { env, fetch, credentials, verifyCard, limits } = options;
+  // Only the first load may take a cached card, since a later one is a refresh.
+  let loads = 0;
   return {
     id,
     kind: "a2a",
@@ -91,7 +93,8 @@ export function agentSource(given: Agent | string, options: ToolkitOptions, id?:
     seed: agent.card,
     identity: JSON.stringify(agent),
     async load(signal) {
-      const loaded = await loadAgent(agent, { env, fetch, credentials, verifyCard, limits, signal, id });
+      const remote = { env, fetch, credentials, verifyCard, limits, signal, id, reload: loads++ > 0 };
+      const loaded = await loadAgent(agent, remote);
       const { tools, connection, problems, incomplete } = loaded;
       const subject = `Agent ${quote(id ?? connection.card.name)}`;
       return { tools, incomplete, problems: problems.map((problem) => `${subject}: ${problem}`) };

@@ -139,10 +139,13 @@ Deno.test("calls past the limit get 429, and closing cancels the running ones an
   assertEquals((await refusal(bridge.handler(post(LIST))))[0], 503);
 });
 
-Deno.test("a request without credentials gets 401 and a challenge", async () => {
+Deno.test("a request with a wrong token gets 401 and a challenge that says so", async () => {
   const handler = createMcpHandler(empty, { auth });
   const refused = await handler(post(LIST, { authorization: "Bearer wrong" }));
-  assertEquals([refused.status, refused.headers.get("www-authenticate")], [401, 'Bearer realm="agent"']);
+  assertEquals([refused.status, refused.headers.get("www-authenticate")], [
+    401,
+    'Bearer realm="agent", error="invalid_token"',
+  ]);
   const allowed = await handler(post(LIST, { authorization: "Bearer token-of-ann" }));
   assertStringIncludes(await allowed.text(), '"tools":[]');
 });
