@@ -22,6 +22,8 @@ export interface ServerLimits {
   historyBytes: number;
   /** Webhooks on one task. 10 by default. */
   webhooks: number;
+  /** How many agents a request may have passed through, so that a loop of agents ends. 8 by default. */
+  hops: number;
   /** How long a running task may go without a write from its process before it counts as interrupted. 15 s by default. */
   leaseMs: number;
   /** How long running tasks get to finish when the server stops. 10 s by default. */
@@ -39,6 +41,7 @@ const DEFAULTS: ServerLimits = {
   taskBytes: 32 * 1024 * 1024,
   historyBytes: 256 * 1024,
   webhooks: 10,
+  hops: 8,
   leaseMs: 15_000,
   graceMs: 10_000,
 };
@@ -50,7 +53,7 @@ export function resolveLimits(given: Partial<ServerLimits> = {}): ServerLimits {
     if (!Object.hasOwn(DEFAULTS, name)) {
       throw invalidOption(`there is no "limits.${name}"; the limits are ${Object.keys(DEFAULTS).join(", ")}`);
     }
-    const least = name === "graceMs" || name === "historyBytes" ? 0 : 1;
+    const least = ["graceMs", "historyBytes", "hops"].includes(name) ? 0 : 1;
     if (typeof value !== "number" || !(value >= least) || (name === "leaseMs" && value === Infinity)) {
       throw invalidOption(`"limits.${name}" must be a number, ${least} or more`);
     }

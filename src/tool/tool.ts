@@ -51,6 +51,8 @@ export interface ToolContext {
   messageId?: string;
   /** The place in a trace that the call is recorded under. By default, the program's active span. */
   trace?: Trace;
+  /** The W3C `baggage` header to send. A served skill's tools get that of its request, with one more agent counted. */
+  baggage?: string;
   /** Starts the new task in this remote conversation, in place of the one that `conversation` holds. */
   contextId?: string;
   /** Links this call to earlier ones. The tool writes to it. */

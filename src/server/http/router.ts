@@ -90,7 +90,8 @@ export function routerOf(
       if (extensions?.length) headers[exchange.extensionsHeader] = extensions.join(", ");
       const isAdmin = caller && ADMIN_OPERATIONS.has(call.op) && await server.options.admin?.(caller) === true;
       const span = requestSpan(server, request, call, exchange.traits.dialect);
-      const scope = { caller, isAdmin, extensions, traits: exchange.traits, runtime, trace: span?.headers };
+      const baggage = request.headers.get("baggage") ?? undefined;
+      const scope = { caller, isAdmin, extensions, traits: exchange.traits, runtime, trace: span?.headers, baggage };
       const pending = call.op === "extendedCard" ? cards.extended(agentUrl()) : dispatch(call, scope);
       const result = await (span ? recorded(span, pending) : pending);
       if (result.type !== "stream") return new Reply(exchange.result(result), { headers });

@@ -42,6 +42,7 @@ export interface Lease {
 export interface RequestDetails {
   metadata?: JsonObject;
   acceptedOutputModes?: string[];
+  baggage?: string;
 }
 
 export type TaskNotes = {

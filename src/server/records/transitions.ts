@@ -1,4 +1,5 @@
 // What can happen to a task from outside its running turn. Each is a pure function from a record to its next version.
+import { cleanBaggage } from "../../http/baggage.ts";
 import { ProtocolError } from "../../protocol/errors.ts";
 import type { TaskUpdate } from "../../protocol/event.ts";
 import { RERUN } from "../../protocol/markers.ts";
@@ -17,7 +18,7 @@ const DETAILS_STEP = "callcard:request";
 export function begun(
   record: TaskRecord,
   { message, metadata, acceptedOutputModes }: SendParams,
-  { caller, extensions, trace }: Pick<Lease, "caller" | "extensions" | "trace">,
+  { caller, extensions, trace, baggage }: Pick<Lease, "caller" | "extensions" | "trace"> & { baggage?: string },
   leaseMs: number,
   hooks: Hook[] | undefined,
 ): RecordChange {
@@ -36,10 +37,11 @@ export function begun(
   };
   if (trace) lease.trace = trace;
   const updates: TaskUpdate[] = [statusUpdate(task, "working")];
-  if (metadata || acceptedOutputModes) {
-    const json = JSON.stringify({ metadata, acceptedOutputModes });
+  if (metadata || acceptedOutputModes || baggage) {
+    const details = { metadata, acceptedOutputModes, baggage: cleanBaggage(baggage) };
+    const json = JSON.stringify(details);
     const isSmall = json.length <= MAX_LEASE_DETAILS;
-    lease.request = isSmall ? { metadata, acceptedOutputModes } : DETAILS_STEP;
+    lease.request = isSmall ? details : DETAILS_STEP;
     if (!isSmall) updates.push(stepUpdate(task, DETAILS_STEP, json));
   }
   const history = (task.history ?? []).concat({ ...message, contextId: task.contextId, taskId: task.id });

@@ -1,4 +1,5 @@
 // Gives each turn to its skill's code or to the model, once its input and any answer are checked.
+import { hopsIn, withOnwardBaggage } from "../../http/baggage.ts";
 import { settlesWithin } from "../../lib/notifier.ts";
 import type { Message } from "../../protocol/message.ts";
 import { isWaiting } from "../../protocol/task.ts";
@@ -24,16 +25,26 @@ export type RunSkill = (turn: Turn, runtime: RequestContext | undefined) => Endi
 export function skillRunner(server: ServerContext): RunSkill {
   const retryPeers = peerRetrier(server.toolkit, server.report);
   return (turn, runtime) => {
+    if (hopsIn(turn.baggage) > server.limits.hops) return ended(turn, tooManyHops(server.limits.hops));
     const run = new SkillRun(server, turn);
     try {
       const retry = retryPeers();
       if (retry) runtime?.waitUntil?.(retry);
-      const ending = retry ? settlesWithin(retry, PEER_WAIT_MS).then(() => dispatch(run)) : dispatch(run);
+      const ending = withOnwardBaggage(
+        turn.baggage,
+        () => retry ? settlesWithin(retry, PEER_WAIT_MS).then(() => dispatch(run)) : dispatch(run),
+      );
       return ending instanceof Promise || run.opening ? finish(run, ending) : ended(turn, ending);
     } catch (error) {
       return finish(run, Promise.reject(error));
     }
   };
+}
+
+/** The reason is for the calling agent's model, which would otherwise try again or ask the next agent. */
+function tooManyHops(limit: number): Ending {
+  const problem = `This request has passed through more than ${limit} agents (limits.hops), and may be in a loop.`;
+  return { state: "rejected", said: `${problem} Do not pass it to any agent again: answer it yourself.` };
 }
 
 /** Waits for the skill, and stores its conversation however it ends. */

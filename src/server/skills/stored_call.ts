@@ -1,4 +1,5 @@
 // What is stored of a tool call, and one try at it: send it, send it again under the same id, or wait for its task.
+import { onwardBaggage } from "../../http/baggage.ts";
 import { type JsonObject, textOf } from "../../lib/json.ts";
 import { isTerminal } from "../../protocol/task.ts";
 import { failure } from "../../tool/failure.ts";
@@ -141,6 +142,7 @@ export async function tryCall(
       ...ctx,
       caller,
       trace,
+      baggage: onwardBaggage(turn.baggage),
       conversation,
       defaultTimeout: limits.taskMs,
       onEvent,

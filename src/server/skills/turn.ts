@@ -21,6 +21,8 @@ export interface Turn {
   readonly metadata: JsonObject | undefined;
   /** As the turn's request gave them. Empty if it named none. */
   readonly acceptedOutputModes: readonly string[];
+  /** The W3C `baggage` of the turn's request. */
+  readonly baggage: string | undefined;
   /** The turn's span, if the toolkit has telemetry. */
   readonly trace: Trace | undefined;
   /** Whether the turn was begun before, and cut short by a crash or a handover. */

@@ -30,6 +30,8 @@ export interface Scope {
   runtime?: RequestContext;
   /** Names the request's span, if it has one. */
   trace?: TraceHeaders;
+  /** The request's W3C `baggage` header, as it came. */
+  baggage?: string;
 }
 
 /** Gives the stored task. Unless `written`, the message was a repeat, and nothing is to run. */

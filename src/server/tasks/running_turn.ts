@@ -11,7 +11,7 @@ import type { ServerContext } from "../context.ts";
 import type { RequestContext } from "../options.ts";
 import { notesOf, type RequestDetails, statusUpdate, traceIdOf, withoutToken } from "../records/record.ts";
 import { isGivenUp, isSameRemoteTask, isUnfinished, type RemoteTask, withRemoteTask } from "../records/remote_tasks.ts";
-import { isStep, stepsOf, stepUpdate } from "../records/steps.ts";
+import { isStep, StepLog } from "../records/steps.ts";
 import { TaskError } from "../skills/task_error.ts";
 import type { Ending, Turn } from "../skills/turn.ts";
 import type { DueWork } from "./due_work.ts";
@@ -41,6 +41,7 @@ export class RunningTurn extends TurnWriter implements Turn {
   readonly extensions: readonly string[];
   readonly metadata: JsonObject | undefined;
   readonly acceptedOutputModes: readonly string[];
+  readonly baggage: string | undefined;
   readonly trace: TraceSpan | undefined;
   readonly isRerun: boolean;
   readonly history: readonly Message[];
@@ -49,8 +50,8 @@ export class RunningTurn extends TurnWriter implements Turn {
   mayReplyDirectly = false;
   hasSkillReturned = false;
   readonly #host: TurnHost;
-  /** The JSON text of each step. Most tasks have none. */
-  #steps: Map<string, string> | undefined;
+  /** Most tasks have none. */
+  #steps: StepLog | undefined;
   /** This turn's output and the steps of all turns, which together must stay within `limits.taskBytes`. */
   #usedBytes = 0;
   /** How many steps and sends are under way, which a handover waits for. */
@@ -70,13 +71,12 @@ export class RunningTurn extends TurnWriter implements Turn {
     this.history = task.history ?? [];
     this.trace = turnSpan(server, record);
     this.isRerun = !!this.lease.isRerun;
-    if (task.artifacts) {
-      this.#steps = stepsOf(task);
-      for (const [name, json] of this.#steps) this.#usedBytes += name.length + json.length;
-    }
+    this.#steps = task.artifacts && new StepLog(task);
+    this.#usedBytes = this.#steps?.bytes ?? 0;
     const { request } = this.lease;
     const details = typeof request === "string" ? this.readStep(request) as RequestDetails : request;
     this.metadata = details?.metadata;
+    this.baggage = details?.baggage;
     this.acceptedOutputModes = details?.acceptedOutputModes ?? [];
     if (task.status.state === "submitted") this.progress("");
   }
@@ -137,7 +137,7 @@ export class RunningTurn extends TurnWriter implements Turn {
   }
 
   countBytes(bytes: number): void {
-    this.#spend(bytes, this.#steps?.size ? "The answer and the stored steps are" : "The answer is");
+    this.#spend(bytes, this.#steps?.bytes ? "The answer and the stored steps are" : "The answer is");
   }
 
   readStep(name: string): unknown {
@@ -150,9 +150,8 @@ export class RunningTurn extends TurnWriter implements Turn {
     const replaced = this.#steps?.get(name);
     this.#spend(json.length + (replaced === undefined ? name.length : -replaced.length), "The stored steps are");
     this.supersededBytes += replaced?.length ?? 0;
-    this.#steps ??= new Map();
-    this.#steps.set(name, json);
-    this.add(stepUpdate(this.record.task, name, json));
+    this.#steps ??= new StepLog(this.record.task);
+    this.add(this.#steps.save(this.record.task, name, json));
     if (!await this.flush()) throw this.abortReason ?? new DOMException("The turn is over", "AbortError");
   }
 
