@@ -15,7 +15,7 @@ function isSignIn(asked: URL, { pathname, search }: URL): boolean {
     !/\.json$/.test(pathname);
 }
 
-interface Answer {
+interface Answered {
   headers: Headers;
   /** Where it came from, after any redirects that were followed. */
   url: URL;
@@ -27,7 +27,7 @@ interface Answer {
 /** The failure, if a gateway kept a request from its server. */
 export function gateOf(
   asked: URL,
-  { headers, url, target, redirect = "another address" }: Answer,
+  { headers, url, target, redirect = "another address" }: Answered,
 ): Failure | undefined {
   if (CHALLENGE_HEADERS.some((name) => /challenge|captcha/.test(headers.get(name) ?? ""))) {
     const why = "its host answered with a bot check, which only a browser can pass; its owner must exempt this address";

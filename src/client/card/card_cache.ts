@@ -9,7 +9,7 @@ const MAX_SIZE = 2 ** 23;
 /** Besides the card, the answers on the way to it that say where it is not. */
 const KEPT_STATUSES = [200, 301, 308, 404, 410];
 
-interface Kept {
+interface CachedResponse {
   status: number;
   /** In lower case. */
   headers: Record<string, string>;
@@ -18,25 +18,28 @@ interface Kept {
 }
 
 /** One for each `fetch`, since two of them may reach different servers, or add different credentials. */
-const caches = /* @__PURE__ */ new WeakMap<Fetch, LruMap<Kept>>();
+const caches = /* @__PURE__ */ new WeakMap<Fetch, LruMap<CachedResponse>>();
 
 /** How long a response may be used without asking again. */
-function freshMs({ "cache-control": control = "", age }: Kept["headers"]): number {
+function freshMs({ "cache-control": control = "", age }: CachedResponse["headers"]): number {
   const seconds = /no-cache/i.test(control) ? 0 : Number(/\bmax-age="?(\d+)/i.exec(control)?.[1] ?? 0);
   return Math.min(seconds - (Number(age) || 0), MAX_FRESH_SECONDS) * 1000;
 }
 
 /** A response that is personal though we sent no credentials owes that to ones we cannot see, such as a cookie. */
-function mayKeep({ "cache-control": control = "", vary = "" }: Kept["headers"], hasCredentials: boolean): boolean {
+function mayKeep(
+  { "cache-control": control = "", vary = "" }: CachedResponse["headers"],
+  hasCredentials: boolean,
+): boolean {
   if (/no-store/i.test(control) || vary.includes("*")) return false;
   return hasCredentials || !/private|cookie|authorization/i.test(control + vary);
 }
 
 /** The requests of one search for a card. Nothing is kept unless the search succeeds. */
 export class CardRequests {
-  readonly #cache: LruMap<Kept>;
+  readonly #cache: LruMap<CachedResponse>;
   readonly #reload?: boolean;
-  readonly #answered = new Map<string, Kept>();
+  readonly #answered = new Map<string, CachedResponse>();
 
   /** With `reload`, the server is asked however fresh the card is. */
   constructor(fetch: Fetch = globalThis.fetch, reload?: boolean) {
