@@ -25,6 +25,10 @@ export interface RunOptions {
   history?: readonly ChatMessage[];
   /** Passed to every tool, so that a remote agent sees one conversation. */
   conversation?: Conversation;
+  /** Passed to every tool, which calls it whenever `conversation` changes. */
+  onConversation?: ToolContext["onConversation"];
+  /** Passed to every tool. With `"detach"`, ending the run early leaves remote tasks running. */
+  onAbort?: ToolContext["onAbort"];
   /** Who the run is for. Passed to every tool as `ctx.caller`, and never sent to the model. */
   caller?: Caller;
   /** The place in a trace that the run's requests and tools are recorded under. By default, a span of the run's own. */

@@ -31,7 +31,7 @@ async function execute(
 /** Runs one reply's calls (at least one) in parallel, yielding their events. Returns the results in the calls' order. */
 export async function* runTools(
   calls: ChatToolCall[],
-  { toolkit, conversation, caller, trace }: RunOptions,
+  { toolkit, conversation, onConversation, onAbort, caller, trace }: RunOptions,
   signal: AbortSignal,
 ): AsyncGenerator<RunEvent, ToolResult[]> {
   const parsed = calls.map((call) => parseArguments(call.arguments));
@@ -58,6 +58,8 @@ export async function* runTools(
       signal: controller.signal,
       conversation,
       callId: id,
+      ...(onConversation && { onConversation }),
+      ...(onAbort && { onAbort }),
       ...(caller && { caller }),
       ...(trace !== undefined && { trace }),
       onEvent(event) {

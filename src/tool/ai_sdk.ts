@@ -22,6 +22,8 @@ export interface AiSdkTool {
 export interface AiSdkProgress {
   /** Distinguishes it from the `ToolResult` that comes last. */
   running: true;
+  /** The remote task, by which a page that is reloaded can come back to it. */
+  taskId?: string;
   /** The remote task's state. */
   state?: TaskState;
   /** What the agent last said that it is doing. */
@@ -75,7 +77,9 @@ export function toAiSdk(tools: Tool[], ctx: ToolContext = {}): Record<string, Ai
 }
 
 function advance(progress: AiSdkProgress, event: ToolEvent): AiSdkProgress {
-  if (event.type === "status") return { ...progress, state: event.state, status: event.text };
+  if (event.type === "status") {
+    return { ...progress, ...event.taskId && { taskId: event.taskId }, state: event.state, status: event.text };
+  }
   return { ...progress, text: liveText(progress.text, event, MAX_PROGRESS_TEXT) };
 }
 

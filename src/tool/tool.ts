@@ -57,6 +57,11 @@ export interface ToolContext {
   contextId?: string;
   /** Links this call to earlier ones. The tool writes to it. */
   conversation?: Conversation;
+  /**
+   * Called whenever `conversation` changes, first as soon as a task has an id, so that it can be stored. Calls never
+   * overlap, and the result waits for them.
+   */
+  onConversation?: (conversation: Conversation) => unknown;
   /** Who the call is made for. A served skill's tools get the task's caller. */
   caller?: Caller;
   /** The id of the model's call, in a run of `createClient`. No two calls in a run have the same one. */
@@ -104,7 +109,7 @@ export interface ToolMetadata {
   attachments?: Part[];
   /** Set when the call can be continued: the argument to call the tool with again, to answer or to keep waiting. */
   next?: { replyTo: string; waitFor?: undefined } | { waitFor: string; replyTo?: undefined };
-  /** Set when it was `ctx.defaultTimeout` that ended the call, and the task is still at work. */
+  /** Set when the task is still at work, and it was `ctx.defaultTimeout` that ended the call or `pending` that read it. */
   stillRunning?: true;
   /** The stable code of the error, when the call failed for a reason other than the task's state. */
   code?: string;

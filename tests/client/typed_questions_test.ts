@@ -128,7 +128,7 @@ Deno.test("an answer to a plain question names the one that was shown, for the a
   await run({ task: "go" }, { conversation });
   await run({ task: "yes", replyTo: "t1" }, { conversation });
   assertEquals(calls[2].params.message.metadata, { questionId: "m1", skillId: "help" });
-  assertEquals(Object.values(conversation), [{ contextId: "c1", taskIds: ["t1"] }]);
+  assertEquals(Object.values(conversation), [{ contextId: "c1", taskIds: ["t1"], open: [] }]);
 });
 
 Deno.test("an answer with nothing to go by names the question that was open when it set out", async () => {

@@ -21,10 +21,18 @@ export interface SavedQuestion {
   contextId?: string;
 }
 
+/** A task that was unfinished when it was last seen. */
+export interface OpenTask {
+  taskId: string;
+  /** The name of the tool that began it, as its agent gave it. */
+  tool?: string;
+}
+
 /** A conversation's entry for one agent. The lists are oldest first. */
 interface Entry {
   contextId?: string;
   taskIds: string[];
+  open: OpenTask[];
   questions: SavedQuestion[];
 }
 
@@ -80,16 +88,35 @@ export class AgentMemory {
 
   /**
    * Saves the ids that a call was given. The conversation's context is replaced only if it is still `replaces`, so that
-   * of several first calls at once, the first to be answered sets it. Gives an error if an id is too long to keep.
+   * of several first calls at once, the first to be answered sets it. With `tool`, the task is unfinished. Gives an error
+   * if an id is too long to keep.
    */
-  saveIds({ contextId, taskId }: { contextId?: string; taskId?: string }, replaces?: string): Error | undefined {
+  saveIds(
+    { contextId, taskId, tool }: Partial<OpenTask> & { contextId?: string },
+    replaces?: string,
+  ): Error | undefined {
     if (!this.#conversation) return;
     const entry = this.#read();
     if (fits(contextId) && (entry.contextId ?? replaces) === replaces) entry.contextId = contextId;
-    if (fits(taskId)) entry.taskIds = [...entry.taskIds.filter((id) => id !== taskId), taskId];
+    if (fits(taskId)) {
+      entry.taskIds = [...entry.taskIds.filter((id) => id !== taskId), taskId];
+      if (tool && !entry.open.some((open) => open.taskId === taskId)) entry.open.push({ taskId, tool });
+    }
     this.#write(entry);
     if ([contextId, taskId].every((id) => !id || fits(id))) return;
     return new RemoteError("LIMIT_EXCEEDED", `it gave an id of over ${MAX_LENGTH} characters, which was not kept`);
+  }
+
+  open(): OpenTask[] {
+    return this.#read().open;
+  }
+
+  /** Records that a task is over, or gone. */
+  close(taskId: string): void {
+    this.saveQuestion(taskId);
+    if (!this.#conversation) return;
+    const entry = this.#read();
+    this.#write({ ...entry, open: entry.open.filter((open) => open.taskId !== taskId) });
   }
 
   /** The open question of a task, as the caller was last shown it. */
@@ -102,8 +129,10 @@ export class AgentMemory {
   saveQuestion(taskId: string, question?: SavedQuestion): void {
     if (this.#conversation) {
       const entry = this.#read();
-      const others = entry.questions.filter((other) => other.taskId !== taskId);
-      return this.#write({ ...entry, questions: question ? [...others, keptQuestion(question)] : others });
+      const questions = new Map(entry.questions.map((other) => [other.taskId, other]));
+      if (question) questions.set(taskId, keptQuestion(question));
+      else questions.delete(taskId);
+      return this.#write({ ...entry, questions: [...questions.values()] });
     }
     if (!question && !defaults.get(this.#agent)?.size) return;
     const saved = defaults.get(this.#agent) ?? new Map();
@@ -129,17 +158,25 @@ export class AgentMemory {
   #read(): Entry {
     const saved: JsonObject = Object(this.#conversation?.[this.#agent.conversationKey]);
     const questions = listOf(saved.questions).filter(isObject).map(keptQuestion);
-    return { contextId: textOf(saved.contextId), taskIds: textsOf(saved.taskIds), questions };
+    const taskIds = textsOf(saved.taskIds);
+    // Where nothing says which tasks have ended, as in a conversation from an earlier release, any may be unfinished.
+    const open = listOf(saved.open ?? taskIds.map((taskId) => ({ taskId })))
+      .filter((task): task is OpenTask => fits(Object(task).taskId));
+    return { contextId: textOf(saved.contextId), taskIds, open, questions };
   }
 
-  #write({ contextId, taskIds, questions }: Entry): void {
-    // Newer tasks do not push out one whose question is open.
-    const open = questions.filter(({ taskId }) => taskIds.includes(taskId)).slice(-MAX_TASKS);
-    const kept = new Set([...taskIds.slice(-MAX_TASKS), ...open.map(({ taskId }) => taskId)]);
+  #write({ contextId, taskIds, open, questions }: Entry): void {
+    // Newer tasks do not push out one that is unfinished.
+    const asked = questions.filter(({ taskId }) => taskIds.includes(taskId)).slice(-MAX_TASKS);
+    const kept = new Set([
+      ...taskIds.slice(-MAX_TASKS),
+      ...[...open.slice(-MAX_TASKS), ...asked].map(({ taskId }) => taskId),
+    ]);
     this.#conversation![this.#agent.conversationKey] = {
       ...(contextId && { contextId }),
       taskIds: taskIds.filter((id) => kept.has(id)),
-      ...(open.length > 0 && { questions: open }),
+      open: open.filter(({ taskId }) => kept.has(taskId)),
+      ...(asked.length > 0 && { questions: asked }),
     };
   }
 }

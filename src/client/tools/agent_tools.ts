@@ -14,6 +14,7 @@ import { AgentToolCall } from "./call_tool.ts";
 import { cancelTask } from "./cancel.ts";
 import { inputSchema } from "./input_schema.ts";
 import { type OfferedSkills, offeredSkills, problemsOf } from "./offered_skills.ts";
+import type { RemoteTool } from "./remote_tool.ts";
 
 const MAX_LISTED_SKILLS = 50;
 const SKILL_DESCRIPTIONS_LENGTH = 3000;
@@ -47,7 +48,7 @@ function toolsOver(client: AgentClient, { skills, typings, failure }: OfferedSki
   const { card, config } = client;
   const { prefix, skills: wanted, tools: mode } = config.agent;
   const namePrefix = (prefix || card.name).normalize();
-  function toolFor(name: string, description: string, skill?: AgentSkill): Tool {
+  function toolFor(name: string, description: string, skill?: AgentSkill): RemoteTool {
     const typing = skill && typings.get(skill.id);
     const { inAnswers } = config;
     return {
@@ -57,7 +58,8 @@ function toolsOver(client: AgentClient, { skills, typings, failure }: OfferedSki
       ...(typing?.output && { outputSchema: structuredClone(inAnswers.redactJson(typing.output.schema)) }),
       ...(skill?.tags && { tags: skill.tags.map((tag) => inAnswers.redact(tag)) }),
       source: "a2a",
-      execute: (args, ctx) => new AgentToolCall(client, skill, typing, ctx ?? {}).run(args),
+      remote: { key: client.conversationKey, name, skillId: skill?.id, client: () => client },
+      execute: (args, ctx) => new AgentToolCall(client, { name, skill, typing }, ctx ?? {}).run(args),
       cancel: (taskId, ctx) => cancelTask(client, taskId, ctx ?? {}),
     };
   }

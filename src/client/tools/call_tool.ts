@@ -6,8 +6,9 @@ import type { AgentSkill } from "../../protocol/card.ts";
 import type { TaskEvent } from "../../protocol/event.ts";
 import { writeRepeat } from "../../protocol/extensions/repeats.ts";
 import type { Message, Part } from "../../protocol/message.ts";
-import { isWaiting, type Task } from "../../protocol/task.ts";
+import { isTerminal, isWaiting, type Task } from "../../protocol/task.ts";
 import type { HostedContext } from "../../tool/hosted.ts";
+import { afterSaving, type Save, saverOf } from "../../tool/saving.ts";
 import type { ToolResult } from "../../tool/tool.ts";
 import { textOfPieces } from "../answer/answer.ts";
 import type { AgentClient } from "../calls/agent_client.ts";
@@ -29,18 +30,27 @@ const LATE_NAMING_MS = 300_000;
 const CANCEL_MS = 2000;
 const LEFT = "The call was aborted. The agent may have the request, and its task will be canceled once it is named";
 const NO_REPEAT = "the agent may have the request and is not known to recognise it, so it was not sent again";
+const NOTHING_TO_SAVE = '"onConversation" needs a "conversation"; start with {}';
 const TEXT_DROPPED = '(The skill refused text, so it got only "data" and "files", and has not seen "task")';
 
 type Content = Omit<Message, "messageId" | "role">;
 
+/** The tool that is called. One that stands for the whole agent has no `skill`. */
+export interface CalledTool {
+  name: string;
+  skill?: AgentSkill;
+  typing?: SkillTyping;
+}
+
 export class AgentToolCall {
   readonly #client: AgentClient;
-  /** Absent for a tool that stands for the whole agent. */
+  readonly #name: string;
   readonly #skill?: AgentSkill;
   readonly #typing?: SkillTyping;
   readonly #ctx: HostedContext;
   readonly #context: CallContext;
   readonly #memory: AgentMemory;
+  readonly #save?: Save;
   /** `ctx.defaultTimeout`, where it applies. It ends the call only once there is a task to come back to. */
   readonly #defaultMs?: number;
   #emitter?: ToolEventEmitter;
@@ -56,8 +66,9 @@ export class AgentToolCall {
   /** Replaced if the message has to be sent again in another form. */
   #turn: FollowedTurn;
 
-  constructor(client: AgentClient, skill: AgentSkill | undefined, typing: SkillTyping | undefined, ctx: HostedContext) {
+  constructor(client: AgentClient, { name, skill, typing }: CalledTool, ctx: HostedContext) {
     this.#client = client;
+    this.#name = name;
     this.#skill = skill;
     this.#typing = typing;
     this.#ctx = ctx;
@@ -65,6 +76,7 @@ export class AgentToolCall {
     if (chosenMs === undefined) this.#defaultMs = ctx.defaultTimeout === 0 ? Infinity : ctx.defaultTimeout;
     this.#context = startCall(client.config, ctx, chosenMs ?? Math.max(this.#defaultMs ?? 0, client.timeout));
     this.#memory = new AgentMemory(client, ctx);
+    this.#save = saverOf(ctx);
     this.#emitter = ctx.onEvent && new ToolEventEmitter(ctx.onEvent, this.#context.config.inAnswers);
     this.#turn = this.#newTurn(this.#context);
   }
@@ -73,12 +85,14 @@ export class AgentToolCall {
   async run(args: JsonObject): Promise<ToolResult> {
     const { signal, taskIdSuffix = "" } = this.#ctx;
     const work = this.#call(args).catch((error) => this.#fail(error));
+    // A task that is named after the call has returned is canceled then, which changes the conversation.
+    if (this.#save) work.then(() => this.#hasLeft ? this.#save?.() : undefined);
     const outcome = await (signal ? this.#unlessLeft(signal, work) : work);
     const { task, polls } = this.#turn;
     if (this.#hasDroppedText) outcome.text = `${TEXT_DROPPED}\n${outcome.text}`;
     const facts = { agent: this.#client.card.name, ...this.#ids, polls, ms: Date.now() - this.#context.startedAt };
     outcome.metadata = Object.assign(facts, task && { state: task.status.state }, outcome.metadata);
-    return resultOf(outcome, this.#ids.taskId + taskIdSuffix);
+    return await afterSaving(this.#save, resultOf(outcome, this.#ids.taskId + taskIdSuffix));
   }
 
   /** The outcome, unless the call is aborted and its task gets no name in time. The work then goes on alone. */
@@ -105,6 +119,7 @@ export class AgentToolCall {
   /** Does what the arguments ask for, until the task is finished or waiting. */
   async #call(args: JsonObject): Promise<CallOutcome> {
     const { deadline } = this.#context;
+    if (this.#ctx.onConversation && !this.#save) throw new RemoteError("INVALID_OPTION", NOTHING_TO_SAVE);
     const schema = this.#typing?.input?.schema;
     const { parts, replyTo, waitFor } = readArguments(args, schema, schema && !listOf(schema.required).length);
     // A call that is aborted before it starts sends nothing, but an aborted wait cancels its task whenever that was.
@@ -158,7 +173,7 @@ export class AgentToolCall {
       if (saved?.isForPerson) this.#replacedContextId = knownContextId;
       await this.#send({ ...reply, taskId, contextId: task?.contextId ?? saved?.contextId ?? knownContextId }, task);
       // toolnexus runs the answer as a new task.
-      if (this.#ids.taskId !== taskId) this.#memory.saveQuestion(taskId);
+      if (this.#ids.taskId !== taskId) this.#memory.close(taskId);
     } else if (!task || (refusal && !isWaiting(task.status.state))) throw refusal;
     else await this.#turn.run(() => this.#turn.continueFrom(task));
   }
@@ -213,7 +228,10 @@ export class AgentToolCall {
   #saveIds(contextId?: string, taskId?: string): void {
     if (contextId) this.#ids.contextId = contextId;
     if (taskId !== undefined) this.#ids.taskId = taskId;
-    this.#fault = this.#memory.saveIds(this.#ids, this.#replacedContextId) ?? this.#fault;
+    const { task } = this.#turn;
+    const tool = task && !isTerminal(task.status.state) ? this.#name : undefined;
+    this.#fault = this.#memory.saveIds({ ...this.#ids, tool }, this.#replacedContextId) ?? this.#fault;
+    this.#save?.();
   }
 
   async #readAnswer(): Promise<CallOutcome> {
@@ -222,7 +240,8 @@ export class AgentToolCall {
     const { task } = this.#turn;
     const { question, reason, pieces } = answer;
     if (question && config.agent.answers === "person") question.isForPerson = true;
-    if (task) this.#memory.saveQuestion(task.id, question && toSaved(this.#context, task, question));
+    if (task && question) this.#memory.saveQuestion(task.id, toSaved(this.#context, task, question));
+    else if (task) this.#memory.close(task.id);
     this.#emitter?.finish(question || reason ? undefined : textOfPieces(pieces));
     const outcome = answered(config, task, answer, this.#typing?.output);
     if (!this.#fault) return outcome;

@@ -1,4 +1,5 @@
 import { isTerminal, type Task } from "../../protocol/task.ts";
+import { afterSaving, saverOf } from "../../tool/saving.ts";
 import type { ToolContext, ToolResult } from "../../tool/tool.ts";
 import type { AgentClient } from "../calls/agent_client.ts";
 import { type CallContext, startCall } from "../calls/call_context.ts";
@@ -21,21 +22,28 @@ export async function requestCancel(
       if (isTerminal(task.status.state)) return task;
       throw error;
     });
-  if (isTerminal(state)) new AgentMemory(client, context).saveQuestion(id);
+  if (isTerminal(state)) new AgentMemory(client, context).close(id);
   return { text: `A2A task ${id} ${state === "canceled" ? state : `was asked to cancel (state=${state})`}`, state };
 }
 
 /** A tool's `cancel`. */
 export async function cancelTask(client: AgentClient, taskId: string, ctx: ToolContext): Promise<ToolResult> {
+  const save = saverOf(ctx);
+  return await afterSaving(save, await tryCancel(client, taskId, ctx));
+}
+
+async function tryCancel(client: AgentClient, taskId: string, ctx: ToolContext): Promise<ToolResult> {
+  const memory = new AgentMemory(client, ctx);
   const metadata = { agent: client.card.name, taskId };
   const context = startCall(client.config, ctx, ctx.timeout ?? client.timeout);
   try {
-    new AgentMemory(client, ctx).requireTask(taskId);
+    memory.requireTask(taskId);
     const { text, state } = await context.deadline.run(() => requestCancel(client, context, taskId));
     return { output: text, isError: false, metadata: { ...metadata, state } };
   } catch (error) {
     const { code, message } = context.config.explain(error);
-    if (code === "TASK_NOT_FOUND") return { output: `A2A task ${taskId} is gone`, isError: false, metadata };
-    return { output: message, isError: true, metadata: { ...metadata, code } };
+    if (code !== "TASK_NOT_FOUND") return { output: message, isError: true, metadata: { ...metadata, code } };
+    memory.close(taskId);
+    return { output: `A2A task ${taskId} is gone`, isError: false, metadata };
   }
 }

@@ -33,7 +33,7 @@ export interface CallOutcome {
 
 const AGAIN = "call this tool again with";
 export const KEEPS_RUNNING: Next = ["waitFor", (id) => `. The task keeps running: ${AGAIN} waitFor: ${id}`];
-const MAY_WAIT: Next = ["waitFor", (id) => `. To keep waiting, ${AGAIN} waitFor: ${id}`];
+export const MAY_WAIT: Next = ["waitFor", (id) => `. To keep waiting, ${AGAIN} waitFor: ${id}`];
 const SIGN_IN: Next = [
   "waitFor",
   (id) =>
@@ -74,7 +74,7 @@ export function failed(code: ErrorCode, text: string, next?: Next): CallOutcome 
   return { text, isError: true, next, metadata: { code } };
 }
 
-function redactParts(redactor: Redactor, parts: Part[]): Part[] {
+export function redactParts(redactor: Redactor, parts: Part[]): Part[] {
   const text = joinText(parts.filter(isInnerPart)) + joinText(parts.filter(isAnswerPart));
   // A secret may lie across two chunks. A file's base64 is left alone: a short secret may occur in it by chance.
   return (redactor.redact(text) === text ? parts : runs(parts, isInnerPart)).map(({ raw, ...rest }) => ({
