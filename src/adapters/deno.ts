@@ -4,7 +4,7 @@ import type { Toolkit } from "../toolkit/toolkit.ts";
 import type { Respond, RuntimeServer } from "./listener.ts";
 import { serveAgent, type ServeHandle, type ServeOptions } from "./serve_agent.ts";
 
-export function startDenoServer(respond: Respond, hostname: string, port: number): RuntimeServer {
+function startDenoServer(respond: Respond, hostname: string, port: number): RuntimeServer {
   const context = new AdapterContext();
   context.trustsContentLength = true;
   const server = Deno.serve({ hostname, port, onListen() {} }, (request) => respond(request, context));
@@ -13,6 +13,7 @@ export function startDenoServer(respond: Respond, hostname: string, port: number
 
 /**
  * Serves a toolkit's skills as an A2A agent with `Deno.serve`. `address` is `host:port`; port 0 takes a free one.
+ * `Deno.serve` refuses Java's clients over plain http. For those, use the `serve` of `@callcard/a2a/node` on Deno too.
  *
  * @example
  * ```ts

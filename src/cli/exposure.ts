@@ -1,6 +1,5 @@
 // What `serve` and `mcp --http` listen on, and who may reach it.
-import { startDenoServer } from "../adapters/deno.ts";
-import { type ListenAddress, parseAddress, type Respond, type RuntimeServer } from "../adapters/listener.ts";
+import { type ListenAddress, parseAddress } from "../adapters/listener.ts";
 import { bearerAuth } from "../auth/bearer_auth.ts";
 import { isLoopback, isWildcard } from "../http/host.ts";
 import { messageOf } from "../lib/errors.ts";
@@ -63,11 +62,4 @@ export function leadsTo({ hostname, port }: ListenAddress, url: string): boolean
   const to = parseUrl(url);
   if (to?.port !== `${port}`) return false;
   return to.hostname === hostname || (isLoopback(to.hostname) && (isLoopback(hostname) || isWildcard(hostname)));
-}
-
-/** Starts the HTTP server of whichever runtime runs the command. */
-export async function startServer(respond: Respond, host: string, port: number): Promise<RuntimeServer> {
-  if ("Deno" in globalThis) return startDenoServer(respond, host, port);
-  const { startNodeServer } = await import("../adapters/node/server.ts");
-  return await startNodeServer(respond, host, port);
 }

@@ -1,5 +1,6 @@
 // `mcp`: offers a config's tools as one MCP server.
 import { listen } from "../adapters/listener.ts";
+import { startNodeServer } from "../adapters/node/server.ts";
 import { isLoopback } from "../http/host.ts";
 import { messageOf } from "../lib/errors.ts";
 import { sleep } from "../lib/deadline.ts";
@@ -12,7 +13,7 @@ import type { Toolkit } from "../toolkit/toolkit.ts";
 import { durationOf, onlyPositional } from "./arguments.ts";
 import { chooseConfig, type ChosenConfig } from "./config.ts";
 import { type Cli, interruption, untilAborted } from "./context.ts";
-import { explainListening, type Exposure, exposureOf, leadsTo, startServer } from "./exposure.ts";
+import { explainListening, type Exposure, exposureOf, leadsTo } from "./exposure.ts";
 import { counted, oneLine } from "./terminal.ts";
 import { connector, NO_TOOLS, openToolkit, startedFrom } from "./toolkit.ts";
 
@@ -36,7 +37,7 @@ async function offerOverHttp(
     retryPeers();
     return handler(request, context);
   };
-  const listener = await listen(startServer, answer, address)
+  const listener = await listen(startNodeServer, answer, address)
     .catch((error) => explainListening(error, address, "--http"));
 
   const url = `${listener.url}/mcp`;

@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import type { ListenAddress } from "../adapters/listener.ts";
+import { startNodeServer } from "../adapters/node/server.ts";
 import { serveAgent } from "../adapters/serve_agent.ts";
 import type { Fetch } from "../http/fetch.ts";
 import { ConfigError, messageOf } from "../lib/errors.ts";
@@ -13,7 +14,7 @@ import type { Toolkit } from "../toolkit/toolkit.ts";
 import { listed, onlyPositional, portOf, UsageError } from "./arguments.ts";
 import { chooseConfig, DEFAULT_CONFIG, entryKey } from "./config.ts";
 import { type Cli, interruption, untilAborted } from "./context.ts";
-import { explainListening, exposureOf, leadsTo, startServer } from "./exposure.ts";
+import { explainListening, exposureOf, leadsTo } from "./exposure.ts";
 import { joinParent, serveWatching, startChild } from "./serve/child.ts";
 import { chooseModel } from "./serve/model.ts";
 import { needsProjectConfig } from "./serve/project.ts";
@@ -108,7 +109,8 @@ async function serveHere(cli: Cli, module: string | undefined, folders: string[]
   cli.cleanUps.push(() => storage.store.close());
   const onTask = (report: TaskReport): void => logTask(cli, report);
   const options = { a2a, auth, client: model?.client, store: storage.store, onTask, onError, renamedFrom };
-  const agent = await serveAgent(startServer, toolkit, where, options)
+  // On Deno too: `Deno.serve` refuses the `Upgrade: h2c` that Java's clients send with every request over plain http.
+  const agent = await serveAgent(startNodeServer, toolkit, where, options)
     .catch((error) => explainListening(error, address, "--port"));
   cli.stderr.clearStatus();
   announce(cli, { url: agent.url, a2a, toolkit, headers, model: model?.description, store: storage.description });

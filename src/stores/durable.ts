@@ -1,4 +1,5 @@
 import { ConfigError } from "../lib/errors.ts";
+import { sizeOf } from "../lib/size.ts";
 import type { TaskUpdate } from "../protocol/event.ts";
 import type { Task } from "../protocol/task.ts";
 import { isOutage, storeFailure } from "./failures.ts";
@@ -87,20 +88,28 @@ export class DurableStore implements Store {
     return this.#feed.writing(sortKey(record.task.id), record.version, updates, write);
   }
 
-  async list(query: TaskQuery): Promise<{ tasks: Task[]; total: number }> {
-    const { records, total } = await this.listAll(query, query.owner);
-    return { tasks: records.map(({ task }) => task), total };
+  async list(query: TaskQuery): Promise<{ tasks: Task[]; total: number; isCut?: boolean }> {
+    const { records, ...summary } = await this.listAll(query, query.owner);
+    return { tasks: records.map(({ task }) => task), ...summary };
   }
 
   /** Lists everyone's tasks, unless it is given an owner. */
-  listAll(query: Omit<TaskQuery, "owner">, owner?: string): Promise<{ records: ListedRecord[]; total: number }> {
+  listAll(
+    query: Omit<TaskQuery, "owner">,
+    owner?: string,
+  ): Promise<{ records: ListedRecord[]; total: number; isCut?: boolean }> {
     return this.#use(async (tables) => {
+      const { limit, maxBytes = Number.MAX_SAFE_INTEGER, needs } = query;
       const { all, page } = await conditionsOf(query, owner);
-      const mark = query.needs && END_OF[query.needs];
-      const [rows, total] = await Promise.all([tables.page(page, query.limit, mark), tables.count(all)]);
+      const mark = needs && END_OF[needs];
+      const [rows, total] = await Promise.all([tables.page(page, limit, maxBytes, mark), tables.count(all)]);
       const records: ListedRecord[] = [];
+      let bytesReadWhole = 0;
       for (const row of rows) {
-        const record = listedRecordOf(row, mark !== undefined) ?? await this.get(fromSortKey(row.id));
+        if (!row || bytesReadWhole > maxBytes) return { records, total, isCut: true };
+        const listed = listedRecordOf(row, mark !== undefined);
+        const record = listed ?? await this.get(fromSortKey(row.id));
+        if (!listed) bytesReadWhole += sizeOf(record);
         if (record) records.push({ task: record.task, owner: record.owner, notes: record.notes });
       }
       return { records, total };

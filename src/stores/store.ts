@@ -41,6 +41,8 @@ export interface TaskQuery {
   after?: { timestamp: string; id: string };
   /** The maximum number of tasks to return. */
   limit: number;
+  /** Lets the store stop, and say `isCut`, once the tasks that it has read hold more than this. */
+  maxBytes?: number;
   /** Lets the store leave out artifacts, and with `"status"` the history too. By default tasks are listed whole. */
   needs?: "status" | "history";
 }
@@ -99,10 +101,10 @@ export interface Store {
    * in `task` differs, so a store can append them instead of writing the task again.
    */
   update(record: TaskRecord, updates: readonly TaskUpdate[]): Promise<boolean>;
-  /** A page of tasks, and how many match in all. */
-  list(query: TaskQuery): Promise<{ tasks: Task[]; total: number }>;
+  /** A page of tasks, and how many match in all. `isCut` says that more follow, which `maxBytes` kept out. */
+  list(query: TaskQuery): Promise<{ tasks: Task[]; total: number; isCut?: boolean }>;
   /** Like `list`, for every owner that does not start with `-`. Without it, an admin cannot list tasks. */
-  listAll?(query: Omit<TaskQuery, "owner">): Promise<{ records: ListedRecord[]; total: number }>;
+  listAll?(query: Omit<TaskQuery, "owner">): Promise<{ records: ListedRecord[]; total: number; isCut?: boolean }>;
   /** The ids of up to `limit` tasks whose `dueAt` is `now` or earlier, earliest first. */
   due(now: number, limit: number): Promise<string[]>;
   /** Calls `listener` after each later update of the task, by any process, until the returned function is called. */

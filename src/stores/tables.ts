@@ -59,8 +59,11 @@ export interface Tables extends UpdateLog {
    * task was and stays `working`.
    */
   update(head: TaskHead, change: RowChange): Promise<boolean>;
-  /** Given a `mark`, each snapshot is cut before the first such character, and no log is read. */
-  page(where: SqlCondition, limit: number, mark?: string): Promise<ListedRow[]>;
+  /**
+   * Given a `mark`, each snapshot is cut before the first such character, and no log is read. Once the texts pass
+   * `maxBytes`, no more are read, and the remaining rows are `null`.
+   */
+  page(where: SqlCondition, limit: number, maxBytes: number, mark?: string): Promise<(ListedRow | null)[]>;
   count(where: SqlCondition): Promise<number>;
   due(now: number, limit: number): Promise<{ id: string }[]>;
   /** Has the feed learn of other processes' writes to a task, and gives its version if that is at hand. Never throws. */

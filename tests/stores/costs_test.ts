@@ -155,3 +155,22 @@ durableTest("a task that ended with an append leaves nothing behind when it expi
   const table = db.location.startsWith("postgres:") ? "callcard_log" : "callcard_task_texts";
   assertEquals(await db.sql(`SELECT * FROM ${table}`), []);
 });
+
+durableTest("a page of large tasks reads a few of them, and its tokens lead to all the rest", async ({ location }) => {
+  await using near = metered(location);
+  await using agent = await agentWith([skill(() => "ok")], { store: near.store, auth: byName });
+  const ann = agent.as("ann");
+  const sent = [];
+  for (let n = 0; n < 12; n++) sent.push((await ann.send(n % 4 ? LARGE : "small")).id);
+  for (const includeArtifacts of [false, true]) {
+    const listed = [];
+    let page;
+    do {
+      const list = async () => page = await ann.ok("ListTasks", { includeArtifacts, pageToken: page?.nextPageToken });
+      assertBelow(await near.cost(list), { read: 5_500_000 });
+      listed.push(...page.tasks.map(({ id }) => id));
+    } while (page.nextPageToken);
+    assertEquals(listed.sort(), sent.sort());
+  }
+  assertEquals((await ann.ok("ListTasks", { historyLength: 0 })).tasks.length, 12);
+});

@@ -1,11 +1,10 @@
 import type { JsonObject } from "../../lib/json.ts";
 import type { TaskPage } from "../../protocol/operations.ts";
-import type { Task } from "../../protocol/task.ts";
 import { createServerContext } from "../../server/context.ts";
 import { type Dispatch, routerOf } from "../../server/http/router.ts";
 import { invalidOption } from "../../server/limits.ts";
 import { identityOf } from "../../server/store_name.ts";
-import { tokenAfter } from "../../server/tasks/listing.ts";
+import { mergedPage } from "../../server/tasks/listing.ts";
 import { retentionOf } from "../../stores/durable.ts";
 import { BASE_SHARDS, MAX_SHARDS, Placement } from "./placement.ts";
 import { relay, type Stub } from "./relay.ts";
@@ -13,7 +12,7 @@ import { type ObjectState, Shard } from "./shard.ts";
 import { type AgentWorker, type Setup, workerOf } from "./worker.ts";
 
 /** Workers queue further requests anyway, and each page that is in flight takes memory. */
-const PAGES_AT_ONCE = 6;
+const PAGES_AT_ONCE = 4;
 
 /** The part of a Durable Object binding that is used. */
 interface Namespace {
@@ -115,26 +114,9 @@ function dispatchTo(namespace: Namespace, count: number, agent: JsonObject): Dis
     await Promise.all(Array.from({ length: PAGES_AT_ONCE }, async () => {
       while (next < count) {
         const result = await ask(next++) as { page: TaskPage };
-        page = page ? merged(page, result.page) : result.page;
+        page = page ? mergedPage(page, result.page) : result.page;
       }
     }));
     return { type: "tasks", page: page! };
   };
-}
-
-function merged(one: TaskPage, other: TaskPage): TaskPage {
-  const { pageSize } = one;
-  const all = [...one.tasks, ...other.tasks].sort(newestFirst);
-  const hasMore = all.length > pageSize || one.nextPageToken || other.nextPageToken;
-  return {
-    tasks: all.slice(0, pageSize),
-    nextPageToken: hasMore ? tokenAfter(all[pageSize - 1]) : "",
-    pageSize,
-    totalSize: one.totalSize + other.totalSize,
-  };
-}
-
-/** The stores' order. Timestamps all have one length. */
-function newestFirst(one: Task, other: Task): number {
-  return one.status.timestamp + one.id < other.status.timestamp + other.id ? 1 : -1;
 }

@@ -97,6 +97,9 @@ export function toNodeHandler(handler: Respond): (req: object, res: object) => P
     try {
       const request: Request = new NodeRequest({ req: incoming, res: outgoing });
       const response = await handler(isParsed ? withParsedBody(request, body) : request, context);
+      // What is left of a refused body is thrown away, so that its sender reads the answer and the connection serves on.
+      // Node does so itself only for a body that nobody began to read.
+      if (!incoming.readableEnded) incoming.removeAllListeners("data").resume();
       await sendNodeResponse(outgoing, response);
     } catch (error) {
       logError(error);

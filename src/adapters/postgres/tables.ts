@@ -1,14 +1,19 @@
 import type { Sql } from "postgres";
 import { AGENT_KEY } from "../../stores/store.ts";
-import type { SqlValue, StoredTask, Tables, TaskHead } from "../../stores/tables.ts";
+import type { ListedRow, SqlValue, StoredTask, Tables, TaskHead } from "../../stores/tables.ts";
 import { postgresFailure } from "./client.ts";
 import { listenFor, NOTIFY } from "./notifications.ts";
 import { migrate, MIGRATIONS, type Place, placed } from "./schema.ts";
 
 // Each write is one statement, so it is atomic in one round trip and holds no lock while waiting on the network.
 
-const BODY = `snapshot, CASE WHEN version > base
-  THEN ARRAY(SELECT entry FROM callcard_log WHERE task = id ORDER BY callcard_log.version) ELSE '{}' END AS log`;
+// `octet_length` does not read the value that it measures.
+const BODY = {
+  snapshot: "snapshot",
+  log: `CASE WHEN version > base
+    THEN ARRAY(SELECT entry FROM callcard_log WHERE task = id ORDER BY callcard_log.version) ELSE '{}' END`,
+  bytes: "octet_length(snapshot) + (SELECT coalesce(sum(octet_length(entry)), 0) FROM callcard_log WHERE task = id)",
+};
 
 const SELECT_TASK = `SELECT version, due_at AS "dueAt", notes,
   CASE WHEN $2 NOT BETWEEN base AND version THEN snapshot END AS snapshot,
@@ -17,10 +22,13 @@ const SELECT_TASK = `SELECT version, due_at AS "dueAt", notes,
       AND log.version > CASE WHEN $2 <= head.version THEN $2 ELSE 0 END ORDER BY log.version
   ) AS log FROM callcard_tasks head WHERE id = $1`;
 
-// The mark is $1. PostgreSQL reads only the start of a large value for `substr`, so that is searched first.
-const START_OF_BODY = `split_part(
-    CASE WHEN strpos(substr(snapshot, 1, 16384), $1) > 0 THEN substr(snapshot, 1, 16384) ELSE snapshot END, $1, 1
-  ) AS snapshot, '{}'::text[] AS log`;
+// The mark is $2. PostgreSQL reads only the start of a large value for `substr`, so that is searched first.
+const START = "substr(snapshot, 1, 16384)";
+const START_OF_BODY = {
+  snapshot: `split_part(CASE WHEN strpos(${START}, $2) > 0 THEN ${START} ELSE snapshot END, $2, 1)`,
+  log: "'{}'::text[]",
+  bytes: `coalesce(nullif(strpos(${START}, $2), 0), octet_length(snapshot))`,
+};
 
 const INSERT = `INSERT INTO callcard_tasks
   (id, owner, context, state, stamp, version, base, due_at, finished_at, notes, snapshot, claim, claim_until)
@@ -108,14 +116,21 @@ export function postgresTables(sql: Sql, place: Place = {}): Tables {
       }
       return await affectsRow(REWRITE, ...columnsOf(head), change.snapshot());
     },
-    page(where, limit, mark) {
-      const marks = mark ? [mark] : [];
+    async page(where, limit, maxBytes, mark) {
+      const leading = mark ? [maxBytes, mark] : [maxBytes];
       const order = "ORDER BY stamp DESC, id DESC";
-      const clauses = numberPlaceholders(`${where.sql} ${order} LIMIT ?`, marks.length);
+      const clauses = numberPlaceholders(`${where.sql} ${order} LIMIT ?`, leading.length);
+      const { snapshot, log, bytes } = mark ? START_OF_BODY : BODY;
       // The page is chosen first, so that no other task's text is read.
-      const select = `SELECT id, notes, version > base AS "isAppended", ${mark ? START_OF_BODY : BODY}
-        FROM (SELECT * FROM callcard_tasks WHERE ${clauses}) page ${order}`;
-      return query(select, ...marks, ...where.values, limit);
+      const select = `SELECT id, version > base AS "isAppended", CASE WHEN fits THEN notes END AS notes,
+          CASE WHEN fits THEN ${snapshot} END AS snapshot, CASE WHEN fits THEN ${log} END AS log
+        FROM (
+          SELECT *, coalesce(sum(octet_length(notes) + ${bytes}) OVER earlier, 0) <= $1::float8 AS fits
+          FROM (SELECT * FROM callcard_tasks WHERE ${clauses}) chosen
+          WINDOW earlier AS (${order} ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
+        ) page ${order}`;
+      const rows = await query<ListedRow>(select, ...leading, ...where.values, limit);
+      return rows.map((row) => row.snapshot === null ? null : row);
     },
     async count(where) {
       const select = `SELECT count(*)::float8 AS total FROM callcard_tasks WHERE ${numberPlaceholders(where.sql)}`;

@@ -1,4 +1,5 @@
 import { messageOf } from "../../lib/errors.ts";
+import { sizeOf } from "../../lib/size.ts";
 import { failureOf, type FailurePatterns } from "../../stores/failures.ts";
 import { AGENT_KEY, type StoreError } from "../../stores/store.ts";
 import type { SqlCondition, SqlValue, Tables, TaskHead } from "../../stores/tables.ts";
@@ -98,12 +99,16 @@ export function sqliteTables(driver: SqliteDriver): Tables {
         } else taskTexts.replaceAll(row.n, [head.notes, change.snapshot()]);
         return true;
       }),
-    page: (where, limit, mark) =>
+    page: (where, limit, maxBytes, mark) =>
       driver.read(() => {
         const select = `SELECT n, id, version, base FROM ${tasksWhere(where)} ORDER BY stamp DESC, id DESC LIMIT ?`;
+        let bytes = 0;
         return driver.query<TaskRow & TaskHead>(select, ...where.values, limit).map(({ n, id, version, base }) => {
+          if (bytes > maxBytes) return null;
           const body = mark ? { snapshot: taskTexts.readStart(n, NOTES_SLOT, mark), log: [] } : bodyOf(n);
-          return { id, notes: notesOf(n), isAppended: version > base, ...body };
+          const notes = notesOf(n);
+          bytes += sizeOf([notes, body]);
+          return { id, notes, isAppended: version > base, ...body };
         });
       }),
     count(where) {
