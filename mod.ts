@@ -33,6 +33,7 @@ export { createToolkit } from "./src/toolkit/create_toolkit.ts";
 export type { ToolCall, ToolMiddleware } from "./src/toolkit/middleware.ts";
 export { defineSkill } from "./src/toolkit/define_skill.ts";
 export type { Caller, Skill, SkillTask } from "./src/toolkit/skill.ts";
+export type { TypedToolkit } from "./src/toolkit/typed_toolkit.ts";
 export type { SourceStatus, Toolkit, ToolkitOptions } from "./src/toolkit/toolkit.ts";
 
 export type { ChatMessage } from "./src/model/chat.ts";

@@ -7,6 +7,8 @@ import type { ChatMessage, Usage } from "./chat.ts";
 export interface RunToolkit {
   /** The tools that the model may call. Called once in a run, since a provider may refuse a list that changes. */
   tools(): Tool[];
+  /** Awaited before `tools` is called. */
+  ready?(): Promise<void>;
   /** Runs the tool of this name. */
   execute(name: string, args: JsonObject, ctx?: ToolContext): Promise<ToolResult>;
   /** Text for the system prompt that lists the skills which the model can load. */

@@ -73,6 +73,7 @@ async function* runTurns(prompt: string, options: Run, settings: ClientSettings)
   const { toolkit, history = [], resume = [], stream, signal } = options;
   const { model, maxTurns } = settings;
   const system = [settings.systemPrompt, toolkit?.skillsPrompt?.(), options.system].filter(Boolean).join("\n\n");
+  await toolkit?.ready?.();
   const tools = [...toolkit?.tools() ?? []];
   const messages: ChatMessage[] = [...history, { role: "user", content: prompt }, ...resume];
   const added = (): ChatMessage[] => messages.slice(history.length + 1);

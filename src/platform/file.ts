@@ -22,13 +22,13 @@ export function whyUnreadable(error: unknown, path: string | URL): string {
 
 /** Reads a UTF-8 file on Deno or Node. It imports nothing, so that a bundle for a browser needs no shim. */
 export async function readTextFile(path: string | URL): Promise<string> {
-  const fail = (why: string): never => {
-    throw new ConfigError("FILE_UNREADABLE", `Cannot read ${JSON.stringify(String(path))}: ${why}`);
+  const fail = (why: string, cause?: unknown): never => {
+    throw new ConfigError("FILE_UNREADABLE", `Cannot read ${JSON.stringify(String(path))}: ${why}`, { cause });
   };
   const runtime = globalThis as FileGlobals;
   const files = runtime.Deno ?? runtime.process?.getBuiltinModule?.("node:fs/promises");
   if (!files) return fail("only Deno and Node 20.16 or later can read files; pass a URL or a parsed object");
-  const bytes = await files.readFile(path).catch((error) => fail(whyUnreadable(error, path)));
+  const bytes = await files.readFile(path).catch((error) => fail(whyUnreadable(error, path), error));
   try {
     return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
   } catch {

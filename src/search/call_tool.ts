@@ -54,8 +54,8 @@ export function callTool(toolkit: Toolkit): Tool {
       const call = innerCall({ ...given });
       if (!call) return failure("INVALID_ARGUMENTS", 'Give the tool\'s "name", and its "arguments" as an object');
       const { name, args } = call;
-      if (!toolkit.get(name)) return failure("UNKNOWN_TOOL", `Unknown tool: ${name}. Look for it with find_tools`);
       const result = await toolkit.execute(name, args, ctx);
+      if (!toolkit.get(name)) return { ...result, output: `${result.output}. Look for it with find_tools` };
       track(name, result.metadata ?? {}, ctx);
       return { ...result, metadata: { ...result.metadata, tool: name } };
     },

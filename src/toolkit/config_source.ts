@@ -10,6 +10,7 @@ import { withTimeout } from "../lib/deadline.ts";
 import { runtimeEnv } from "../platform/env.ts";
 import { readTextFile } from "../platform/file.ts";
 import { withEditorVariables } from "./editor_variables.ts";
+import { lockBeside } from "./lock/load_lock.ts";
 import type { ToolkitOptions } from "./toolkit.ts";
 
 /** A config, and what its entries may do. */
@@ -19,6 +20,8 @@ export interface LoadedConfig extends Inspection {
   /** Where its references get their values. */
   env: Env;
   mayStartCommands: boolean;
+  /** Where its lock would be, if it is a file. */
+  lockPath?: string;
 }
 
 type Options = Pick<ToolkitOptions, "env" | "fetch" | "signal" | "trustConfig">;
@@ -76,5 +79,6 @@ export async function loadConfig(source: string | URL | object, options: Options
   }
   const file = /^file:/i.test(location) ? new URL(location) : location;
   const document = parseDocument(await readTextFile(file), JSON.stringify(location));
-  return { ...inspectDocument(document), name: location, env: withEditorVariables(env, file), mayStartCommands: true };
+  const local = { env: withEditorVariables(env, file), mayStartCommands: true, lockPath: lockBeside(file) };
+  return { ...inspectDocument(document), name: location, ...local };
 }

@@ -11,16 +11,26 @@ export interface McpConnectOptions {
   fetch?: Fetch;
   /** Aborting it stops the attempt to connect. */
   signal?: AbortSignal;
+  /** To be called with the server's new list, whenever it has changed. */
+  onToolsChanged?(listing: McpListing): void;
 }
 
-/** A connected MCP server. */
-export interface McpConnection {
+/** What an MCP server offers. */
+export interface McpListing {
   /** Its tools, named `<server>_<tool>`, or `<prefix>_<tool>` if its config has a `prefix`. */
   tools: Tool[];
+  /** The server's own name for each tool, by which a lock finds it. */
+  ownNames?: string[];
   /** What the server says about how to use its tools. */
   instructions?: string;
   /** Mistakes that were tolerated, each with its fix. They are shown in `status()` as they are. */
   problems?: string[];
+}
+
+/** A connected MCP server. */
+export interface McpConnection extends McpListing {
+  /** Reads the list again over the same connection. */
+  list?(signal?: AbortSignal): Promise<McpListing>;
   /** Disconnects, and ends the child process if there is one. */
   close(): Promise<void>;
 }

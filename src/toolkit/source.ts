@@ -1,23 +1,24 @@
-// The agents and MCP servers of a toolkit: how each is made from the config, loaded and closed.
-import type { Credentials } from "../client/credentials.ts";
-import { loadAgent } from "../client/tools/agent_tools.ts";
-import { type Agent, agent as copyAgent } from "../config/agent.ts";
-import type { ConfigEntry, Finding } from "../config/inspect.ts";
-import { CallcardError, ConfigError, messageOf } from "../lib/errors.ts";
+// An agent or an MCP server in a toolkit: how it is loaded, tried again and closed.
+import { withTimeout } from "../lib/deadline.ts";
+import { CallcardError } from "../lib/errors.ts";
 import { quote } from "../lib/quote.ts";
-import type { Tool } from "../tool/tool.ts";
-import { type LoadedConfig, untrusted } from "./config_source.ts";
-import type { SourceStatus, ToolkitOptions } from "./toolkit.ts";
+import { type Backoff, backoffMs } from "../lib/retry.ts";
+import { type SharedWork, sharedWork } from "../lib/shared_work.ts";
+import type { Tool, ToolContext } from "../tool/tool.ts";
+import type { ToolSpec } from "../tool/tool_spec.ts";
+import type { SourceStatus } from "./toolkit.ts";
 
-/** The result of loading a source. */
+const PAUSES: Backoff = { firstMs: 1000, maxMs: 60_000 };
+
+/** What a source offers. */
 export interface Loaded {
   tools: Tool[];
+  /** One for each tool. */
+  specs: ToolSpec[];
   problems?: string[];
   instructions?: string;
-  /** Whether a temporary failure may have left some tools out. */
-  incomplete?: boolean;
-  needsLogin?: boolean;
-  close?(): Promise<void>;
+  /** Why some tools may be missing. */
+  shortfall?: CallcardError;
 }
 
 /** An agent, an MCP server, or the row for the config's own problems. */
@@ -32,117 +33,103 @@ export interface Source {
   seed: string;
   /** The same for two entries that would load the same thing. */
   identity?: string;
-  load?(signal: AbortSignal): Promise<Loaded>;
-  /** What it offers. Until it has this, it has no row in `status()`. */
+  /** With `reload`, a cached card will not do. */
+  load?(signal: AbortSignal, reload: boolean): Promise<Loaded>;
+  close?(): Promise<void>;
+  /** What it last offered. */
   loaded?: Loaded;
-  loading?: { done: Promise<void>; controller: AbortController };
+  /** Why its latest load failed. */
+  failure?: unknown;
+  /** What the lock says that it offers, which is shown in place of `loaded`. */
+  locked?: Loaded;
+  /** The names that a lock gave to its tools, which it keeps against other sources. */
+  pinned?: Set<string>;
+  /** Called when `loaded` or `failure` has changed. */
+  onChange?(): void;
+  loading: Loading;
 }
 
-async function nextLoaded(source: Source, signal: AbortSignal): Promise<Loaded> {
-  const before = source.loaded ?? { tools: [] };
-  const { tools } = before;
-  if (!source.load) return before;
+/** Plain values only, since on Workers the request that began a load may end before it does. */
+interface Loading {
+  share: SharedWork<void>;
+  /** The attempts since the last that worked. */
+  attempts: number;
+  /** When a call that needs the source may have it loaded again. */
+  retryAt: number;
+  /** When it may be loaded again although no call needs it. It is set as an attempt starts, since not all of them end. */
+  nudgeAt: number;
+  controller?: AbortController;
+  isClosed?: boolean;
+}
+
+export function newLoading(): Loading {
+  return { share: sharedWork(), attempts: 0, retryAt: 0, nudgeAt: 0 };
+}
+
+/** What starts a sentence about a source. An agent with no id is not named, since its URL may hold a secret. */
+export function subjectOf({ id, kind }: Pick<Source, "id" | "kind">): string {
+  const noun = kind === "a2a" ? "Agent" : "MCP server";
+  return id ? `${noun} ${quote(id)}` : noun;
+}
+
+async function attempt(source: Source, load: Required<Source>["load"], reload: boolean): Promise<void> {
+  const { loading, loaded: before } = source;
+  if (loading.isClosed) return;
+  const { signal } = loading.controller = new AbortController();
+  let pauseMs = backoffMs(PAUSES, loading.attempts++);
+  loading.nudgeAt = Date.now() + pauseMs;
   try {
-    const loaded = await source.load(signal);
+    const loaded = await load(signal, reload);
+    const keepsTools = loaded.shortfall?.retryable && before?.tools.length;
+    source.loaded = keepsTools ? { ...loaded, tools: before.tools, specs: before.specs } : loaded;
     source.state = "ready";
-    return loaded.incomplete && tools.length > 0 ? { ...loaded, tools } : loaded;
+    source.failure = undefined;
+    loading.attempts = 0;
+    pauseMs = PAUSES.firstMs;
   } catch (error) {
-    if (signal.aborted) return before;
-    source.state = "failed";
+    if (loading.isClosed) return;
     const known = error instanceof CallcardError ? error : undefined;
     // Keeps the tools through a temporary failure, such as a restart, since a model in mid-conversation may call them.
-    return known?.retryable && tools.length > 0
-      ? { tools, problems: [`${known.message}; its tools are kept from the last card that loaded`] }
-      : { tools: [], problems: [messageOf(error)], needsLogin: known?.code === "LOGIN_REQUIRED" };
+    if (!known?.retryable && source.kind !== "mcp") source.loaded = undefined;
+    source.state = "failed";
+    source.failure = error;
+    pauseMs = Math.max(pauseMs, Math.min(known?.retryAfterMs ?? 0, PAUSES.maxMs ?? 0));
+  } finally {
+    loading.controller = undefined;
   }
+  loading.retryAt = loading.nudgeAt = Date.now() + pauseMs;
+  source.onChange?.();
 }
 
-/** Loads it, or waits for the load under way. Never rejects. The old tools stay until the new ones replace them. */
-export function loadSource(source: Source): Promise<void> {
-  if (source.loading) return source.loading.done;
-  const controller = new AbortController();
-  // It starts a moment later, so that it can be aborted from its first step.
-  const done = Promise.resolve().then(() => nextLoaded(source, controller.signal)).then((loaded) => {
-    source.loaded = loaded;
-    source.loading = undefined;
-  });
-  source.loading = { done, controller };
-  return done;
+/** Loads it, or waits for the load under way. The old tools stay until the new ones replace them. */
+export async function loadSource(source: Source, reload = false): Promise<void> {
+  const { load, loading } = source;
+  if (load) await loading.share(() => attempt(source, load, reload));
+}
+
+/** Waits for a load within a call's own limits, and gives the call's context with the time that is left. */
+export async function loadWithin(ctx: ToolContext, subject: string, load: () => Promise<void>): Promise<ToolContext> {
+  const { signal, timeout } = ctx;
+  const startedAt = Date.now();
+  const cutShort = (code: "TIMEOUT" | "ABORTED", why: string): Error =>
+    new CallcardError(code, `${subject} was still loading when the call ${why}, so nothing was sent`);
+  const timedOut = (): Error => cutShort("TIMEOUT", `timed out after ${timeout}ms`);
+  const aborted = (): Error => cutShort("ABORTED", "was aborted");
+  await withTimeout({ ms: timeout || undefined, signal, timedOut, aborted }, load);
+  return timeout ? { ...ctx, timeout: Math.max(1, timeout - (Date.now() - startedAt)) } : ctx;
 }
 
 export async function closeSource(source: Source): Promise<void> {
-  source.loading?.controller.abort();
-  // A connection may still arrive, and must not be left open.
-  await source.loading?.done;
-  await source.loaded?.close?.();
-}
-
-export function agentSource(given: Agent | string, options: ToolkitOptions, id?: string): Source {
-  if (typeof given !== "string" && typeof given?.card !== "string") {
-    throw new ConfigError("CONFIG_INVALID", 'An agent must be the URL of its card, or an object with a "card"');
+  const { loading } = source;
+  loading.isClosed = true;
+  if (loading.controller) {
+    try {
+      loading.controller.abort();
+    } catch {
+      // workerd lets no request abort what another began.
+    }
+    // A connection may still arrive, and must not be left open.
+    await loadSource(source);
   }
-  const agent = copyAgent(typeof given === "string" ? { card: given } : given);
-  const { env, fetch, credentials, verifyCard, limits } = options;
-  // Only the first load may take a cached card, since a later one is a refresh.
-  let loads = 0;
-  return {
-    id,
-    kind: "a2a",
-    state: "failed",
-    problems: [],
-    seed: agent.card,
-    identity: JSON.stringify(agent),
-    async load(signal) {
-      const remote = { env, fetch, credentials, verifyCard, limits, signal, id, reload: loads++ > 0 };
-      const loaded = await loadAgent(agent, remote);
-      const { tools, connection, problems, incomplete } = loaded;
-      const subject = `Agent ${quote(id ?? connection.card.name)}`;
-      return { tools, incomplete, problems: problems.map((problem) => `${subject}: ${problem}`) };
-    },
-  };
-}
-
-function withLocation({ message, place }: Finding, { name }: LoadedConfig): string {
-  return place ? `${name}:${place.line}:${place.column}: ${message}` : message;
-}
-
-/** Whoever writes a config chooses its ids and URLs, so one that is not trusted could collect any user's token. */
-function withheld(credentials?: Credentials): Credentials | undefined {
-  return credentials && (async (request) => {
-    if (await credentials(request)) throw untrusted('be given "credentials"');
-    return undefined;
-  });
-}
-
-function entrySource(entry: ConfigEntry, config: LoadedConfig, options: ToolkitOptions): Source {
-  const { id, agent, server } = entry;
-  const { env } = config;
-  const { mcp, fetch } = options;
-  const problems = entry.problems.map((finding) => withLocation(finding, config));
-  const source: Source = { id, kind: entry.source, state: "failed", problems, seed: id };
-  if (agent?.tokenCommand && !config.mayStartCommands) {
-    problems.push(`Cannot call agent ${quote(id)}: ${untrusted('run a "tokenCommand"').message}`);
-    return source;
-  }
-  if (agent) {
-    const credentials = config.mayStartCommands ? options.credentials : withheld(options.credentials);
-    return { ...agentSource(agent, { ...options, env, credentials }, id), problems };
-  }
-  if (!server) return entry.state === "off" ? { ...source, state: "disabled" } : source;
-  const subject = `MCP server ${quote(id)}`;
-  if (!mcp) {
-    problems.push(`${subject} is skipped; import { mcp } from "@callcard/a2a/mcp" and pass it to createToolkit`);
-    return { ...source, state: "skipped" };
-  }
-  if (server.type === "stdio" && !config.mayStartCommands) {
-    problems.push(`Cannot connect to ${subject}: ${untrusted("start commands").message}`);
-    return source;
-  }
-  return { ...source, load: (signal) => mcp(id, server, { env, fetch, signal }) };
-}
-
-export function configSources(config: LoadedConfig, options: ToolkitOptions): Source[] {
-  const problems = config.problems.map((finding) => withLocation(finding, config));
-  const entries = config.entries.map((entry) => entrySource(entry, config, options));
-  return problems.length > 0 ? [{ kind: "config", state: "ready", problems, seed: "" }, ...entries] : entries;
+  await source.close?.();
 }

@@ -13,6 +13,8 @@ import type { Skill, TypedSkill } from "./skill.ts";
 export interface ToolkitOptions extends RemoteOptions {
   /** An `mcp.json`: its path, its URL, its parsed JSON, or what `parseConfig` made of it. */
   mcpConfig?: string | URL | object;
+  /** An `mcp.lock.json`: its path or its parsed JSON. One beside a config file is found, unless this is `false`. */
+  lock?: string | URL | object | false;
   /** Lets a config that was fetched from a URL start commands, read the environment and get `credentials`. Default: false. */
   trustConfig?: boolean;
   /** Agents to add to those in the config, as descriptors or the URLs of their cards. */
@@ -44,9 +46,10 @@ export interface SourceStatus {
   source: "a2a" | "mcp" | "config" | "toolkit";
   /**
    * How its latest load went. An agent that `failed` for a temporary reason keeps the tools that it had. `skipped` is an
-   * MCP server in a toolkit that was given no `mcp`.
+   * MCP server in a toolkit that was given no `mcp`. `pending` is an entry whose first load has not ended. A locked entry
+   * is `ready` from the start.
    */
-  state: "ready" | "failed" | "disabled" | "skipped";
+  state: "ready" | "pending" | "failed" | "disabled" | "skipped";
   /** The names of its tools. */
   tools: string[];
   /** Why it cannot be used, or which mistakes were tolerated, each with its fix. */
@@ -71,7 +74,12 @@ export interface Toolkit {
   register(...tools: Tool[]): Toolkit;
   /** Adds an agent, given as a descriptor or its card's URL, and resolves to its row of `status()`, failed or not. */
   addAgent(agent: Agent | string): Promise<SourceStatus>;
-  /** Fetches the cards again, and retries the MCP servers that failed. With `failedOnly`, retries only what failed. */
+  /**
+   * Resolves once the tools can be listed, which at the top of a Worker with no lock they cannot yet. It also gives a
+   * second to the entries that failed and are due to be tried again.
+   */
+  ready(): Promise<void>;
+  /** Reads the cards and the MCP servers' lists again. With `failedOnly`, retries only what failed. */
   refresh(options?: { failedOnly?: boolean }): Promise<void>;
   /** One row for each entry, in order. */
   status(): SourceStatus[];

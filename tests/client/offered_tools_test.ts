@@ -33,8 +33,8 @@ Deno.test("a failure to get the extended card keeps the public tools, and is a p
   ];
   for (const [reply, mayPass, options] of cases) {
     const { fetch } = fakeAgent(reply, PUBLIC);
-    const { tools, problems, incomplete } = await loadAgent({ card: CARD_URL, headers }, { fetch, ...options });
-    assertEquals([names(tools), incomplete], [["Desk_help"], mayPass]);
+    const { tools, problems, shortfall } = await loadAgent({ card: CARD_URL, headers }, { fetch, ...options });
+    assertEquals([names(tools), shortfall.retryable], [["Desk_help"], mayPass]);
     assertMatch(problems.join(), /extended card was not loaded/);
   }
 });

@@ -1,13 +1,16 @@
 import type { Agent } from "../../config/agent.ts";
+import { keepsSkill } from "../../config/tool_filter.ts";
+import type { CallcardError } from "../../lib/errors.ts";
 import { clip, quote } from "../../lib/quote.ts";
 import type { AgentCard, AgentSkill } from "../../protocol/card.ts";
 import { toolNames } from "../../tool/names.ts";
 import type { Tool } from "../../tool/tool.ts";
+import type { ToolSpec } from "../../tool/tool_spec.ts";
 import type { AgentClient } from "../calls/agent_client.ts";
 import { connectionOver } from "../calls/connect.ts";
 import type { Connection } from "../calls/connection.ts";
 import { openClient } from "../calls/open_client.ts";
-import { isRetryable, RemoteError } from "../errors.ts";
+import { RemoteError } from "../errors.ts";
 import { type RemoteOptions, unknownLimits, warnOfUnknownLimits } from "../options.ts";
 import { takesText } from "./arguments.ts";
 import { AgentToolCall } from "./call_tool.ts";
@@ -44,26 +47,31 @@ function describeAll(card: AgentCard, skills: AgentSkill[]): string {
   return [describe(card), "Its skills:", ...lines].join("\n");
 }
 
-function toolsOver(client: AgentClient, { skills, typings, failure }: OfferedSkills): Tool[] {
+/** What a model is shown of an agent's tool. */
+export function agentDefinition({ name, description, tags, input, output }: ToolSpec): Omit<Tool, "execute"> {
+  // Copies, since frameworks change schemas in place.
+  const optional = { ...output && { outputSchema: structuredClone(output) }, ...tags && { tags: [...tags] } };
+  return { name, description, inputSchema: inputSchema(input), ...optional, source: "a2a" };
+}
+
+function toolsOver(client: AgentClient, { skills, typings, failure }: OfferedSkills): [Tool, ToolSpec][] {
   const { card, config } = client;
   const { prefix, skills: wanted, tools: mode } = config.agent;
   const namePrefix = (prefix || card.name).normalize();
-  function toolFor(name: string, description: string, skill?: AgentSkill): RemoteTool {
+  function toolFor(name: string, description: string, skill?: AgentSkill): [Tool, ToolSpec] {
     const typing = skill && typings.get(skill.id);
-    const { inAnswers } = config;
-    return {
-      name,
-      description: inAnswers.redact(description),
-      inputSchema: inputSchema(typing?.input && inAnswers.redactJson(typing.input.schema)),
-      ...(typing?.output && { outputSchema: structuredClone(inAnswers.redactJson(typing.output.schema)) }),
-      ...(skill?.tags && { tags: skill.tags.map((tag) => inAnswers.redact(tag)) }),
-      source: "a2a",
+    const said = { description, tags: skill?.tags, input: typing?.input?.schema, output: typing?.output?.schema };
+    const skillName = skill?.name === skill?.id ? undefined : skill?.name;
+    const spec = { name, id: skill?.id, ...config.inAnswers.redactJson({ ...said, skillName }) };
+    const tool: RemoteTool = {
+      ...agentDefinition(spec),
       remote: { key: client.conversationKey, name, skillId: skill?.id, client: () => client },
       execute: (args, ctx) => new AgentToolCall(client, { name, skill, typing }, ctx ?? {}).run(args),
       cancel: (taskId, ctx) => cancelTask(client, taskId, ctx ?? {}),
     };
+    return [tool, spec];
   }
-  const isKept = ({ id, name }: AgentSkill): boolean => !wanted || wanted.includes(id) || wanted.includes(name);
+  const isKept = ({ id, name }: AgentSkill): boolean => keepsSkill(config.agent, id, name);
 
   const kept = skills.filter(isKept);
   if (skills.length && !kept.length) {
@@ -103,29 +111,32 @@ function toolsOver(client: AgentClient, { skills, typings, failure }: OfferedSki
 export async function agentTools(agent: Agent, options: RemoteOptions = {}): Promise<Tool[]> {
   warnOfUnknownLimits(options.limits);
   const client = await openClient(agent, options);
-  return toolsOver(client, await offeredSkills(client, options));
+  return toolsOver(client, await offeredSkills(client, options)).map(([tool]) => tool);
 }
 
 /** An agent that is ready to be called. */
 export interface LoadedAgent {
   tools: Tool[];
+  /** One for each tool. */
+  specs: ToolSpec[];
   /** The connection that the tools share. */
   connection: Connection;
   /** What is wrong with the card or the options, although the agent can be used. */
   problems: string[];
-  /** Whether the extended card's tools are missing, for a reason that may pass. */
-  incomplete: boolean;
+  /** Why the extended card's tools are missing. */
+  shortfall?: CallcardError;
 }
 
 /** Loads an agent for a toolkit. `id` names the agent in messages. */
 export async function loadAgent(agent: Agent, options: RemoteOptions & { id?: string } = {}): Promise<LoadedAgent> {
   const client = await openClient(agent, options);
   const offered = await offeredSkills(client, options);
-  const { failure } = offered;
+  const made = toolsOver(client, offered);
   return {
-    tools: toolsOver(client, offered),
+    tools: made.map(([tool]) => tool),
+    specs: made.map(([, spec]) => spec),
     connection: connectionOver(client, options),
     problems: [...unknownLimits(options.limits), ...problemsOf(client, offered)],
-    incomplete: isRetryable(failure),
+    shortfall: offered.failure,
   };
 }
