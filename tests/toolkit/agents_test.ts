@@ -149,7 +149,7 @@ Deno.test("aborting the signal gives up on creating a toolkit, and does nothing 
   assertEquals((await toolkit.addAgent(card("a"))).state, "ready");
 });
 
-Deno.test("a load is aborted even in its first step", async () => {
+Deno.test("a load is aborted even in its first step, and no other then starts", async () => {
   const controller = new AbortController();
   const seen = [];
   function mcp(_name, _server, { signal }) {
@@ -159,7 +159,7 @@ Deno.test("a load is aborted even in its first step", async () => {
   }
   const mcpConfig = { mcpServers: { a: { command: "a" }, b: { command: "b" } } };
   await assertRejects(() => createToolkit({ mcpConfig, mcp, signal: controller.signal }), Error, "enough");
-  assertEquals(seen, [true, true]);
+  assertEquals(seen, [true]);
 });
 
 Deno.test("colliding tools all get a suffix, each reaches its own peer, and a problem suggests prefix", async () => {
