@@ -1,9 +1,10 @@
 // The tools of a source as its lock gives them. Each loads the source at its first call, and is held against it.
 import { agentDefinition } from "../client/tools/agent_tools.ts";
+import type { Remote, RemoteTool } from "../client/tools/remote_tool.ts";
 import { CallcardError } from "../lib/errors.ts";
 import { failureOf } from "../tool/failure.ts";
 import type { HostedContext } from "../tool/hosted.ts";
-import type { Tool, ToolResult } from "../tool/tool.ts";
+import type { Tool, ToolContext } from "../tool/tool.ts";
 import type { ToolSpec } from "../tool/tool_spec.ts";
 import { breaksOf } from "./lock/breaks.ts";
 import type { LockEntry } from "./lock/format.ts";
@@ -34,7 +35,7 @@ function match(source: Source, spec: ToolSpec, { tools, specs, shortfall }: Load
   return new CallcardError("TOOL_CHANGED", message);
 }
 
-function lockedTool(source: Source, spec: ToolSpec): Tool {
+function lockedTool(source: Source, spec: ToolSpec): RemoteTool {
   const matches = new WeakMap<Loaded, Tool | Error>();
 
   function matched(loaded: Loaded): Tool | Error {
@@ -42,34 +43,35 @@ function lockedTool(source: Source, spec: ToolSpec): Tool {
     return matches.get(loaded) as Tool | Error;
   }
 
-  async function forward(
-    ctx: HostedContext = {},
-    find: (loaded: Loaded) => Tool | Error,
-    use: (tool: Tool, ctx: HostedContext) => Promise<ToolResult>,
-  ): Promise<ToolResult> {
-    try {
-      // A change may have been undone since it was seen.
-      const isStale = !source.loaded || (find(source.loaded) instanceof Error && Date.now() >= source.loading.retryAt);
-      const load = (): Promise<void> => loadSource(source, source.loaded !== undefined);
-      const left = isStale ? await loadWithin(ctx, subjectOf(source), load) : ctx;
-      if (!source.loaded) throw source.failure ?? new CallcardError("TOOLKIT_CLOSED", "The toolkit is closed");
-      const found = find(source.loaded);
-      if (found instanceof Error) throw found;
-      return use(found, left);
-    } catch (error) {
-      const result = failureOf(error);
-      return ctx.messageId ? { ...result, metadata: { ...result.metadata, unsent: true } } : result;
+  /** A task belongs to its agent, so it can be read or canceled whatever has become of its skill. */
+  const anyTool = (loaded: Loaded): Tool | Error => loaded.tools[0] ?? matched(loaded);
+
+  /** Throws unless `find` gives a live tool. */
+  async function live(find: typeof matched, ctx: ToolContext = {}): Promise<{ tool: Tool; ctx: ToolContext }> {
+    // A change may have been undone since it was seen.
+    if (!source.loaded || (find(source.loaded) instanceof Error && Date.now() >= source.loading.retryAt)) {
+      ctx = await loadWithin(ctx, subjectOf(source), () => loadSource(source, source.loaded !== undefined));
     }
+    if (!source.loaded) throw source.failure ?? new CallcardError("TOOLKIT_CLOSED", "The toolkit is closed");
+    const tool = find(source.loaded);
+    if (tool instanceof Error) throw tool;
+    return { tool, ctx };
   }
 
-  const execute: Tool["execute"] = (args, ctx) => forward(ctx, matched, (tool, ctx) => tool.execute(args, ctx));
-  if (source.kind === "mcp") return { ...serverDefinition(spec), execute };
-  // A task belongs to its agent, so it can be canceled whatever has become of its skill.
-  const anyTool = (loaded: Loaded): Tool | Error => loaded.tools[0] ?? matched(loaded);
+  const execute: Tool["execute"] = (args, given?: HostedContext) =>
+    live(matched, given).then(({ tool, ctx }) => tool.execute(args, ctx), (error) => {
+      const result = failureOf(error);
+      return given?.messageId ? { ...result, metadata: { ...result.metadata, unsent: true } } : result;
+    });
+  const key = source.conversationKey;
+  if (key === undefined) return { ...serverDefinition(spec), execute };
+  const client: Remote["client"] = async () => ((await live(anyTool)).tool as Required<RemoteTool>).remote.client();
   return {
     ...agentDefinition(spec),
+    remote: { key, name: spec.name, skillId: spec.id, client },
     execute,
-    cancel: (taskId, ctx) => forward(ctx, anyTool, (tool, ctx) => (tool as Required<Tool>).cancel(taskId, ctx)),
+    cancel: (taskId, given) =>
+      live(anyTool, given).then(({ tool, ctx }) => (tool as Required<Tool>).cancel(taskId, ctx), failureOf),
   };
 }
 

@@ -1,4 +1,5 @@
 // From the entries of a config, and of its lock, to a toolkit's sources.
+import { conversationKey } from "../client/calls/conversation.ts";
 import type { Credentials } from "../client/credentials.ts";
 import { loadAgent } from "../client/tools/agent_tools.ts";
 import { type Agent, agent as copyAgent } from "../config/agent.ts";
@@ -16,22 +17,25 @@ import type { McpConnection, McpConnector, McpListing } from "./mcp_connector.ts
 import { type Loaded, newLoading, type Source, subjectOf } from "./source.ts";
 import type { ToolkitOptions } from "./toolkit.ts";
 
-export function agentSource(given: Agent | string, options: ToolkitOptions, id?: string): Source {
+type SourceOptions = ToolkitOptions & { locked?: ToolSpec[] };
+
+export function agentSource(given: Agent | string, options: SourceOptions, id?: string): Source {
   if (typeof given !== "string" && typeof given?.card !== "string") {
     throw new ConfigError("CONFIG_INVALID", 'An agent must be the URL of its card, or an object with a "card"');
   }
   const agent = copyAgent(typeof given === "string" ? { card: given } : given);
-  const { env, fetch, credentials, verifyCard, limits } = options;
+  const { env, fetch, credentials, verifyCard, limits, locked } = options;
   return {
     id,
     kind: "a2a",
+    conversationKey: conversationKey(agent),
     state: "pending",
     problems: [],
     seed: agent.card,
     identity: JSON.stringify(agent),
     loading: newLoading(),
     async load(signal, reload) {
-      const remote = { env, fetch, credentials, verifyCard, limits, signal, id, reload };
+      const remote = { env, fetch, credentials, verifyCard, limits, signal, id, reload, locked };
       const { connection, problems, ...offered } = await loadAgent(agent, remote);
       const subject = `Agent ${quote(id ?? connection.card.name)}`;
       return { ...offered, problems: problems.map((problem) => `${subject}: ${problem}`) };
@@ -85,7 +89,7 @@ function withheld(credentials?: Credentials): Credentials | undefined {
   });
 }
 
-function entrySource(entry: ConfigEntry, config: LoadedConfig, options: ToolkitOptions): Source {
+function entrySource(entry: ConfigEntry, config: LoadedConfig, options: SourceOptions): Source {
   const { id, agent, server } = entry;
   const { env } = config;
   const { mcp, fetch } = options;
@@ -132,7 +136,7 @@ function lockedEntrySource(entry: ConfigEntry, config: LoadedConfig, options: To
   // The card is read as the lock's tools need it, so that a skill that is gone is a change and not a fault of the config.
   const tools = locked?.tools.some(({ id }) => id === undefined) ? "one" as const : "each" as const;
   const agent = entry.agent && locked ? { ...entry.agent, tools, skills: undefined } : entry.agent;
-  const source = entrySource({ ...entry, agent }, config, options);
+  const source = entrySource({ ...entry, agent }, config, { ...options, locked: locked?.tools });
   if (!source.load) return source;
   if (entry.agent) source.identity = JSON.stringify(copyAgent(entry.agent));
   const fix = 'run "callcard lock"';

@@ -33,6 +33,8 @@ export interface Source {
   seed: string;
   /** The same for two entries that would load the same thing. */
   identity?: string;
+  /** An agent's key in a conversation. */
+  conversationKey?: string;
   /** With `reload`, a cached card will not do. */
   load?(signal: AbortSignal, reload: boolean): Promise<Loaded>;
   close?(): Promise<void>;

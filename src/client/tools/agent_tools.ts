@@ -54,11 +54,17 @@ export function agentDefinition({ name, description, tags, input, output }: Tool
   return { name, description, inputSchema: inputSchema(input), ...optional, source: "a2a" };
 }
 
-function toolsOver(client: AgentClient, { skills, typings, failure }: OfferedSkills): [Tool, ToolSpec][] {
+function toolsOver(
+  client: AgentClient,
+  { skills, typings, failure }: OfferedSkills,
+  locked: ToolSpec[] = [],
+): [Tool, ToolSpec][] {
   const { card, config } = client;
   const { prefix, skills: wanted, tools: mode } = config.agent;
   const namePrefix = (prefix || card.name).normalize();
-  function toolFor(name: string, description: string, skill?: AgentSkill): [Tool, ToolSpec] {
+  const lockedNames = new Map(locked.map(({ id, name }) => [id, name]));
+  function toolFor(ownName: string, description: string, skill?: AgentSkill): [Tool, ToolSpec] {
+    const name = lockedNames.get(skill?.id) ?? ownName;
     const typing = skill && typings.get(skill.id);
     const said = { description, tags: skill?.tags, input: typing?.input?.schema, output: typing?.output?.schema };
     const skillName = skill?.name === skill?.id ? undefined : skill?.name;
@@ -127,11 +133,14 @@ export interface LoadedAgent {
   shortfall?: CallcardError;
 }
 
-/** Loads an agent for a toolkit. `id` names the agent in messages. */
-export async function loadAgent(agent: Agent, options: RemoteOptions & { id?: string } = {}): Promise<LoadedAgent> {
+/** Loads an agent for a toolkit. `id` names the agent in messages, and the tools that are `locked` keep their names. */
+export async function loadAgent(
+  agent: Agent,
+  options: RemoteOptions & { locked?: ToolSpec[] } & { id?: string } = {},
+): Promise<LoadedAgent> {
   const client = await openClient(agent, options);
   const offered = await offeredSkills(client, options);
-  const made = toolsOver(client, offered);
+  const made = toolsOver(client, offered, options.locked);
   return {
     tools: made.map(([tool]) => tool),
     specs: made.map(([, spec]) => spec),
