@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { nodeTest, startServer } from "../runtimes/programs.ts";
 import { codeBlocks, onFreePort } from "./manual.ts";
-import { read, root, run, scratch } from "./project.ts";
+import { filesIn, read, root, run, scratch } from "./project.ts";
 
 const program = join(root, "tests/package/round_trip.ts");
 
@@ -66,7 +66,7 @@ nodeTest("an install from a git URL runs the README's program and the command, a
 
   const installed = join(cwd, "node_modules/@callcard/a2a");
   assert(existsSync(join(installed, "dist/mod.d.ts")));
-  const pages = ["README.md", "CHANGELOG.md", ...readdirSync(join(installed, "docs")).map((name) => `docs/${name}`)];
+  const pages = ["README.md", "CHANGELOG.md", ...filesIn("docs", ".md")];
   const targets = pages.map((page) => join(installed, page)).flatMap((page) =>
     [...readFileSync(page, "utf8").matchAll(/\]\((?!https?:)([^)#]+)/g)].map(([, path]) => join(dirname(page), path))
   );
