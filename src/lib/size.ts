@@ -19,7 +19,7 @@ export function sizeOf(value: unknown): number {
 }
 
 /** `earlier` is what stood at the same place in the list's previous item. The rows of a table share their keys. */
-function sizeAfter(value: unknown, earlier: unknown): number {
+export function sizeAfter(value: unknown, earlier: unknown): number {
   if (typeof value === "string") return REFERENCE + STRING + sizeOfText(value);
   if (typeof value === "number") return (value | 0) === value ? REFERENCE : REFERENCE + FRACTION;
   if (typeof value !== "object" || value === null) return REFERENCE;

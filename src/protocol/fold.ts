@@ -8,6 +8,7 @@ export interface Fold {
   /** The task so far. It changes in place, and the first task and the updates do not. */
   readonly task: Task;
   apply(update: TaskUpdate): void;
+  artifact(id: string): Artifact | undefined;
 }
 
 /** The place of each artifact in its task, by id. */
@@ -54,6 +55,7 @@ export function foldFrom(start: Task, keepApart?: KeepApart, places = placesOf(s
   return {
     task,
     apply: (update) => update.type === "status" ? void (task.status = update.status) : addArtifact(update),
+    artifact: (id) => task.artifacts?.[places.get(id) ?? -1],
   };
 }
 

@@ -110,12 +110,12 @@ Deno.test("an error frame is an error, named or not, unless the task turns out t
 });
 
 Deno.test("a response, an event and the assembled answer each stop at limits.responseBytes", async () => {
-  const options = { limits: { responseBytes: 1000 } };
+  const options = { limits: { responseBytes: 10_000 } };
   const endless = function* (item) {
     yield start;
     while (true) yield item;
   };
-  const big = "x".repeat(600);
+  const big = "x".repeat(6000);
   for (const reply of [done(big + big), sse(endless("data: x")), sse(endless(chunk(big)))]) {
     const { output, metadata } = await streamed([reply], options);
     assertEquals(metadata.code, "LIMIT_EXCEEDED");

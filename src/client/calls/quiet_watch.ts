@@ -7,7 +7,7 @@ import { QUIET_MS, untilNextRead } from "./pace.ts";
 const CATCH_UP_MS = 1000;
 
 /** What a watch needs of the turn whose response it watches. */
-interface Watched {
+interface WatchedTurn {
   /** Reads the task, and gives it if its turn is over. */
   readIfOver(context: CallContext): Promise<Task | undefined>;
   /** Called if the task's turn is over, and the response has still said nothing. */
@@ -25,7 +25,7 @@ export class QuietWatch {
   /** Made only once it is needed, since most responses are over long before. */
   #context?: CallContext;
 
-  constructor(call: CallContext, watched: Watched) {
+  constructor(call: CallContext, watched: WatchedTurn) {
     this.#timer = setTimeout(() => {
       const context = this.#context = nextStep(call);
       context.deadline.run(() => this.#watch(context, watched)).catch(() => {});
@@ -37,7 +37,7 @@ export class QuietWatch {
     this.#context?.deadline.abort();
   }
 
-  async #watch(context: CallContext, { readIfOver, onOver }: Watched): Promise<void> {
+  async #watch(context: CallContext, { readIfOver, onOver }: WatchedTurn): Promise<void> {
     while (true) {
       const { heardAt } = this;
       const quietMs = Math.max(0, Date.now() - heardAt);

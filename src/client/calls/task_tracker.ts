@@ -1,11 +1,12 @@
 import type { Agent } from "../../config/agent.ts";
-import { sizeOf } from "../../lib/size.ts";
+import type { JsonObject } from "../../lib/json.ts";
+import { sizeAfter, sizeOf, sizeOfText } from "../../lib/size.ts";
 import { catchUp, catchUpToLatest } from "../../protocol/catch_up.ts";
-import { type TaskEvent, taskIdOf, type TaskUpdate } from "../../protocol/event.ts";
+import { type ArtifactUpdate, type TaskEvent, taskIdOf, type TaskUpdate } from "../../protocol/event.ts";
 import { type Fold, foldFrom } from "../../protocol/fold.ts";
 import { RERUN } from "../../protocol/markers.ts";
-import type { Message, Part } from "../../protocol/message.ts";
-import { type Artifact, isSettled, isTerminal, isWaiting, type Task, type TaskStatus } from "../../protocol/task.ts";
+import { joinText, type Message } from "../../protocol/message.ts";
+import { isSettled, isTerminal, isWaiting, type Task, type TaskStatus } from "../../protocol/task.ts";
 import { hasFailed, isInnerPart } from "../answer/conventions.ts";
 import { messagePieces } from "../answer/messages.ts";
 import { keptApart, type TurnRecord } from "../answer/pieces.ts";
@@ -34,9 +35,16 @@ function withTrueState(task: Task): Task {
   return { ...task, status: { ...task.status, state: "failed" } };
 }
 
-/** Plain text counts by its length alone, since its chunks are joined. */
-function sizeOfParts(parts: Part[]): number {
-  return parts.reduce((size, part) => size + (part.text && !part.metadata ? part.text.length : sizeOf(part)), 0);
+/** What a chunk takes beyond its characters, once it is joined to a text. */
+const CHUNK_BYTES = 32;
+
+/** How much an object grows when `added` is merged into it. */
+function growthOf(earlier: JsonObject = {}, added: JsonObject = {}): number {
+  let size = 0;
+  for (const key in added) {
+    size += Object.hasOwn(earlier, key) ? sizeOf(added[key]) - sizeOf(earlier[key]) : sizeOf({ [key]: added[key] });
+  }
+  return size;
 }
 
 /** What one turn has learnt, from any mix of stream events and snapshots. */
@@ -55,10 +63,11 @@ export class TaskTracker {
   endsWithMessage = false;
   /** Whether the oldest messages were dropped to keep within the size limit. */
   lostMessages = false;
-  /** The size of each artifact, of all artifacts, and of the kept messages. */
+  /** The size of each artifact, of all artifacts, of the kept messages and of the last of them. */
   #sizes = new Map<string, number>();
   #size = 0;
   #saidSize = 0;
+  #lastSaidSize = 0;
 
   constructor(limits: Required<RemoteLimits>, pieces?: Agent["pieces"]) {
     this.record = { said: [], appended: new Set(), pieces };
@@ -119,9 +128,9 @@ export class TaskTracker {
     const replaces = this.record.pieces === "last" || (isStatus && message.messageId === before?.messageId);
     if (before && replaces && outgrows(message, before)) {
       this.record.said.pop();
-      this.#saidSize -= sizeOfParts(before.parts) + 1;
+      this.#saidSize -= this.#lastSaidSize;
     }
-    const size = sizeOfParts(message.parts) + 1;
+    const size = this.#lastSaidSize = sizeAfter(message, before);
     this.#saidSize += size;
     if (this.#saidSize > this.#limits.responseBytes) {
       if (!isStatus) throw overLimit("the answer's size", this.#limits, "responseBytes");
@@ -170,17 +179,34 @@ export class TaskTracker {
     return status.state === "failed" ? this.apply({ type: "status", taskId: this.task.id, status }) : [];
   }
 
-  /** Counts what an artifact adds to the answer. */
-  #measure({ artifactId, parts, ...rest }: Artifact, append?: boolean): void {
-    const before = this.#sizes.get(artifactId);
-    const size = sizeOfParts(parts) + (append && before || artifactId.length + sizeOf(rest));
-    this.#sizes.set(artifactId, size);
-    this.#size += size - (before ?? 0);
+  /** Counts an artifact's new size. */
+  #resize(id: string, size: number): void {
+    this.#size += size - (this.#sizes.get(id) ?? 0);
+    this.#sizes.set(id, size);
     if (this.#size > this.#limits.responseBytes) throw overLimit("the answer's size", this.#limits, "responseBytes");
   }
 
+  /** Folds in an artifact's update, and counts what it adds in time proportional to the update alone. */
+  #addArtifact(fold: Fold, update: ArtifactUpdate): void {
+    const { artifactId: id, parts, metadata, ...rest } = update.artifact;
+    const earlier = update.append && fold.artifact(id);
+    if (!earlier) {
+      this.#resize(id, sizeAfter(update.artifact, fold.task.artifacts?.at(-1)));
+      return fold.apply(update);
+    }
+    this.record.appended?.add(id);
+    const { length } = earlier.parts;
+    const grown = this.#sizes.get(id)! + growthOf({ ...earlier }, rest) + growthOf(earlier.metadata, metadata);
+    fold.apply(update);
+    const wasJoined = fold.artifact(id)!.parts.length === length;
+    const added = wasJoined ? CHUNK_BYTES + sizeOfText(joinText(parts)) : sizeAfter(parts, [earlier.parts[length - 1]]);
+    this.#resize(id, grown + added);
+  }
+
   #start(task: Task): TaskEvent {
-    for (const artifact of task.artifacts ?? []) this.#measure(artifact);
+    task.artifacts?.forEach((artifact, place, all) =>
+      this.#resize(artifact.artifactId, sizeAfter(artifact, all[place - 1]))
+    );
     this.#fold = foldFrom(task, isInnerPart);
     this.record.task = this.#fold.task;
     this.#noteStatus(task.status);
@@ -190,18 +216,17 @@ export class TaskTracker {
 
   #update(fold: Fold, update: TaskUpdate, isStreamed = false): TaskUpdate {
     if (update.type === "artifact") {
-      const { artifactId, parts } = update.artifact;
-      if (update.append && this.#sizes.has(artifactId)) this.record.appended?.add(artifactId);
-      this.#measure(update.artifact, update.append);
+      const { parts } = update.artifact;
       const apart = keptApart(parts, !isStreamed);
       if (apart !== parts) this.#shown ??= foldFrom(structuredClone(fold.task), isInnerPart);
       this.#shown?.apply(apart === parts ? update : { ...update, artifact: { ...update.artifact, parts: apart } });
       this.record.artifacts = this.#shown?.task.artifacts;
+      this.#addArtifact(fold, update);
     } else {
       this.#noteStatus(update.status);
       this.record.statusMetadata = update.metadata;
+      fold.apply(update);
     }
-    fold.apply(update);
     return update;
   }
 

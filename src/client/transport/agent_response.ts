@@ -11,6 +11,7 @@ import { readEvent } from "../../protocol/dialects/read.ts";
 import { ProtocolError } from "../../protocol/errors.ts";
 import { badResponse, RemoteError } from "../errors.ts";
 import type { AgentConfig } from "./agent_config.ts";
+import { parseWithin } from "./bounded_json.ts";
 import { agentStreamSplitter, RECORD_SEPARATOR } from "./stream_formats.ts";
 
 /** The frames that only keep a stream open or end it. To skip any other would lose content. */
@@ -121,7 +122,7 @@ export async function readResults(reply: Reply, asked: Asked, onResult: OnResult
     for await (const frames of reply.events(Infinity, agentStreamSplitter)) {
       for (const { event, data } of frames) {
         // VoltAgent starts each frame with a record separator, as in a JSON text sequence (RFC 7464).
-        const json = tryParse(data.startsWith(RECORD_SEPARATOR) ? data.slice(1) : data);
+        const json = parseWithin(config.limits, data.startsWith(RECORD_SEPARATOR) ? data.slice(1) : data);
         const failed = event === "error";
         const error = readError(json, failed) ?? (failed && { text: data });
         if (error) throw agentError(config, error);
@@ -140,7 +141,7 @@ export async function readResults(reply: Reply, asked: Asked, onResult: OnResult
   }
 
   const text = await reply.text();
-  const json = tryParse(text);
+  const json = parseWithin(config.limits, text);
   const error = readError(json, !ok);
   // These statuses say more than any code that comes with them.
   if (error && (ok || (error.code && ![401, 403, 429, 503].includes(status) && !wasNotDelivered(reply, json)))) {
