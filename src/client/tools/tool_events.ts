@@ -1,5 +1,6 @@
 // Shows a turn while it is running: its statuses, and its text by the rules that decide the answer at the end.
 import type { Redactor } from "../../http/redactor.ts";
+import { sizeOf } from "../../lib/size.ts";
 import type { TaskEvent } from "../../protocol/event.ts";
 import { joinText } from "../../protocol/message.ts";
 import { isSettled, type TaskStatus } from "../../protocol/task.ts";
@@ -71,8 +72,10 @@ export class ToolEventEmitter {
   }
 }
 
-/** How many pieces may be looked over for each event. A longer answer is shown in steps, to keep the time linear. */
-const PIECES_PER_EVENT = 100;
+/** How many bytes may be looked over for each byte of an event. A long answer is shown in steps, to keep the time linear. */
+const ALLOWANCE_PER_BYTE = 40;
+/** What it counts for to give the listener a character again, which it has to draw or pass on. */
+const REPLACING_COST = 25;
 
 /** The id and text of an event that only adds a text to an artifact or a message. */
 function chunkOf(event: TaskEvent): { id: string; text: string } | undefined {
@@ -101,8 +104,9 @@ class LiveText {
   correctTo(text: string): void {
     const before = this.#shown;
     this.#shown = text;
-    if (text.startsWith(before)) this.#onText(text.slice(before.length));
-    else this.#onText(text, true);
+    if (text.startsWith(before)) return this.#onText(text.slice(before.length));
+    this.#allowance -= REPLACING_COST * text.length;
+    this.#onText(text, true);
   }
 
   /** Shows what an event adds. The `record` has taken it in. */
@@ -116,14 +120,13 @@ class LiveText {
       return this.#onText(chunk.text);
     }
     this.#open = undefined;
-    this.#allowance += PIECES_PER_EVENT;
-    const cost = record.said.length + (record.artifacts?.length ?? 0) + this.#shown.length / 1000;
-    if (this.#allowance >= cost) this.catchUp(record);
+    this.#allowance += ALLOWANCE_PER_BYTE * sizeOf(event);
+    if (this.#allowance > 0) this.catchUp(record);
   }
 
   /** Shows all but drafts and statuses, which may yet turn out to be progress. */
   catchUp(record: TurnRecord): void {
-    this.#allowance = 0;
+    this.#allowance -= sizeOf([record.said, record.task?.artifacts]);
     const events = record.said.filter(({ isStatus }) => !isStatus);
     const pieces = contentOf(record, artifactPieces(record, false), events).filter(({ parts }) => parts.length);
     const last = pieces.at(-1);
