@@ -54,7 +54,7 @@ export interface SkillFiles {
 
 /** A skill that is plain code. */
 export interface CodeSkill extends SkillInfo {
-  /** Runs one turn. After `task.ask`, the answer runs it again with the longer `history`. */
+  /** Runs one turn. After a question, the answer runs it again from the top. */
   run(task: SkillTask): SkillResult | Promise<SkillResult>;
 }
 
@@ -74,7 +74,7 @@ export interface SkillArtifact {
   /** Distinguishes it from a part and an outcome. */
   readonly kind: "artifact";
   /** The artifact. An id is generated if it has none. */
-  readonly artifact: Omit<Artifact, "artifactId"> & { artifactId?: string };
+  readonly artifact: Omit<Artifact, "artifactId" | "parts"> & { artifactId?: string; parts: (Part | File)[] };
 }
 
 /** How a turn ends, made by `task.ask`, `task.reject`, `task.done` or `task.reply`. */
@@ -86,7 +86,7 @@ export interface SkillOutcome {
 }
 
 /** An answer, or the next piece of one. */
-export type SkillAnswer = string | Part | SkillArtifact | (Part | SkillArtifact)[];
+export type SkillAnswer = string | Part | File | SkillArtifact | (Part | File | SkillArtifact)[];
 
 /** What `run` gives. An iterable streams, and may yield or return an outcome as its last item. */
 export type SkillResult = SkillAnswer | SkillOutcome | AsyncIterable<SkillAnswer | SkillOutcome> | void;
@@ -97,14 +97,26 @@ export type TypedSkillResult<Output> =
   | SkillOutcome
   | AsyncGenerator<SkillAnswer | SkillOutcome, Output | SkillOutcome, undefined>;
 
-/** What `task.ask` waits for. */
-export interface AskOptions {
+/** What `task.question` waits for. */
+export interface QuestionOptions {
+  /** An object that fits this schema. */
+  schema?: SkillSchema;
+  /** An answer that the caller says a person gave. Without `schema`, it is `{ text }`. */
+  from?: "person";
+}
+
+/** The answer to a `task.question` without a schema. */
+export interface TextAnswer {
+  /** What the caller said. */
+  text: string;
+  /** The files that came with it, if any did. */
+  files?: Part[];
+}
+
+/** What `task.ask` waits for. A typed answer becomes `task.answer`. */
+export interface AskOptions extends QuestionOptions {
   /** Credentials: the task's state is `auth-required`. */
   auth?: boolean;
-  /** An object that fits this schema, in its JSON Schema form. It becomes `task.answer`. */
-  schema?: SkillSchema;
-  /** An answer that the caller says a person gave. Without `schema`, `task.answer` is `{ text }`. */
-  from?: "person";
 }
 
 /** One turn of a task, as its skill sees it. */
@@ -117,11 +129,11 @@ export interface SkillTask<Input = JsonObject> {
   readonly text: string;
   /** The message that began this turn. */
   readonly message: Message;
-  /** The task's messages and questions, oldest first, ending with `message`. Relayed and refused ones are left out. */
+  /** The task's messages and the questions of `ask`, oldest first, ending with `message`. Refused answers are left out. */
   readonly history: readonly Message[];
   /** The checked input, on every turn. An empty object if the skill has no `input`. */
   readonly input: Input;
-  /** The checked answer to the skill's latest typed question. */
+  /** The checked answer to the latest typed question of `ask`. */
   readonly answer: JsonObject | undefined;
   /** The `metadata` of the request that began this turn. The message has its own. */
   readonly metadata: JsonObject | undefined;
@@ -149,6 +161,17 @@ export interface SkillTask<Input = JsonObject> {
    * could be either an earlier one or a new one fails the task.
    */
   call(tool: string, args?: JsonObject, options?: { key?: string }): Promise<ToolResult>;
+  /**
+   * Resolves to the caller's checked answer, which is stored under `name` as a step's result is. Until there is one it
+   * never settles: the task waits, and the answer runs the skill again from the top.
+   */
+  question<Answer = JsonObject>(
+    name: string,
+    text: string | Part[],
+    options: { schema: StandardSchema<Answer> | JsonObject; from?: "person" },
+  ): Promise<Answer>;
+  /** Without a schema, resolves to what the caller said. */
+  question(name: string, text: string | Part[], options?: { schema?: undefined; from?: "person" }): Promise<TextAnswer>;
   /** Asks the caller the question in a result of `call`. On the next turn, the same call takes the answer down. */
   relay(result: ToolResult): SkillOutcome;
   /** Tells the caller what is happening. */

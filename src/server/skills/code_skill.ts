@@ -1,13 +1,14 @@
 // Runs a skill that is code: the task that it is given, and what becomes of the values that it gives.
-import { messageOf } from "../../lib/errors.ts";
 import { isObject, type JsonObject } from "../../lib/json.ts";
+import { sizeOf } from "../../lib/size.ts";
+import { partOfFile } from "../../protocol/file_content.ts";
 import type { Message, Part } from "../../protocol/message.ts";
 import type { AskOptions, CodeSkill, SkillArtifact, SkillOutcome, SkillTask } from "../../toolkit/skill.ts";
 import { askingPart } from "../answer_schemas.ts";
-import { publishedSchema } from "../skill_types.ts";
-import { contextMessages } from "./conversation.ts";
+import { contextMessages } from "./context_messages.ts";
 import { shownHistory } from "./history.ts";
-import { TEXT_SCHEMA } from "./questions.ts";
+import { NamedQuestions } from "./named_questions.ts";
+import { requestFor } from "./questions.ts";
 import type { SkillRun } from "./skill_run.ts";
 import { copyOf } from "./stored_json.ts";
 import { ToolCalls } from "./tool_calls.ts";
@@ -24,12 +25,17 @@ class TaskView implements SkillTask {
   readonly trace: SkillTask["trace"];
   readonly extensions: readonly string[];
   readonly acceptedOutputModes: readonly string[];
-  readonly progress: SkillTask["progress"] = (text) => this.#run.output?.progress(String(text));
+  readonly progress: SkillTask["progress"] = (text) => {
+    if (!this.#questions.isRetracing) this.#run.output?.progress(String(text));
+  };
   readonly conversation: SkillTask["conversation"] = async () => (await this.#read.conversation()).tools;
   readonly contextMessages: SkillTask["contextMessages"] = () => contextMessages(this.#run.server, this.#run.turn);
   readonly addUsage: SkillTask["addUsage"] = (usage) => this.#run.addUsage(usage);
-  readonly step: SkillTask["step"] = (name, work) => handled(this.#run.steps.run(name, work));
-  readonly call: SkillTask["call"] = (tool, args, options) => handled(this.#tools.forCode(tool, args, options?.key));
+  readonly step: SkillTask["step"] = (name, work) => this.#questions.guard(() => this.#run.steps.run(name, work));
+  readonly call: SkillTask["call"] = (tool, args, options) =>
+    this.#questions.guard(() => this.#tools.forCode(tool, args, options?.key));
+  readonly question =
+    ((...args: Parameters<NamedQuestions["ask"]>) => this.#questions.ask(...args)) as SkillTask["question"];
   readonly relay: SkillTask["relay"] = (result) => this.#tools.relay(result);
   readonly ask: SkillTask["ask"] = (question, options) => ask(this.#run, question, options);
   readonly artifact: SkillTask["artifact"] = (artifact) => ({ kind: "artifact", artifact });
@@ -37,13 +43,15 @@ class TaskView implements SkillTask {
   readonly done: SkillTask["done"] = (status) => outcome("completed", status);
   readonly reply: SkillTask["reply"] = (text) => outcome("reply", text);
   readonly #run: SkillRun;
+  readonly #questions: NamedQuestions;
   #calls: ToolCalls | undefined;
   #history: readonly Message[] | undefined;
   #metadata: JsonObject | undefined;
 
-  constructor(run: SkillRun) {
+  constructor(run: SkillRun, questions: NamedQuestions) {
     const { turn } = run;
     this.#run = run;
+    this.#questions = questions;
     this.id = turn.taskId;
     this.contextId = turn.contextId;
     this.input = (run.checked?.input?.value ?? {}) as JsonObject;
@@ -90,54 +98,72 @@ class TaskView implements SkillTask {
   }
 }
 
-/** A cancel or a handover rejects all calls and steps at once. One that is yet to be awaited must not end the process. */
-function handled<T>(promise: Promise<T>): Promise<T> {
-  promise.catch(() => {});
-  return promise;
-}
-
 function outcome(kind: SkillOutcome["kind"], said: string | Part[] = []): SkillOutcome {
   return { kind, parts: typeof said === "string" ? [{ text: said }] : said };
 }
 
-function ask(run: SkillRun, question: string | Part[], { auth, schema, from }: AskOptions = {}): SkillOutcome {
-  const { kind, parts } = outcome(auth ? "auth-required" : "input-required", question);
-  if (from !== undefined && from !== "person") throw new TypeError('The "from" of a question can only be "person"');
-  if (!schema && !from) return { kind, parts };
-  const id = `ask-${run.turnNumber}`;
-  try {
-    const request = { id, schema: schema ? publishedSchema(schema, "input") : TEXT_SCHEMA, answerFrom: from };
-    return { kind, parts: [...parts, askingPart(run.turn.taskId, request, schema)] };
-  } catch (error) {
-    throw new TypeError(`The "schema" of a question cannot be published: ${messageOf(error)}`);
-  }
+function ask(run: SkillRun, question: string | Part[], options: AskOptions = {}): SkillOutcome {
+  const { kind, parts } = outcome(options.auth ? "auth-required" : "input-required", question);
+  const request = requestFor(`ask-${run.turnNumber}`, options);
+  return { kind, parts: request ? [...parts, askingPart(run.turn.taskId, request, options.schema)] : parts };
 }
 
 /** Text that is ready now ends the turn with no promise, and before its writer has had to set a timer. */
 export function runCodeSkill(skill: CodeSkill, run: SkillRun): Ending | Promise<Ending> {
-  const result = skill.run(new TaskView(run));
-  return typeof result === "string" ? endWith(result, run) : lastValue(result, run).then((last) => endWith(last, run));
+  const questions = new NamedQuestions(run);
+  const result = skill.run(new TaskView(run, questions));
+  if (typeof result === "string" && !questions.hasAsked) return endWith(result, run);
+  return valueOf(result, run, questions).then((last) => endWith(last, run));
 }
 
 /** Adds what a stream yields to the answer, and gives its outcome, or the value that it returns and `for await` drops. */
-async function lastValue(given: unknown, run: SkillRun): Promise<unknown> {
+async function valueOf(given: unknown, run: SkillRun, questions: NamedQuestions): Promise<unknown> {
   const { turn } = run;
-  let result = await given;
-  // A stream's iterator cannot be ended while it waits, but a pipe can.
-  if (result instanceof ReadableStream) result = result.pipeThrough(new TransformStream(), { signal: turn.signal });
-  if (!isObject(result) || !(Symbol.asyncIterator in result)) return result;
-  const items = (result as AsyncIterable<unknown>)[Symbol.asyncIterator]();
-  try {
-    while (!turn.isOver) {
-      const { done, value } = await items.next();
-      if (done || isOutcome(value)) return value;
-      accept(value, run);
-      const backpressure = turn.backpressure();
-      if (backpressure) await backpressure;
+  /** What an earlier run yielded too, provided that this one comes to the same question. */
+  const retraced: unknown[] = [];
+
+  async function drain(): Promise<unknown> {
+    let result = await given;
+    // A stream's iterator cannot be ended while it waits, but a pipe can.
+    if (result instanceof ReadableStream) result = result.pipeThrough(new TransformStream(), { signal: turn.signal });
+    if (!isObject(result) || !(Symbol.asyncIterator in result)) return result;
+    const items = (result as AsyncIterable<unknown>)[Symbol.asyncIterator]();
+    try {
+      while (!turn.isOver && !questions.isHalted) {
+        const { done, value } = await items.next();
+        if (done || isOutcome(value) || questions.isHalted) return value;
+        const item = hasFile(value) ? await withFilesRead(value) : value;
+        if (questions.isRetracing) {
+          turn.countBytes(sizeOf(item));
+          retraced.push(item);
+        } else accept(item, run);
+        const backpressure = turn.backpressure();
+        if (backpressure) await backpressure;
+      }
+    } finally {
+      await items.return?.();
     }
-  } finally {
-    await items.return?.();
   }
+
+  try {
+    const last = await questions.resultOf(drain());
+    return hasFile(last) ? await withFilesRead(last) : last;
+  } finally {
+    // The code took another way, so there is no telling how much of its output the caller has.
+    if (questions.isRetracing) retraced.forEach((item) => accept(item, run));
+  }
+}
+
+function hasFile(value: unknown): boolean {
+  if (Array.isArray(value)) return value.some(hasFile);
+  return isArtifact(value) ? hasFile(value.artifact.parts) : value instanceof Blob;
+}
+
+/** A skill's value, with each `File` in it as a part. */
+async function withFilesRead(value: unknown): Promise<unknown> {
+  if (Array.isArray(value)) return await Promise.all(value.map(withFilesRead));
+  if (!isArtifact(value)) return value instanceof Blob ? await partOfFile(value) : value;
+  return { ...value, artifact: { ...value.artifact, parts: await withFilesRead(value.artifact.parts) } };
 }
 
 function endWith(last: unknown, run: SkillRun): Ending | Promise<Ending> {

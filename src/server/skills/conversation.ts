@@ -1,22 +1,13 @@
-// What a caller's tasks with one `contextId` share: the model's history, what tools remember, and their messages.
+// What a caller's tasks with one `contextId` share: the model's history, and what tools remember.
 import type { ChatMessage } from "../../model/chat.ts";
 import { isUnguessable } from "../../protocol/extensions/repeats.ts";
-import type { Message } from "../../protocol/message.ts";
-import { isTerminal, type Task } from "../../protocol/task.ts";
-import type { TaskQuery } from "../../stores/store.ts";
 import type { Conversation } from "../../tool/tool.ts";
 import type { ServerContext } from "../context.ts";
 import { invalidOption } from "../limits.ts";
 import { throughOutage } from "../records/outage.ts";
-import { storedOwners } from "../records/record.ts";
-import { visibleTask } from "../records/steps.ts";
-import { shownHistory, turnsIn } from "./history.ts";
+import { turnsIn } from "./history.ts";
 import { isSame, withChange } from "./stored_json.ts";
 import type { Turn } from "./turn.ts";
-
-const PAGE_SIZE = 20;
-/** Bounds the reading when many tasks are waiting or too large, and so add nothing. */
-const MAX_PAGES = 50;
 
 type Stored = {
   history: ChatMessage[];
@@ -40,7 +31,7 @@ export interface TurnConversation {
 const warned = new WeakSet<ServerContext>();
 
 /** Without `auth` a conversation's id is its only key, so one that can be guessed, such as "1", opens nothing. */
-function isShared(server: ServerContext, { caller, contextId }: Turn): boolean {
+export function isShared(server: ServerContext, { caller, contextId }: Turn): boolean {
   if (caller || isUnguessable(contextId)) return true;
   const advice = 'have clients use the one that the agent gives or a random UUID, or set "auth"';
   if (!warned.has(server)) server.warn(invalidOption(`a "contextId" that can be guessed links no tasks; ${advice}`));
@@ -108,46 +99,4 @@ function latestTurns(history: ChatMessage[], maxBytes: number): ChatMessage[] {
     if (history[index].role === "user") start = index;
   }
   return history.slice(start);
-}
-
-/** `task.contextMessages`: the latest whole tasks that fit in `limits.historyBytes`, oldest first. */
-export async function contextMessages(server: ServerContext, turn: Turn): Promise<Message[]> {
-  const { leaseMs, historyBytes } = server.limits;
-  const owners = isShared(server, turn) ? storedOwners(turn.owner) : [];
-  const lists = await throughOutage(
-    Date.now() + leaseMs,
-    () =>
-      Promise.all(owners.map((owner) => endedTasks(server, { owner, contextId: turn.contextId, limit: PAGE_SIZE }))),
-  );
-  let bytes = 0;
-  const newestFirst = lists.flat().sort(([one], [other]) => one < other ? 1 : -1);
-  const kept = newestFirst.filter(([, json]) => (bytes += json.length) <= historyBytes);
-  return kept.reverse().flatMap(([, json]) => JSON.parse(json));
-}
-
-/** The messages of the latest tasks, until they fill the limit, each after a text that sorts by when it ended. */
-async function endedTasks({ store, limits }: ServerContext, query: TaskQuery): Promise<[string, string][]> {
-  const ended: [order: string, json: string][] = [];
-  let after: TaskQuery["after"];
-  for (let page = 0, bytes = 0; page < MAX_PAGES && bytes < limits.historyBytes; page++) {
-    const { tasks } = await store.list({ ...query, after });
-    for (const task of tasks) {
-      after = { timestamp: task.status.timestamp ?? "", id: task.id };
-      const json = isTerminal(task.status.state) && JSON.stringify(messagesOf(visibleTask(task)));
-      if (!json || json.length > limits.historyBytes) continue;
-      bytes += json.length;
-      ended.push([`${after.timestamp} ${after.id}`, json]);
-    }
-    if (tasks.length < PAGE_SIZE) break;
-  }
-  return ended;
-}
-
-/** What was said in a task, and then its answer. Only a completed task has one: half an answer would mislead. */
-function messagesOf({ id: taskId, contextId, history = [], artifacts = [], status }: Task): readonly Message[] {
-  const said = shownHistory(history);
-  const all = [...artifacts.flatMap(({ parts }) => parts), ...status.message?.parts ?? []];
-  const parts = all.filter(({ text }) => text !== "");
-  if (status.state !== "completed" || !parts.length) return said;
-  return [...said, { messageId: `${taskId}-answer`, role: "agent", parts, taskId, contextId }];
 }

@@ -1,5 +1,6 @@
 // What is checked before a skill runs: its input, and the answer to its typed question or to one that it relayed.
 // Everything is read from the task's history, so any instance can go on.
+import { messageOf } from "../../lib/errors.ts";
 import { isObject, type JsonObject } from "../../lib/json.ts";
 import {
   type InputAnswer,
@@ -13,12 +14,13 @@ import {
 import { JSON_FORM } from "../../protocol/markers.ts";
 import type { Message, Part } from "../../protocol/message.ts";
 import { type ArgumentChecker, checkerOf, type Misfit } from "../../tool/schema/check.ts";
-import { withLibraryFormats } from "../../tool/schema/standard.ts";
+import { isStandardSchema, withLibraryFormats } from "../../tool/schema/standard.ts";
 import { lenientSchema } from "../../tool/schema/lenient.ts";
 import { propertiesOf } from "../../tool/schema/parts.ts";
+import type { QuestionOptions, SkillSchema } from "../../toolkit/skill.ts";
 import { keptSchema } from "../answer_schemas.ts";
-import { type DataType, inputPart } from "../skill_types.ts";
-import { INPUT_ID, isOwnQuestion, relayRefOf, requestIn } from "./history.ts";
+import { type DataType, inputPart, publishedSchema } from "../skill_types.ts";
+import { INPUT_ID, isOwnQuestion, isTurnQuestion, relayRefOf, requestIn } from "./history.ts";
 import { copyOf, isSame } from "./stored_json.ts";
 
 /** What a question that only a person may answer asks for, when it has no schema of its own. */
@@ -40,7 +42,7 @@ interface AskedQuestion {
   request: InputRequest;
   question: Message;
   reply: Message;
-  earlier: InputRequest[];
+  earlier(): InputRequest[];
 }
 
 /** Ends a turn with a question that must be answered before the skill can go on. */
@@ -56,6 +58,17 @@ export class MustAsk extends Error {
   }
 }
 
+/** What a skill's question asks for, unless it takes any message. */
+export function requestFor(id: string, { schema, from }: QuestionOptions): InputRequest | undefined {
+  if (from !== undefined && from !== "person") throw new TypeError('The "from" of a question can only be "person"');
+  if (!schema && !from) return undefined;
+  try {
+    return { id, schema: schema ? publishedSchema(schema, "input") : TEXT_SCHEMA, answerFrom: from };
+  } catch (error) {
+    throw new TypeError(`The "schema" of a question cannot be published: ${messageOf(error)}`);
+  }
+}
+
 /** Throws `MustAsk` if something is missing or does not fit. `remake` has the skill make a question's schema again. */
 export async function checkTurn(
   taskId: string,
@@ -64,7 +77,7 @@ export async function checkTurn(
   remake: (question: Message) => Promise<void>,
 ): Promise<CheckedTurn> {
   const checked: CheckedTurn = { input: inputType && await checkInput(history, inputType) };
-  const own = lastAsked(history, isOwnQuestion);
+  const own = lastAsked(history, isTurnQuestion);
   // Input that no longer passes its check is asked for again, and an approval of the old input is none of the new.
   if (own && own.request.id !== INPUT_ID) {
     checked.answer = (await checkAnswer(own, await ownChecker(taskId, own, remake))).value as JsonObject;
@@ -104,10 +117,16 @@ async function ownChecker(
   const own = keptSchema(taskId, request);
   if (own) return checkerOf(own);
   if (form === "partial") askAgain(question, "The agent cannot check an answer at present, so that one was not used.");
-  const schema = { type: "object", ...request.schema as JsonObject };
+  return answerChecker(request.schema as JsonObject, !!form);
+}
+
+/** Checks and parses an answer. `isJsonForm` says that a JSON Schema stands in for the library's that it was made from. */
+export function answerChecker(given: SkillSchema, isJsonForm = false): ArgumentChecker {
+  if (isStandardSchema(given)) return checkerOf(given);
+  const schema = { type: "object", ...given };
   return async (data) => {
-    const checked = await checkerOf(form ? withLibraryFormats(schema) : schema)(data);
-    return "value" in checked ? { value: copyOf(parsed(checked.value, schema, !!form)) } : checked;
+    const checked = await checkerOf(isJsonForm ? withLibraryFormats(schema) : schema)(data);
+    return "value" in checked ? { value: copyOf(parsed(checked.value, schema, isJsonForm)) } : checked;
   };
 }
 
@@ -129,16 +148,18 @@ function parsed(value: unknown, schema: unknown, strips: boolean): unknown {
 
 /** The latest typed question whose id passes the test. */
 function lastAsked(history: readonly Message[], test: (id?: string) => boolean): AskedQuestion | undefined {
-  const requests = history.map(requestIn);
-  const index = requests.findLastIndex((request) => request && test(request.id));
-  const request = requests[index];
-  if (!request) return undefined;
-  const earlier = requests.slice(0, index).flatMap((other) => other && other.id !== request.id ? other : []);
+  const index = history.map(requestIn).findLastIndex((request) => request && test(request.id));
+  return index < 0 ? undefined : askedAt(history, index, requestIn(history[index])!);
+}
+
+export function askedAt(history: readonly Message[], index: number, request: InputRequest): AskedQuestion {
+  const earlier = (): InputRequest[] =>
+    history.slice(0, index).map(requestIn).flatMap((other) => other && other.id !== request.id ? other : []);
   return { request, question: history[index], reply: history[index + 1], earlier };
 }
 
 /** Checks the reply's id, then its source, then its shape. */
-async function checkAnswer(asked: AskedQuestion, check: ArgumentChecker): Promise<CheckedValue> {
+export async function checkAnswer(asked: AskedQuestion, check: ArgumentChecker): Promise<CheckedValue> {
   const { request, question, reply } = asked;
   // The answer is the part that is tagged as one, or else the message's only data, from a client that knows no tags.
   const tagged = reply.parts.filter(readInputAnswer);
@@ -166,7 +187,7 @@ async function checkAnswer(asked: AskedQuestion, check: ArgumentChecker): Promis
 
 /** Whether data with no question id could be a late answer to an earlier question. */
 async function mayBeLate(data: unknown, { request, earlier }: AskedQuestion): Promise<boolean> {
-  for (const { id, schema } of earlier) {
+  for (const { id, schema } of earlier()) {
     if (isSame(schema, request.schema)) return true;
     // Another agent's schema is not safe to run as it is.
     if (id !== INPUT_ID && isOwnQuestion(id) && "value" in await checkerOf(schema as JsonObject)(data)) return true;

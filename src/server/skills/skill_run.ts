@@ -7,7 +7,7 @@ import type { Skill, SkillArtifact } from "../../toolkit/skill.ts";
 import type { ServerContext } from "../context.ts";
 import type { DataType, SkillTypes } from "../skill_types.ts";
 import { openConversation, type TurnConversation } from "./conversation.ts";
-import { turnsIn } from "./history.ts";
+import { lastNamedQuestion, turnsIn } from "./history.ts";
 import type { CheckedTurn } from "./questions.ts";
 import { Steps } from "./steps.ts";
 import type { Ending, Turn } from "./turn.ts";
@@ -21,8 +21,9 @@ export class SkillRun {
   readonly turn: Turn;
   /** The task's stored messages, up to the one that this run answers. */
   readonly messages: readonly Message[];
-  /** Artifacts' ids follow from it, so a turn that runs again replaces what it had written. */
   readonly turnNumber: number;
+  /** The id of the latest `task.question` of this turn, whose answer the run goes on from. */
+  readonly answeredId: string | undefined;
   /** Where the output goes. That of an earlier turn, which its caller has seen, goes nowhere. */
   readonly output: Turn | undefined;
   checked: CheckedTurn | undefined;
@@ -30,6 +31,8 @@ export class SkillRun {
   hasReadTurn = false;
   /** The conversation, if it has been asked for. It must then be stored before the turn ends. */
   opening: Promise<TurnConversation> | undefined;
+  /** Ends the ids of artifacts, so that a run replaces only what an earlier try at the same work had written. */
+  readonly #section: string;
   #steps: Steps | undefined;
   #usage: Usage | undefined;
   #artifacts = 0;
@@ -42,6 +45,8 @@ export class SkillRun {
     this.turn = turn;
     this.messages = earlier ?? turn.history;
     this.turnNumber = turnsIn(this.messages);
+    this.answeredId = lastNamedQuestion(this.messages);
+    this.#section = this.answeredId ?? String(this.turnNumber);
     this.output = earlier ? undefined : turn;
   }
 
@@ -78,7 +83,7 @@ export class SkillRun {
     const parts = this.parts(value);
     if (!parts.length) return;
     const append = this.#open !== undefined;
-    this.#open ??= `answer-${this.turnNumber}`;
+    this.#open ??= `answer-${this.#section}`;
     this.output?.writeArtifact({ artifactId: this.#open, parts }, { append });
   }
 
@@ -101,7 +106,7 @@ export class SkillRun {
   }
 
   addArtifact({ parts, ...rest }: SkillArtifact["artifact"]): void {
-    const artifactId = rest.artifactId || `artifact-${this.turnNumber}-${++this.#artifacts}`;
+    const artifactId = rest.artifactId || `artifact-${this.#section}-${++this.#artifacts}`;
     const artifact: Artifact = { ...this.#copy(rest), artifactId, parts: this.parts(parts) };
     this.output?.writeArtifact(artifact, { append: false });
     this.output?.closeArtifact(artifactId);

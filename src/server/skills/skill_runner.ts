@@ -59,7 +59,10 @@ async function finish(run: SkillRun, running: Ending | Promise<Ending>): Promise
       if (run.opening) await (await run.opening).save();
     }
   } catch (error) {
-    if (error instanceof MustAsk) return { state: error.state, said: error.said };
+    if (error instanceof MustAsk) {
+      run.close();
+      return { state: error.state, said: error.said };
+    }
     if (error instanceof TaskError) return ended(turn, { state: "failed", said: error.message });
     // A skill whose signal has aborted is expected to throw, so that error is not reported.
     if (!turn.isOver) server.report(error, turn.taskId);

@@ -41,6 +41,8 @@ export class ToolCalls {
   readonly #run: SkillRun;
   /** The names of the calls made in this run. */
   readonly #made = new Set<string>();
+  /** For each call, a number below which all of its names are taken, so that a repeat need not count up from 0. */
+  readonly #counts = new Map<string, number>();
   /** For the metadata of each question in this run, the id under which to relay it. */
   readonly #refs = new Map<ToolMetadata | undefined, string>();
 
@@ -56,7 +58,8 @@ export class ToolCalls {
     const { name: tool, args } = this.targetOf(called, JSON.parse(JSON.stringify(given)));
     // A later run skips a stored step with the calls in it, so those are numbered apart.
     const scope = current === undefined ? "code" : `step:${current}`;
-    const name = key === undefined ? this.#nextName(scope, tool, args) : JSON.stringify(["key", key]);
+    const call = JSON.stringify([scope, tool, args]);
+    const name = key === undefined ? this.#nextName(call) : JSON.stringify(["key", key]);
     const misused = (how: string): TaskError =>
       new TaskError(`The "key" ${JSON.stringify(key)} ${how}; give each call its own`);
     if (key !== undefined && this.#made.has(name)) throw misused("was already used in this run");
@@ -72,13 +75,15 @@ export class ToolCalls {
     }
     const ctx = { signal: turn.signal };
     const result = await this.make({ place, tool, args, ctx, digest, steps: possible, isInStep });
-    if (!hasEnded(result)) this.#made.delete(name);
+    if (hasEnded(result)) return result;
+    this.#made.delete(name);
+    if (key === undefined) this.#counts.set(call, Math.min(this.#counts.get(call)!, Number(name.slice(call.length))));
     return result;
   }
 
   /** Where a call in the model's reply that `scope` names is stored. */
   placeIn(scope: string, tool: string, args: JsonObject): Promise<string> {
-    return digestOf(this.#nextName(scope, tool, args));
+    return digestOf(this.#nextName(JSON.stringify([scope, tool, args])));
   }
 
   /** A searchable toolkit's `call_tool` stands for another tool, which is the one to wait for, answer or cancel. */
@@ -154,10 +159,10 @@ export class ToolCalls {
   }
 
   /** The same call made again in a run is another one, with the next number. */
-  #nextName(scope: string, tool: string, args: JsonObject): string {
-    const call = JSON.stringify([scope, tool, args]);
-    let count = 0;
+  #nextName(call: string): string {
+    let count = this.#counts.get(call) ?? 0;
     while (this.#made.has(call + count)) count++;
+    this.#counts.set(call, count);
     this.#made.add(call + count);
     return call + count;
   }

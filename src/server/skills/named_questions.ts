@@ -1,0 +1,166 @@
+// `task.question`. A question without an answer never settles: a rejection could be caught, and the skill would go on
+// as if it had one. The turn ends around the code that waits, and the next turn runs that code again from the top.
+import { deferred } from "../../lib/deferred.ts";
+import { isObject } from "../../lib/json.ts";
+import { isFile } from "../../protocol/file_content.ts";
+import { type InputRequest, writeInputRequest } from "../../protocol/extensions/structured_input.ts";
+import { QUESTION } from "../../protocol/markers.ts";
+import type { Message, Part } from "../../protocol/message.ts";
+import type { QuestionOptions, TextAnswer } from "../../toolkit/skill.ts";
+import { INPUT_ID, namedQuestionOf, requestIn } from "./history.ts";
+import { answerChecker, askedAt, checkAnswer, MustAsk, requestFor } from "./questions.ts";
+import type { SkillRun } from "./skill_run.ts";
+import { copyOf } from "./stored_json.ts";
+
+interface StoredQuestion {
+  /** Marks the messages that ask it. The name is not sent, since a step's is private. */
+  id: string;
+  /** The checked answer to a typed question. One that JSON cannot hold is parsed again from its message in each run. */
+  answer?: unknown;
+}
+
+function never<T>(): Promise<T> {
+  return new Promise(() => {});
+}
+
+/** Whether JSON gives the value back as it is, which it does not for a `Date`, a `Map` or a `bigint`. */
+function isPlainJson(value: unknown): boolean {
+  if (Array.isArray(value)) return value.every((item) => item !== undefined && isPlainJson(item));
+  if (isObject(value)) return Object.getPrototypeOf(value) === Object.prototype && isPlainJson(Object.values(value));
+  return value === null || typeof value === "string" || typeof value === "boolean" || Number.isFinite(value);
+}
+
+function textAnswerIn({ parts }: Message): TextAnswer {
+  const text = parts.flatMap(({ text, data }) => text ?? (data === undefined ? [] : JSON.stringify(data))).join("\n");
+  const files = copyOf(parts.filter(isFile));
+  return files.length ? { text, files } : { text };
+}
+
+/** The questions of one run of a code skill, and the work that must not outrun them. */
+export class NamedQuestions {
+  /** True until the run reaches the question whose answer began it. The caller already has the output before that. */
+  isRetracing: boolean;
+  readonly #run: SkillRun;
+  readonly #names = new Set<string>();
+  /** The steps, calls and checks under way. They are stored before the turn ends, so that none is made twice. */
+  readonly #running = new Set<Promise<unknown>>();
+  readonly #halted = deferred();
+  /** Once it is set, the skill gets no further. It throws what ends the turn. */
+  #end: (() => Promise<never>) | undefined;
+  /** Where each question was last asked in the task's messages, by id. */
+  #places: Map<string, number> | undefined;
+
+  constructor(run: SkillRun) {
+    this.#run = run;
+    this.isRetracing = run.answeredId !== undefined;
+  }
+
+  get hasAsked(): boolean {
+    return this.#names.size > 0 || this.isHalted;
+  }
+
+  get isHalted(): boolean {
+    return !!this.#end;
+  }
+
+  /** Starts a step or a call, unless a question is open. One that a running step may be waiting for always starts. */
+  guard<T>(start: () => Promise<T>): Promise<T> {
+    if (this.#end && !this.#run.steps.isInStep) return never();
+    return this.#track(start());
+  }
+
+  /** Gives the skill's result, unless it has left a question open. Then it throws `MustAsk`. */
+  async resultOf<T>(running: Promise<T>): Promise<T> {
+    const result = await Promise.race([running, this.#halted.promise]);
+    while (this.hasAsked && this.#running.size) await Promise.all(this.#running);
+    // Nobody should be asked to approve work that has failed meanwhile.
+    return this.#end ? await Promise.race([running.then(never<T>), this.#end()]) : result as T;
+  }
+
+  ask(name: string, text: string | Part[], options: QuestionOptions = {}): Promise<unknown> {
+    const { steps } = this.#run;
+    try {
+      const misused = (how: string): TypeError => new TypeError(`The question ${JSON.stringify(name)} ${how}`);
+      if (steps.current !== undefined) throw misused("is inside a step, which could then never finish; ask it outside");
+      const key = `question:${name}`;
+      if (this.#names.has(key)) throw misused("was already asked in this run; give each question its own name");
+      this.#names.add(key);
+      const stored = steps.read<StoredQuestion>(key);
+      if (stored && stored.id === this.#run.answeredId) this.isRetracing = false;
+      const place = stored && this.#placeOf(stored.id);
+      if (stored && place !== undefined) return this.#answer(key, stored, place, text, options);
+      if (!this.#end) this.#open(key, text, options);
+    } catch (error) {
+      this.#fail(error);
+    }
+    return never();
+  }
+
+  #track<T>(work: Promise<T>): Promise<T> {
+    // A cancel rejects all calls and steps at once, and one that is yet to be awaited must not end the process.
+    const settled: Promise<unknown> = work.catch(() => {}).then(() => this.#running.delete(settled));
+    this.#running.add(settled);
+    return work;
+  }
+
+  #open(key: string, text: string | Part[], options: QuestionOptions): void {
+    const id = `question-${crypto.randomUUID()}`;
+    const parts = this.#run.parts(this.#wordingOf(id, text, options).parts);
+    this.#halt(async () => {
+      // The replay of an earlier turn asks nothing.
+      if (this.#run.output) await this.#run.steps.write(key, { id } satisfies StoredQuestion);
+      throw new MustAsk("input-required", parts);
+    });
+  }
+
+  /** The skill has just made the schema again, so its refinements hold in any process. */
+  #answer(
+    key: string,
+    { id, answer }: StoredQuestion,
+    place: number,
+    text: string | Part[],
+    options: QuestionOptions,
+  ): Promise<unknown> {
+    const { messages, steps } = this.#run;
+    if (answer !== undefined) return Promise.resolve(answer);
+    const { request, parts } = this.#wordingOf(id, text, options);
+    if (!request) return Promise.resolve(textAnswerIn(messages[place + 1]));
+    const check = async (): Promise<unknown> => {
+      const asked = { ...askedAt(messages, place, request), question: { ...messages[place], parts } };
+      const { value } = await checkAnswer(asked, answerChecker(options.schema ?? Object(request.schema)));
+      if (isPlainJson(value)) await steps.write(key, { id, answer: copyOf(value) } satisfies StoredQuestion);
+      return value;
+    };
+    const checking = this.#track(check().then((value) => ({ value }), (error) => this.#fail(error)));
+    return checking.then((checked) => checked ? checked.value : never());
+  }
+
+  #wordingOf(id: string, text: string | Part[], options: QuestionOptions): { request?: InputRequest; parts: Part[] } {
+    const request = requestFor(id, options);
+    const [first = { text: "" }, ...rest] = typeof text === "string" ? [{ text }] : text;
+    const marked = { ...first, metadata: { ...first.metadata, [QUESTION]: id } };
+    return { request, parts: [marked, ...rest, ...request ? [writeInputRequest(request)] : []] };
+  }
+
+  #placeOf(id: string): number | undefined {
+    if (this.#places) return this.#places.get(id);
+    this.#places = new Map();
+    for (const [place, message] of this.#run.messages.entries()) {
+      // An approval of input that had to be given again is none of the new input.
+      if (requestIn(message)?.id === INPUT_ID) this.#places.clear();
+      const asked = namedQuestionOf(message);
+      if (asked) this.#places.set(asked, place);
+    }
+    return this.#places.get(id);
+  }
+
+  /** A refused answer or a fault takes the place of any question that the run had come to. */
+  #fail(error: unknown): void {
+    this.#halt(() => Promise.reject(error));
+  }
+
+  #halt(end: () => Promise<never>): void {
+    this.#end = end;
+    this.#halted.resolve();
+  }
+}
