@@ -88,7 +88,11 @@ test("questions beside a step are asked one by one, once the step is stored", as
   let runs = 0;
   await using agent = await restartable([skill(async (task) => {
     const slow = task.step("slow", async () => (began.open(), await mayEnd, await task.step("inner", () => ++runs)));
-    const [count, city, day] = await Promise.all([slow, task.question("city", "Where?"), task.question("day", "When?")]);
+    const [count, city, day] = await Promise.all([
+      slow,
+      task.question("city", "Where?"),
+      task.question("day", "When?"),
+    ]);
     return `${count} ${city.text} ${day.text} ${day.files[0].filename}`;
   })]);
   const sending = agent.send("Go");

@@ -215,6 +215,7 @@ export class AgentClient {
     const sessions = this.#sessions;
     const sentSession = context.session.id ?? sessions?.find(context, call);
     if (sentSession) request.headers[SESSION_HEADER] = sentSession;
+    if (context.baggage && (call.op === "send" || call.op === "stream")) request.headers.baggage = context.baggage;
     Object.assign(request.headers, span?.requestHeaders);
 
     const reply = await this.#http.send(request, displayUrl, context);

@@ -1,10 +1,11 @@
+import { baggageFor } from "../../http/baggage.ts";
 import { Deadline } from "../../lib/deadline.ts";
 import type { ToolContext } from "../../tool/tool.ts";
 import { RemoteError } from "../errors.ts";
 import type { AgentConfig } from "../transport/agent_config.ts";
 
 /** What a call is made with: for whom, in which conversation and trace, and with what signal to abort it. */
-export type CallOptions = Pick<ToolContext, "caller" | "conversation" | "trace" | "signal">;
+export type CallOptions = Pick<ToolContext, "caller" | "conversation" | "trace" | "signal" | "baggage">;
 
 /** Goes with every request of one call, from a tool's `execute` or a connection's method down to the transport. */
 export interface CallContext extends CallOptions {
@@ -34,7 +35,9 @@ export function startCall(agent: AgentConfig, options: CallOptions, timeout: num
   const config = agent.forCall();
   const ms = timeout === 0 ? Infinity : timeout;
   const deadline = deadlineOf(ms, signal);
-  return { config, caller, conversation, trace, signal, timeout: ms, startedAt: Date.now(), deadline, session: {} };
+  const baggage = baggageFor(options);
+  const startedAt = Date.now();
+  return { config, caller, conversation, trace, signal, baggage, timeout: ms, startedAt, deadline, session: {} };
 }
 
 /** The same call with a new deadline: the time that it has left, or `maxMs` if that is less. */

@@ -145,6 +145,7 @@ export class Http {
       const credentials = { ...sent.configured, ...sent.given, ...sent.token };
       const hasCredentials = Object.keys(credentials).length > 0;
       const headers = { ...credentials, ...wanted.headers };
+      if (credentials.baggage && wanted.headers.baggage) headers.baggage += `,${credentials.baggage}`;
       const outgoing = {
         method,
         headers,

@@ -7,7 +7,7 @@ import type { AskOptions, CodeSkill, SkillArtifact, SkillOutcome, SkillTask } fr
 import { askingPart } from "../answer_schemas.ts";
 import { contextMessages } from "./context_messages.ts";
 import { shownHistory } from "./history.ts";
-import { NamedQuestions } from "./named_questions.ts";
+import { handled, NamedQuestions } from "./named_questions.ts";
 import { requestFor } from "./questions.ts";
 import type { SkillRun } from "./skill_run.ts";
 import { copyOf } from "./stored_json.ts";
@@ -32,8 +32,10 @@ class TaskView implements SkillTask {
   readonly contextMessages: SkillTask["contextMessages"] = () => contextMessages(this.#run.server, this.#run.turn);
   readonly addUsage: SkillTask["addUsage"] = (usage) => this.#run.addUsage(usage);
   readonly step: SkillTask["step"] = (name, work) => this.#questions.guard(() => this.#run.steps.run(name, work));
-  readonly call: SkillTask["call"] = (tool, args, options) =>
-    this.#questions.guard(() => this.#tools.forCode(tool, args, options?.key));
+  readonly call: SkillTask["call"] = (tool, args = {}, options) => {
+    const [given, key] = [handled(argumentsOf(args)), options?.key];
+    return this.#questions.guard(() => this.#tools.forCode(tool, given, key));
+  };
   readonly question =
     ((...args: Parameters<NamedQuestions["ask"]>) => this.#questions.ask(...args)) as SkillTask["question"];
   readonly relay: SkillTask["relay"] = (result) => this.#tools.relay(result);
@@ -96,6 +98,13 @@ class TaskView implements SkillTask {
   get #tools(): ToolCalls {
     return this.#calls ??= new ToolCalls(this.#run);
   }
+}
+
+/** Copies them at once, since the skill may fill the same object for its next call. */
+async function argumentsOf(given: JsonObject): Promise<JsonObject> {
+  const args = JSON.parse(JSON.stringify(given));
+  if (!hasFile(given?.files)) return args;
+  return { ...args, files: JSON.parse(JSON.stringify(await withFilesRead(given.files))) };
 }
 
 function outcome(kind: SkillOutcome["kind"], said: string | Part[] = []): SkillOutcome {

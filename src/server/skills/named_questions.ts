@@ -23,6 +23,19 @@ function never<T>(): Promise<T> {
   return new Promise(() => {});
 }
 
+/** A cancel or a handover rejects all calls and steps at once. One that is yet to be awaited must not end the process. */
+export function handled<T>(promise: Promise<T>): Promise<T> {
+  promise.catch(() => {});
+  return promise;
+}
+
+/** Until the work settles, the set has a promise for that which never rejects. */
+function kept<T>(work: Promise<T>, set: Set<Promise<unknown>>): Promise<T> {
+  const settled: Promise<unknown> = work.catch(() => {}).then(() => set.delete(settled));
+  set.add(settled);
+  return work;
+}
+
 /** Whether JSON gives the value back as it is, which it does not for a `Date`, a `Map` or a `bigint`. */
 function isPlainJson(value: unknown): boolean {
   if (Array.isArray(value)) return value.every((item) => item !== undefined && isPlainJson(item));
@@ -44,7 +57,11 @@ export class NamedQuestions {
   readonly #names = new Set<string>();
   /** The steps, calls and checks under way. They are stored before the turn ends, so that none is made twice. */
   readonly #running = new Set<Promise<unknown>>();
+  /** The checks of answers among them. */
+  readonly #checks = new Set<Promise<unknown>>();
   readonly #halted = deferred();
+  /** Settles at a fault, after which the running work is not worth waiting for, and may never end. */
+  readonly #failed = deferred<boolean>();
   /** Once it is set, the skill gets no further. It throws what ends the turn. */
   #end: (() => Promise<never>) | undefined;
   /** Where each question was last asked in the task's messages, by id. */
@@ -65,14 +82,17 @@ export class NamedQuestions {
 
   /** Starts a step or a call, unless a question is open. One that a running step may be waiting for always starts. */
   guard<T>(start: () => Promise<T>): Promise<T> {
-    if (this.#end && !this.#run.steps.isInStep) return never();
-    return this.#track(start());
+    if ((!this.#end && !this.#checks.size) || this.#run.steps.isInStep) return kept(start(), this.#running);
+    // An answer that is being checked may yet be refused.
+    return this.#end ? never() : handled(Promise.all(this.#checks).then(() => this.guard(start)));
   }
 
   /** Gives the skill's result, unless it has left a question open. Then it throws `MustAsk`. */
   async resultOf<T>(running: Promise<T>): Promise<T> {
     const result = await Promise.race([running, this.#halted.promise]);
-    while (this.hasAsked && this.#running.size) await Promise.all(this.#running);
+    while (this.hasAsked && this.#running.size) {
+      if (await Promise.race([this.#failed.promise, Promise.all(this.#running)]) === true) break;
+    }
     // Nobody should be asked to approve work that has failed meanwhile.
     return this.#end ? await Promise.race([running.then(never<T>), this.#end()]) : result as T;
   }
@@ -94,13 +114,6 @@ export class NamedQuestions {
       this.#fail(error);
     }
     return never();
-  }
-
-  #track<T>(work: Promise<T>): Promise<T> {
-    // A cancel rejects all calls and steps at once, and one that is yet to be awaited must not end the process.
-    const settled: Promise<unknown> = work.catch(() => {}).then(() => this.#running.delete(settled));
-    this.#running.add(settled);
-    return work;
   }
 
   #open(key: string, text: string | Part[], options: QuestionOptions): void {
@@ -131,8 +144,9 @@ export class NamedQuestions {
       if (isPlainJson(value)) await steps.write(key, { id, answer: copyOf(value) } satisfies StoredQuestion);
       return value;
     };
-    const checking = this.#track(check().then((value) => ({ value }), (error) => this.#fail(error)));
-    return checking.then((checked) => checked ? checked.value : never());
+    // A refinement may make a call, which must not wait for the check that it is part of.
+    const checking = steps.inside(key, check).then((value) => ({ value }), (error) => this.#fail(error));
+    return kept(kept(checking, this.#running), this.#checks).then((checked) => checked ? checked.value : never());
   }
 
   #wordingOf(id: string, text: string | Part[], options: QuestionOptions): { request?: InputRequest; parts: Part[] } {
@@ -157,6 +171,7 @@ export class NamedQuestions {
   /** A refused answer or a fault takes the place of any question that the run had come to. */
   #fail(error: unknown): void {
     this.#halt(() => Promise.reject(error));
+    if (!(error instanceof MustAsk)) this.#failed.resolve(true);
   }
 
   #halt(end: () => Promise<never>): void {

@@ -62,17 +62,25 @@ export class Steps {
     const stored = this.read<{ value: T }>(`step:${name}`);
     if (stored) return stored.value;
     const release = await this.#turn.delayHandover({ isInStep: this.isInStep });
-    this.#running.add(name);
     try {
-      const text = JSON.stringify({ value: await currentStep.run({ steps: this, name }, work) });
+      const text = JSON.stringify({ value: await this.inside(name, work) });
       await this.write(`step:${name}`, JSON.parse(text));
       return JSON.parse(text).value;
     } catch (error) {
       this.#names.delete(name);
       throw error;
     } finally {
-      this.#running.delete(name);
       release();
+    }
+  }
+
+  /** Runs work as the body of a step, and stores nothing. */
+  async inside<T>(name: string, work: () => T | Promise<T>): Promise<T> {
+    this.#running.add(name);
+    try {
+      return await currentStep.run({ steps: this, name }, work);
+    } finally {
+      this.#running.delete(name);
     }
   }
 }

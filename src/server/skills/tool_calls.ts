@@ -51,11 +51,10 @@ export class ToolCalls {
   }
 
   /** `task.call`. A call that fails before its remote task has ended is not over: making it again goes on with it. */
-  async forCode(called: string, given: JsonObject = {}, key?: string): Promise<ToolResult> {
+  async forCode(called: string, given: Promise<JsonObject>, key?: string): Promise<ToolResult> {
     const { steps, turn, hasReadTurn } = this.#run;
     const { current, possible, isInStep } = steps;
-    // The arguments are read after a wait, by when the skill may have filled the same object for its next call.
-    const { name: tool, args } = this.targetOf(called, JSON.parse(JSON.stringify(given)));
+    const { name: tool, args } = this.targetOf(called, await given);
     // A later run skips a stored step with the calls in it, so those are numbered apart.
     const scope = current === undefined ? "code" : `step:${current}`;
     const call = JSON.stringify([scope, tool, args]);
