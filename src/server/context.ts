@@ -2,6 +2,7 @@ import { ConfigError } from "../lib/errors.ts";
 import { memoryStore } from "../stores/memory.ts";
 import type { Store } from "../stores/store.ts";
 import type { Toolkit } from "../toolkit/toolkit.ts";
+import { Buffers } from "./buffers.ts";
 import { invalidOption, resolveLimits, type ServerLimits } from "./limits.ts";
 import type { HandlerOptions, TaskReport } from "./options.ts";
 import { type AgentProfile, checkedProfile, unknownKeyWarnings } from "./profile.ts";
@@ -18,6 +19,7 @@ export interface ServerContext {
   /** `a2a.basePath` as it is in a URL, with a slash before it and none after, or nothing. */
   basePath: string;
   limits: ServerLimits;
+  buffers: Buffers;
   skillCatalog: SkillCatalog;
   /** Passes an error to `onError`. Never throws. */
   report(error: unknown, taskId?: string): void;
@@ -42,6 +44,7 @@ export function createServerContext(toolkit: Toolkit, options: HandlerOptions, l
     );
   }
   const { onError = logError } = options;
+  const limits = resolveLimits(options.limits);
   const segments = profile.basePath?.split("/").filter(Boolean) ?? [];
   const server: ServerContext = {
     toolkit,
@@ -50,7 +53,8 @@ export function createServerContext(toolkit: Toolkit, options: HandlerOptions, l
     profile,
     fixedUrl: () => profile.url?.replace(/\/$/, "") ?? (profile.sign && localUrl?.()),
     basePath: segments.length ? new URL(segments.join("/"), "http://host").pathname : "",
-    limits: resolveLimits(options.limits),
+    limits,
+    buffers: new Buffers(limits.bufferBytes),
     skillCatalog: new SkillCatalog(toolkit.skills(), profile),
     async report(error, taskId) {
       try {

@@ -1,4 +1,5 @@
 import { ConfigError } from "../lib/errors.ts";
+import { memoryDefault } from "../platform/memory.ts";
 
 /** The server's limits. Each refusal names the one that was exceeded. */
 export interface ServerLimits {
@@ -8,15 +9,17 @@ export interface ServerLimits {
   jsonDepth: number;
   /** Tasks running at once in this process; more get 429. 1,000 by default. */
   runningTasks: number;
-  /** What the tasks running in this process hold in all: messages, output and steps. More get 429. 256 MiB by default. */
+  /** The memory that this process's running tasks hold in all. More get 429. 256 MiB by default, 24 on Workers. */
   runningBytes: number;
+  /** What unfinished requests and unread replies hold in all. 256 MiB by default, 24 on Workers. */
+  bufferBytes: number;
   /** One authenticated caller's tasks running at once in this process; more get 429. No limit by default. */
   runningTasksPerCaller: number;
   /** One authenticated caller's subscriptions open at once in this process; more get 429. No limit by default. */
   subscriptionsPerCaller: number;
   /** One turn of one task. 1 hour by default. */
   taskMs: number;
-  /** The size of one turn's output with the task's steps, and separately of a task's messages. 32 MiB by default. */
+  /** The size of one turn's output with the task's steps, and separately of a task's messages. 32 MiB by default, 16 on Workers. */
   taskBytes: number;
   /** The model's history in one conversation; the oldest turns go first. 256 KiB by default. */
   historyBytes: number;
@@ -34,11 +37,12 @@ const DEFAULTS: ServerLimits = {
   requestBytes: 10 * 1024 * 1024,
   jsonDepth: 64,
   runningTasks: 1000,
-  runningBytes: 256 * 1024 * 1024,
+  runningBytes: /* @__PURE__ */ memoryDefault({ usually: 256, onWorkers: 24 }),
+  bufferBytes: /* @__PURE__ */ memoryDefault({ usually: 256, onWorkers: 24 }),
   runningTasksPerCaller: Infinity,
   subscriptionsPerCaller: Infinity,
   taskMs: 3_600_000,
-  taskBytes: 32 * 1024 * 1024,
+  taskBytes: /* @__PURE__ */ memoryDefault({ usually: 32, onWorkers: 16 }),
   historyBytes: 256 * 1024,
   webhooks: 10,
   hops: 8,

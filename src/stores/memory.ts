@@ -1,5 +1,6 @@
 import { ConfigError } from "../lib/errors.ts";
 import { sizeOf } from "../lib/size.ts";
+import { memoryDefault } from "../platform/memory.ts";
 import { isSettled, isTerminal, type Task } from "../protocol/task.ts";
 import { Kept, Room } from "./room.ts";
 import type { Claim, ContextRecord, Store, TaskListener, TaskQuery, TaskRecord } from "./store.ts";
@@ -11,7 +12,7 @@ const FULL = "The agent is full of results that have yet to be read (the memory 
 export interface MemoryStoreOptions {
   /** The maximum number of tasks. Conversations have a separate limit of the same size. Default: 10,000. */
   maxTasks?: number;
-  /** The memory that all finished and waiting tasks hold, and separately conversations. Default: 64 MiB. */
+  /** The memory of all finished and waiting tasks, and separately of conversations. Default: 64 MiB, or 16 on Workers. */
   maxBytes?: number;
   /** Milliseconds to keep a finished task or an idle conversation. Default: until the store is full. */
   retentionMs?: number;
@@ -36,7 +37,8 @@ class KeptTask extends Kept<TaskRecord> {
  * ```
  */
 export function memoryStore(options: MemoryStoreOptions = {}): Store {
-  const { maxTasks = 10_000, maxBytes = 64 * 1024 * 1024, retentionMs = Infinity } = options;
+  const { maxTasks = 10_000, retentionMs = Infinity } = options;
+  const { maxBytes = memoryDefault({ usually: 64, onWorkers: 16 }) } = options;
   for (const [name, value] of Object.entries({ maxTasks, maxBytes, retentionMs })) {
     if (!(value > 0)) throw new ConfigError("INVALID_OPTION", `Cannot make a memory store: "${name}" must be above 0`);
   }

@@ -8,7 +8,7 @@ import { mergedPage } from "../../server/tasks/listing.ts";
 import { retentionOf } from "../../stores/durable.ts";
 import { BASE_SHARDS, MAX_SHARDS, Placement } from "./placement.ts";
 import { relay, type Stub } from "./relay.ts";
-import { type ObjectState, Shard } from "./shard.ts";
+import { type Isolate, type ObjectState, Shard } from "./shard.ts";
 import { type AgentWorker, type Setup, workerOf } from "./worker.ts";
 
 /** Workers queue further requests anyway, and each page that is in flight takes memory. */
@@ -71,16 +71,18 @@ export function durableAgent<Bindings = Record<string, unknown>>(
   if (!Number.isInteger(count) || count < BASE_SHARDS || count > MAX_SHARDS) {
     throw invalidOption(`"shards" must be a whole number from ${BASE_SHARDS} to ${MAX_SHARDS}`);
   }
+  const isolate: Isolate = { runners: new Set() };
   const { fetch } = workerOf(setup, ({ toolkit, ...given }, env) => {
     if (given.store) throw invalidOption('"durableAgent" keeps tasks in its Durable Objects, so leave out "store"');
     const server = createServerContext(toolkit, given);
+    server.buffers = isolate.buffers ??= server.buffers;
     return routerOf(server, dispatchTo(namespaceOf(env, binding), count, identityOf(server)));
   });
   return {
     fetch,
     Shard: class extends Shard<Bindings> {
       constructor(state: ObjectState, env: Bindings) {
-        super(state, env, setup, retentionMs);
+        super(state, env, setup, retentionMs, isolate);
       }
     },
   };

@@ -4,7 +4,8 @@ import type { CallcardError } from "../../lib/errors.ts";
 import type { JsonObject } from "../../lib/json.ts";
 import type { CallResult } from "../../protocol/dialects/serving/exchange.ts";
 import type { TaskUpdate } from "../../protocol/event.ts";
-import { eventStream } from "../../server/http/event_stream.ts";
+import type { Buffers } from "../../server/buffers.ts";
+import { eventStream } from "../../server/http/reply_body.ts";
 import { Refusal } from "../../server/refusal.ts";
 import type { Scope } from "../../server/tasks/accept_message.ts";
 import type { TaskCall } from "../../server/tasks/service.ts";
@@ -45,10 +46,14 @@ export function errorFrame({ code, message }: CallcardError): string {
   return encode({ error: { code, message } });
 }
 
-export function resultResponse(result: CallResult | Stream, shown: (error: unknown) => CallcardError): Response {
+export function resultResponse(
+  result: CallResult | Stream,
+  buffers: Buffers,
+  shown: (error: unknown) => CallcardError,
+): Response {
   if (result.type !== "stream") return new Response(encode({ result }));
-  const body = eventStream(result.subscription, {
-    opening: (updates, more) => encode({ result: { ...result, subscription: undefined }, updates, more }),
+  const body = eventStream(buffers, undefined, result, {
+    opening: (first, updates, more) => encode({ result: { type: "stream", first }, updates, more }),
     updates: (updates, more) => encode({ updates, more }),
     error: (error) => errorFrame(shown(error)),
   });

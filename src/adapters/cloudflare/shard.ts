@@ -1,10 +1,12 @@
 import type { CallcardError } from "../../lib/errors.ts";
 import type { JsonObject } from "../../lib/json.ts";
+import type { Buffers } from "../../server/buffers.ts";
 import type { RequestContext } from "../../server/options.ts";
 import { Refusal, shownError } from "../../server/refusal.ts";
 import { identityOf, isSameAgent } from "../../server/store_name.ts";
+import type { Runner } from "../../server/tasks/runner.ts";
 import { TaskService } from "../../server/tasks/service.ts";
-import { createServerContext, logError } from "../../server/context.ts";
+import { createServerContext, logError, type ServerContext } from "../../server/context.ts";
 import { withToken } from "../../tool/caller.ts";
 import { type ObjectStorage, ObjectStore } from "./object_store.ts";
 import { newIdIn } from "./placement.ts";
@@ -21,21 +23,29 @@ export interface ObjectState extends RequestContext {
   storage: ObjectStorage;
 }
 
+/** What a Worker and its objects count together, since any number of them may be in one isolate's memory. */
+export interface Isolate {
+  runners: Set<Runner>;
+  /** Those of the first to be set up. */
+  buffers?: Buffers;
+}
+
 /** One Durable Object: it stores and runs the tasks of the conversations that fall to it. It trusts its Worker. */
 export class Shard<Bindings> {
   readonly #state: ObjectState;
   readonly #retentionMs: number;
-  readonly #agent: () => Promise<{ identity: JsonObject; service: TaskService; report(error: unknown): void }>;
+  readonly #agent: () => Promise<{ identity: JsonObject; service: TaskService; server: ServerContext }>;
   #opened: ObjectStore | undefined;
 
-  constructor(state: ObjectState, env: Bindings, setup: Setup<Bindings>, retentionMs: number) {
+  constructor(state: ObjectState, env: Bindings, setup: Setup<Bindings>, retentionMs: number, isolate: Isolate) {
     this.#state = state;
     this.#retentionMs = retentionMs;
     // Each object sets up for itself, since one may not use what another opened, even in the same isolate.
     const started = onFirstUse(setup, ({ toolkit, ...options }) => {
       const server = createServerContext(toolkit, { ...options, store: this.#store });
-      const service = new TaskService(server, () => newIdIn(String(state.id)));
-      return { identity: identityOf(server), service, report: server.report };
+      server.buffers = isolate.buffers ??= server.buffers;
+      const service = new TaskService(server, () => newIdIn(String(state.id)), isolate.runners);
+      return { identity: identityOf(server), service, server };
     });
     this.#agent = () => started(env, state);
   }
@@ -47,11 +57,11 @@ export class Shard<Bindings> {
       // This code tells a client that nothing ran.
       return new Response(errorFrame(new Refusal("STOPPING", agent ? ANOTHERS : NOT_STARTED)));
     }
-    const shown = (error: unknown): CallcardError => shownError(error, agent.report);
+    const shown = (error: unknown): CallcardError => shownError(error, agent.server.report);
     try {
       const caller = scope.caller && withToken(scope.caller, token);
       const result = await agent.service.call(call, { ...scope, caller, runtime: this.#state });
-      return cancelOnDisconnect(resultResponse(result, shown), this.#state);
+      return cancelOnDisconnect(resultResponse(result, agent.server.buffers, shown), this.#state);
     } catch (error) {
       return new Response(errorFrame(shown(error)));
     }
@@ -66,7 +76,7 @@ export class Shard<Bindings> {
       // Most alarms find nothing due, and setup may be slow.
       if (store.isDue) {
         const agent = await this.#agent();
-        report = agent.report;
+        report = agent.server.report;
         await agent.service.sweep(this.#state);
       }
       store.rearm();

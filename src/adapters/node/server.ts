@@ -91,6 +91,7 @@ export function toNodeHandler(handler: Respond): (req: object, res: object) => P
     const isParsed = incoming.readableEnded && body !== undefined && !/^(GET|HEAD)$/.test(incoming.method ?? "");
     const context = new AdapterContext();
     context.trustsContentLength = !isParsed;
+    context.discardsBodies = true;
     context.mountPath = baseUrl ?? "";
     context.req = req;
     context.Response = FastResponse;

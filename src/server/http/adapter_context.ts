@@ -5,6 +5,8 @@
 export class AdapterContext {
   /** The request comes straight from an HTTP server, which holds its body to its `Content-Length`. */
   trustsContentLength = false;
+  /** The adapter throws away what a handler leaves of a body. Canceling it would leave the connection stuck. */
+  discardsBodies = false;
   /** The server listens only on loopback, so nobody has a reason to reach it under a name that it was not told of. */
   isOnLoopback = false;
   /** The path that a framework took off the start of the request's URL, such as `/desk`. */

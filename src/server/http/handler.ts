@@ -47,7 +47,7 @@ export function handlerOf(server: ServerContext): Handler {
   const service = new TaskService(server);
   const dispatch: Dispatch = (call, scope) =>
     inOwnStore(() => service.call(call, scope), () => Promise.reject(new Refusal("STORE_SHARED", SHARED)));
-  const respond = routerOf(server, dispatch, () => service.isStopping);
+  const respond = routerOf(server, dispatch, service);
   const sweepMs = server.limits.leaseMs / 3;
   /** Until the store is known to be this agent's, no task is read or written. */
   let ownsStore = !server.options.store;

@@ -1,32 +1,65 @@
+import { sleep } from "../../lib/deadline.ts";
 import { parseJson } from "../../lib/json.ts";
+import { sizeOf } from "../../lib/size.ts";
 import { ProtocolError } from "../../protocol/errors.ts";
+import { Buffers, SMALL_BYTES, type Transfer } from "../buffers.ts";
 import type { ServerLimits } from "../limits.ts";
 import { Refusal } from "../refusal.ts";
+import type { AdapterContext } from "./adapter_context.ts";
 
-/** Up to this size, a body that the HTTP server has measured is read in one step, which is cheaper than a stream. */
-const SMALL_BODY_BYTES = 65_536;
 const QUOTE = 0x22;
+const COMMA = 0x2c;
 const BACKSLASH = 0x5c;
 const OPEN_BRACE = 0x7b;
 const CLOSE_BRACE = 0x7d;
 /** Setting this bit turns a square bracket into a curly one. */
 const CURLY = 0x20;
+const CONTAINER_BYTES = /* @__PURE__ */ sizeOf([]);
+const VALUE_BYTES = /* @__PURE__ */ sizeOf(null);
+/** What a large body of unknown length is expected to reach. */
+const USUAL_BYTES = 10 * 1024 * 1024;
+/** A low `limits.requestBytes` is no reason to refuse parsed JSON that holds less than this. */
+const MIN_PARSED_BYTES = 4 * 1024 * 1024;
 
 const decoder = /* @__PURE__ */ new TextDecoder("utf-8", { fatal: true });
 
-/** Follows how deep JSON nests, a piece at a time, so that a body is refused before it is parsed or even all there. */
-function depthCheck(max: number): (piece: Uint8Array) => Uint8Array {
-  let [depth, index, inString] = [0, 0, false];
+/** What is known of a request's server and sender. */
+export interface BodySource {
+  limits: ServerLimits;
+  buffers: Buffers;
+  /** The caller's id. */
+  owner: string | undefined;
+  adapter: AdapterContext | undefined;
+  isStopping(): boolean;
+}
+
+/** Throws if parsed JSON of this size is too much. Tables of data take up to 8 times the room of their text. */
+function checkParsedSize(bytes: number, { requestBytes, runningBytes }: ServerLimits): void {
+  const max = Math.max(Math.min(requestBytes * 8, runningBytes), requestBytes * 3, MIN_PARSED_BYTES);
+  if (bytes <= max) return;
+  const reason = `The request's JSON has so many small values that they would hold more than ${max} bytes`;
+  throw new Refusal("REQUEST_TOO_LARGE", `${reason} (limits.requestBytes): send them as a file`);
+}
+
+/** Follows the shape of JSON a piece at a time, so that a body is refused before it is parsed or even all there. */
+function shapeCheck(limits: ServerLimits): (piece: Uint8Array) => Uint8Array {
+  const max = limits.jsonDepth;
+  let [depth, index, inString, parsedBytes] = [0, 0, false, 0];
   return (piece) => {
     for (; index < piece.length && depth <= max; index++) {
       const byte = piece[index];
       if (byte === QUOTE) inString = !inString;
       else if (inString) index += Number(byte === BACKSLASH);
-      else if ((byte | CURLY) === OPEN_BRACE) depth++;
+      else if (byte === COMMA) parsedBytes += VALUE_BYTES;
       else if ((byte | CURLY) === CLOSE_BRACE) depth--;
+      else if ((byte | CURLY) === OPEN_BRACE) {
+        depth++;
+        parsedBytes += CONTAINER_BYTES - VALUE_BYTES;
+      }
     }
     // It is 1 if the piece ended in a backslash, whose character is still to come.
     index -= piece.length;
+    checkParsedSize(parsedBytes, limits);
     if (depth <= max) return piece;
     throw new ProtocolError("INVALID_REQUEST", `The request's JSON nests deeper than ${max} (limits.jsonDepth)`);
   };
@@ -36,56 +69,66 @@ function depthCheck(max: number): (piece: Uint8Array) => Uint8Array {
 async function readStream(
   request: Request,
   claimedLength: number,
-  limits: ServerLimits,
+  source: BodySource,
 ): Promise<Uint8Array | undefined> {
+  const { limits, buffers, owner } = source;
+  const { requestBytes } = limits;
   const reader = request.body?.getReader();
-  const checked = depthCheck(limits.jsonDepth);
+  const checked = shapeCheck(limits);
   let bytes: Uint8Array | undefined;
-  let length = 0;
+  let [length, countedLength, isDropped] = [0, 0, false];
+  const transfer: Transfer = { owner, drop: () => ([bytes, isDropped] = [undefined, true]) };
   try {
-    while (!(claimedLength > limits.requestBytes) && length <= limits.requestBytes) {
+    while (!(claimedLength > requestBytes) && length <= requestBytes) {
       const piece = (await reader?.read())?.value;
+      if (isDropped) throw buffers.refusal();
       if (!piece) return bytes?.subarray(0, length);
       checked(piece);
-      if (bytes && length + piece.length > bytes.length) {
+      const needed = length + piece.length;
+      const expected = claimedLength >= needed ? claimedLength : Math.max(Math.min(requestBytes, USUAL_BYTES), needed);
+      if (bytes && needed > bytes.length) {
         const earlier = bytes;
-        bytes = new Uint8Array(length * 2 + piece.length);
+        bytes = new Uint8Array(Math.min(needed * 2, claimedLength >= needed ? claimedLength : Infinity));
         bytes.set(earlier.subarray(0, length));
       }
       bytes?.set(piece, length);
       bytes ??= piece;
-      length += piece.length;
+      length = needed;
+      // A trickle of bytes does not count as moving.
+      if (length - countedLength <= SMALL_BYTES) continue;
+      if (countedLength) buffers.hold(transfer, expected);
+      else await buffers.reserve(transfer, expected);
+      countedLength = length;
     }
-    throw new Refusal(
-      "REQUEST_TOO_LARGE",
-      `The request is larger than ${limits.requestBytes} bytes (limits.requestBytes)`,
-    );
+    throw new Refusal("REQUEST_TOO_LARGE", `The request is larger than ${requestBytes} bytes (limits.requestBytes)`);
   } catch (error) {
-    reader?.cancel().catch(() => {});
+    // Node throws outside any handler if a body is canceled in the tick in which it was read.
+    if (!source.adapter?.discardsBodies) await sleep(0).then(() => void reader?.cancel().catch(() => {}));
     throw error;
+  } finally {
+    buffers.release(transfer);
   }
 }
 
-/** The request's JSON, or `undefined` if it has no body. `trustsContentLength` says that its `Content-Length` is enforced. */
-export async function readJson(
-  request: Request,
-  limits: ServerLimits,
-  trustsContentLength: boolean,
-  isStopping?: () => boolean,
-): Promise<unknown> {
+/** The request's JSON, or `undefined` if it has no body. */
+export async function readBody(request: Request, source: BodySource): Promise<unknown> {
   const { headers } = request;
+  const { limits } = source;
   const length = Number(headers.get("content-length") ?? NaN);
+  // A small body that the HTTP server has measured is read in one step, which is cheaper than a stream.
   // Not `has`, for which Deno copies all the headers.
-  const isSmall = trustsContentLength && length <= Math.min(SMALL_BODY_BYTES, limits.requestBytes) &&
+  const isSmall = source.adapter?.trustsContentLength && length <= Math.min(SMALL_BYTES, limits.requestBytes) &&
     !headers.get("transfer-encoding");
   let bytes: Uint8Array | undefined;
   try {
-    if (isSmall) bytes = depthCheck(limits.jsonDepth)(new Uint8Array(await request.arrayBuffer()));
-    else bytes = await readStream(request, length, limits);
+    if (isSmall) bytes = shapeCheck(limits)(new Uint8Array(await request.arrayBuffer()));
+    else bytes = await readStream(request, length, source);
   } catch (error) {
     if (error instanceof Refusal || error instanceof ProtocolError) throw error;
     // A server that is closing its port cuts the bodies that it has yet to read, which is no fault of the caller's.
-    if (isStopping?.()) throw new Refusal("STOPPING", "The agent stopped before it had read the request: try again");
+    if (source.isStopping()) {
+      throw new Refusal("STOPPING", "The agent stopped before it had read the request: try again");
+    }
     throw new ProtocolError("INVALID_REQUEST", "The request's body broke off, or was read before it reached the agent");
   }
   if (!bytes?.length) return undefined;
@@ -93,10 +136,29 @@ export async function readJson(
   if (type !== null && type !== "application/json" && !/^application\/([\w.-]+\+)?json\s*(;|$)/i.test(type)) {
     throw new Refusal("UNSUPPORTED_MEDIA_TYPE", 'Send the request with "Content-Type: application/json"');
   }
+  let value: unknown;
   try {
-    return parseJson(decoder.decode(bytes));
+    value = parseJson(decoder.decode(bytes));
   } catch (error) {
     const wanted = error instanceof TypeError ? "UTF-8" : "valid JSON";
     throw new ProtocolError("PARSE_ERROR", `The request's body is not ${wanted}`);
   }
+  // Keys and strings were not counted on the way in.
+  if (bytes.length > SMALL_BYTES) checkParsedSize(sizeOf(value), limits);
+  return value;
+}
+
+export function readJson(
+  request: Request,
+  limits: ServerLimits,
+  _: boolean,
+  isStopping: () => boolean,
+): Promise<unknown> {
+  return readBody(request, {
+    limits,
+    buffers: new Buffers(Infinity),
+    owner: undefined,
+    adapter: undefined,
+    isStopping,
+  });
 }

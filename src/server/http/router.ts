@@ -1,7 +1,9 @@
 import { CallcardError } from "../../lib/errors.ts";
+import { isObject } from "../../lib/json.ts";
 import { settlesWithin } from "../../lib/notifier.ts";
+import { sizeOf } from "../../lib/size.ts";
 import { V1 } from "../../protocol/dialects/serving/dialect.ts";
-import type { CallResult } from "../../protocol/dialects/serving/exchange.ts";
+import type { CallResult, Exchange } from "../../protocol/dialects/serving/exchange.ts";
 import { HttpJsonExchange, verbsFor } from "../../protocol/dialects/serving/http_json.ts";
 import { JsonRpcExchange } from "../../protocol/dialects/serving/json_rpc.ts";
 import { ProtocolError } from "../../protocol/errors.ts";
@@ -16,13 +18,17 @@ import type { Scope } from "../tasks/accept_message.ts";
 import type { Stream } from "../tasks/subscription.ts";
 import { AdapterContext, adapterContextOf } from "./adapter_context.ts";
 import { cardsOf } from "./card.ts";
-import { eventStream } from "./event_stream.ts";
-import { readJson } from "./request_body.ts";
+import { type EventFormat, eventStream, replyBody } from "./reply_body.ts";
+import { readBody } from "./request_body.ts";
 import { recorded, requestSpan } from "./request_span.ts";
 
 const CARD_PATH = /\/\.well-known\/agent(-card)?\.json$/;
+/** Copilot Studio posts JSON-RPC to the address that it was given, and Microsoft's guide gives it one of these. */
+const MESSAGE_PATH = /^(\/v1)?\/message:(send|stream)$/;
 const HEALTH_MS = 3000;
 const ADMIN_OPERATIONS = new Set<Call["op"]>(["listTasks", "getTask", "subscribe", "cancel"]);
+/** Their replies can be refused with nothing lost. */
+const READS = new Set<Call["op"]>(["listTasks", "getTask", "subscribe"]);
 const NO_ADAPTER = /* @__PURE__ */ new AdapterContext();
 const STREAM_HEADERS = {
   "content-type": "text/event-stream",
@@ -38,10 +44,12 @@ export type Dispatch = (call: TaskCall, scope: Scope) => Promise<CallResult | St
 export function routerOf(
   server: ServerContext,
   dispatch: Dispatch,
-  isStopping: () => boolean = () => false,
+  service: { readonly isStopping: boolean; readonly isBusy: boolean } = { isStopping: false, isBusy: false },
 ): (request: Request, context?: RequestContext) => Promise<Response> {
   const access = new Access(server.options, server.profile.url);
   const cards = cardsOf(server, access);
+  const { limits, buffers } = server;
+  const isStopping = (): boolean => service.isStopping;
 
   /** Anyone may ask, so it gives no reason beyond its status. It asks the store for a task that does not exist. */
   async function health(runtime: RequestContext | undefined): Promise<Response> {
@@ -62,7 +70,7 @@ export function routerOf(
     const { path, query } = locate(url, server.basePath);
     const version = request.headers.get("a2a-version") ?? (query && new URLSearchParams(query).get("A2A-Version"));
     const isRpc = path === "/";
-    const exchange = isRpc ? new JsonRpcExchange(version) : new HttpJsonExchange(method, path, query, version);
+    let exchange: Exchange = isRpc ? new JsonRpcExchange(version) : new HttpJsonExchange(method, path, query, version);
     const headers: HeaderMap = { "content-type": "application/json" };
     const agentUrl = (): string =>
       server.fixedUrl() ?? access.addressOf(request) + (server.basePath || adapter.mountPath);
@@ -71,11 +79,15 @@ export function routerOf(
       const isCard = !isRpc && CARD_PATH.exec(path)?.index === 0;
       if (isCard && /^(GET|HEAD|OPTIONS)$/.test(method)) return await cards.respond(request, agentUrl());
       if (path === "/health" && /^(GET|HEAD)$/.test(method)) return await health(runtime);
+      // AgentCore asks here, and stops a session that has been idle unless it is told of work in the background.
+      if (path === "/ping" && method === "GET") {
+        return Response.json({ status: service.isBusy ? "HealthyBusy" : "Healthy" });
+      }
       const metadata = !isRpc && access.metadata(request, agentUrl);
       if (metadata) return metadata;
       const cors = access.corsHeaders(request);
       if (cors) Object.assign(headers, cors);
-      const verbs = isRpc ? ["POST"] : isCard ? ["GET", "HEAD"] : verbsFor(path);
+      const verbs = isRpc || MESSAGE_PATH.test(path) ? ["POST"] : isCard ? ["GET", "HEAD"] : verbsFor(path);
       if (!verbs.length) throw noRoute(path);
       if (method === "OPTIONS") return preflight(request, cors, verbs.join(", "));
       if (!verbs.includes(method)) {
@@ -85,7 +97,10 @@ export function routerOf(
       }
 
       const caller = server.options.auth && await access.callerOf(request, adapter.req);
-      const call = exchange.read(await readJson(request, server.limits, adapter.trustsContentLength, isStopping));
+      const owner = caller?.id;
+      const body = await readBody(request, { limits, buffers, owner, adapter, isStopping });
+      if (!isRpc && isObject(body) && body.jsonrpc && MESSAGE_PATH.test(path)) exchange = new JsonRpcExchange(version);
+      const call = exchange.read(body);
       const extensions = extensionsOf(server, request, call);
       if (extensions?.length) headers[exchange.extensionsHeader] = extensions.join(", ");
       const isAdmin = caller && ADMIN_OPERATIONS.has(call.op) && await server.options.admin?.(caller) === true;
@@ -94,14 +109,13 @@ export function routerOf(
       const scope = { caller, isAdmin, extensions, traits: exchange.traits, runtime, trace: span?.headers, baggage };
       const pending = call.op === "extendedCard" ? cards.extended(agentUrl()) : dispatch(call, scope);
       const result = await (span ? recorded(span, pending) : pending);
-      if (result.type !== "stream") return new Reply(exchange.result(result), { headers });
-      const write = (events: TaskEvent[]): string => events.map((each) => `data: ${exchange.event(each)}\n\n`).join("");
-      const body = eventStream(result.subscription, {
-        opening: (updates) => write([result.first, ...updates]),
-        updates: (updates) => write(updates) || ": keep-alive\n\n",
-        error: (error) => `event: error\ndata: ${exchange.error(shownError(error, server.report)).body}\n\n`,
-      });
-      return new Reply(body, { headers: { ...headers, ...STREAM_HEADERS } });
+      if (READS.has(call.op) && !buffers.hasRoom(owner, sizeOf(result.type === "stream" ? result.first : result))) {
+        if (result.type === "stream") result.subscription?.close();
+        throw buffers.refusal();
+      }
+      if (result.type !== "stream") return new Reply(replyBody(buffers, owner, exchange.result(result)), { headers });
+      const events = eventStream(buffers, owner, result, eventFormatOf(exchange, server));
+      return new Reply(events, { headers: { ...headers, ...STREAM_HEADERS } });
     } catch (error) {
       const shown = shownError(error, server.report);
       if (shown.code === "UNAUTHENTICATED") headers["www-authenticate"] = access.challengeFor(request, agentUrl);
@@ -109,6 +123,15 @@ export function routerOf(
       const { status, body } = exchange.error(shown);
       return new Response(body, { status, headers });
     }
+  };
+}
+
+function eventFormatOf(exchange: Exchange, { report }: ServerContext): EventFormat {
+  const write = (events: TaskEvent[]): string => events.map((each) => `data: ${exchange.event(each)}\n\n`).join("");
+  return {
+    opening: (first, updates) => write([first, ...updates]),
+    updates: (updates) => write(updates) || ": keep-alive\n\n",
+    error: (error) => `event: error\ndata: ${exchange.error(shownError(error, report)).body}\n\n`,
   };
 }
 

@@ -38,10 +38,13 @@ export class Runner {
   readonly #dueWork: DueWork;
   readonly #runSkill: RunSkill;
   readonly #slots = new Set<Slot>();
+  readonly #neighbours: Set<Runner>;
   readonly #notifier = new Notifier();
   #bytes = 0;
 
-  constructor(server: ServerContext, dueWork: DueWork) {
+  /** `neighbours` holds the runners that share `limits.runningBytes`, each for as long as it has a slot. */
+  constructor(server: ServerContext, dueWork: DueWork, neighbours: Set<Runner> = new Set()) {
+    this.#neighbours = neighbours;
     this.#server = server;
     this.#dueWork = dueWork;
     this.#runSkill = skillRunner(server);
@@ -60,12 +63,13 @@ export class Runner {
   reserve(owner: string, bytes: number): Slot | Refusal {
     if (this.isStopping) return new Refusal("STOPPING", "The agent is stopping and takes no new work: try again");
     if (this.#limitPassedBy(owner, bytes)) {
-      this.#freeLost();
+      for (const runner of this.#neighbours) runner.#freeLost();
       const limit = this.#limitPassedBy(owner, bytes);
       if (limit) return new Refusal("BUSY", `${limit}: try again`);
     }
     const slot: Slot = { owner, bytes, turn: undefined, endedAt: undefined };
     this.#slots.add(slot);
+    this.#neighbours.add(this);
     this.#bytes += bytes;
     return slot;
   }
@@ -73,6 +77,7 @@ export class Runner {
   /** Does nothing if the slot is already free. */
   free(slot: Slot): void {
     if (this.#slots.delete(slot)) this.#bytes -= slot.bytes;
+    if (!this.#slots.size) this.#neighbours.delete(this);
     this.#notifier.notify();
   }
 
@@ -151,8 +156,9 @@ export class Runner {
     let own = 0;
     if (owner && size >= runningTasksPerCaller) { for (const slot of this.#slots) if (slot.owner === owner) own++; }
     if (own >= runningTasksPerCaller) return `You have ${own} tasks running (limits.runningTasksPerCaller)`;
+    for (const runner of this.#neighbours) bytes += runner.#bytes;
     // A task that is larger than the whole limit may run alone, since trying again would never help it.
-    if (size > 0 && this.#bytes + bytes > runningBytes) {
+    if (this.#neighbours.size > 0 && bytes > runningBytes) {
       return `The agent's running tasks would hold more than ${runningBytes} bytes (limits.runningBytes)`;
     }
   }

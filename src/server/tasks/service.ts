@@ -39,19 +39,23 @@ export class TaskService {
   readonly #recovery: Recovery;
   readonly #subscriptions: Subscriptions;
 
-  /** `newId` makes the ids of tasks and conversations. */
-  constructor(server: ServerContext, newId: () => string = timeOrderedId) {
+  /** `newId` makes the ids of tasks and conversations. Services that run in the same memory share `runners`. */
+  constructor(server: ServerContext, newId: () => string = timeOrderedId, runners?: Set<Runner>) {
     this.#server = server;
     this.#webhooks = new Webhooks(server.options.push, server.limits.webhooks);
     this.#acceptor = new MessageAcceptor(server, this.#webhooks, newId);
     this.#dueWork = new DueWork(server, this.#webhooks);
-    this.#runner = new Runner(server, this.#dueWork);
+    this.#runner = new Runner(server, this.#dueWork, runners);
     this.#recovery = new Recovery(server, this.#runner, this.#dueWork);
     this.#subscriptions = new Subscriptions(server, this.#recovery);
   }
 
   get isStopping(): boolean {
     return this.#runner.isStopping;
+  }
+
+  get isBusy(): boolean {
+    return this.#runner.turns.length > 0;
   }
 
   /** Rejects with `ProtocolError` for what the caller did wrong. */

@@ -1,8 +1,10 @@
 import { Notifier } from "../../lib/notifier.ts";
+import { sizeOf } from "../../lib/size.ts";
 import { catchUpToLatest } from "../../protocol/catch_up.ts";
 import type { SendResult, TaskUpdate } from "../../protocol/event.ts";
 import { isSettled, isTerminal, isWaiting, type Task } from "../../protocol/task.ts";
 import type { TaskRecord } from "../../stores/store.ts";
+import type { Buffers, Transfer } from "../buffers.ts";
 import type { ServerContext } from "../context.ts";
 import type { RequestContext } from "../options.ts";
 import { visibleTask } from "../records/steps.ts";
@@ -60,7 +62,8 @@ export class Subscriptions {
     // A feed that has not heard of this version may have lost a notification.
     const mayHaveMissed = feed.readers.size ? feed.version < record.version : !isNew;
     const load: LoadTask = (known) => this.#recovery.load(id, runtime, known);
-    const subscription = new Subscription(feed, record, load, untilTerminal ? isTerminal : isSettled, callerId);
+    const isLast = untilTerminal ? isTerminal : isSettled;
+    const subscription = new Subscription(feed, record, { load, isLast, callerId, buffers: this.#server.buffers });
     this.#feeds.set(id, feed);
     if (this.#failure) subscription.fail(this.#failure);
     if (mayHaveMissed) await feed.read(load);
@@ -85,40 +88,57 @@ export class Subscriptions {
   }
 }
 
-/** One reader's place in a task's feed. */
-export class Subscription implements FeedReader {
+interface ReaderOptions {
+  load: LoadTask;
+  /** Whether an update to this state is the last that the reader gets. */
+  isLast: typeof isSettled;
+  callerId: string | undefined;
+  buffers: Buffers;
+}
+
+/** All that a subscription keeps of its task. */
+interface ReaderPlace {
+  readonly feed: Feed;
+  /** The task as far as it has been handed out. */
+  seen: Task;
+  /** The updates from there to `version`. Without them, the reader is given the difference. */
+  queue: TaskUpdate[] | undefined;
+  version: number;
+  /** The size of the queue's updates, but for those that are about to be handed out. */
+  queuedBytes: number;
+}
+
+/** One reader's place in a task's feed. What it keeps for a reader that is behind counts in the server's buffers. */
+export class Subscription implements FeedReader, Transfer {
   /** The last update has been handed out. */
   ended = false;
   readonly callerId: string | undefined;
-  readonly #feed: Feed;
-  readonly #load: LoadTask;
-  readonly #isLast: typeof isSettled;
+  readonly owner: string | undefined;
+  readonly #options: ReaderOptions;
   readonly #notifier = new Notifier();
-  /** The task as far as it has been handed out. */
-  #seen: Task;
-  /** The updates from there to `#version`. Without them, the reader is given the difference. */
-  #queue: TaskUpdate[] | undefined = [];
-  #version: number;
+  /** Gone once the subscription is closed or dropped. */
+  #place: ReaderPlace | undefined;
+  #isAwaited = false;
   #failure: unknown;
 
-  constructor(feed: Feed, record: TaskRecord, load: LoadTask, isLast: typeof isSettled, callerId: string | undefined) {
-    this.#feed = feed;
-    this.#load = load;
-    this.#isLast = isLast;
-    this.callerId = callerId;
-    this.#seen = visibleTask(record.task);
-    this.#version = record.version;
+  constructor(feed: Feed, record: TaskRecord, options: ReaderOptions) {
+    this.#options = options;
+    this.callerId = this.owner = options.callerId;
+    this.#place = { feed, seen: visibleTask(record.task), queue: [], version: record.version, queuedBytes: 0 };
     feed.readers.add(this);
     this.receive();
   }
 
   /** Hands out the updates that have arrived, without waiting. */
   take(): TaskUpdate[] {
-    if (this.#version > this.#feed.version) return [];
-    const updates = this.#queue ?? differenceOf(this.#seen, this.#feed.task);
-    this.#queue = [];
-    this.#seen = this.#feed.task;
-    const last = updates.findIndex((update) => update.type === "status" && this.#isLast(update.status.state));
+    const place = this.#place;
+    if (!place || place.version > place.feed.version) return [];
+    const updates = place.queue ?? differenceOf(place.seen, place.feed.task);
+    place.queue = [];
+    place.queuedBytes = 0;
+    place.seen = place.feed.task;
+    this.#options.buffers.release(this);
+    const last = updates.findIndex((update) => update.type === "status" && this.#options.isLast(update.status.state));
     if (last < 0) return updates;
     this.close();
     return updates.slice(0, last + 1);
@@ -131,21 +151,32 @@ export class Subscription implements FeedReader {
       const updates = this.take();
       if (updates.length) return updates;
       const now = Date.now();
-      const { readAt } = this.#feed;
-      if (now >= readAt) await this.#feed.read(this.#load);
-      else if (this.#failure) throw this.#failure;
+      const feed = this.#place?.feed;
+      if (feed && now >= feed.readAt) await feed.read(this.#options.load);
+      else if (!feed || this.#failure) throw this.#failure;
       else if (now >= quietUntil) break;
-      else await this.#notifier.wait(Math.min(readAt, quietUntil) - now);
+      else {
+        this.#isAwaited = true;
+        await this.#notifier.wait(Math.min(feed.readAt, quietUntil) - now);
+        this.#isAwaited = false;
+      }
     }
     return [];
   }
 
   receive(updates?: readonly TaskUpdate[]): void {
-    const { version } = this.#feed;
-    if (version > this.#version) {
-      if (!updates || !this.#queue || this.#queue.length > MAX_BACKLOG) this.#queue = undefined;
-      else for (const update of updates) this.#queue.push(update);
-      this.#version = version;
+    const place = this.#place;
+    if (place && place.feed.version > place.version) {
+      const { feed, queue } = place;
+      place.version = feed.version;
+      if (!updates || !queue || queue.length > MAX_BACKLOG) place.queue = undefined;
+      else for (const update of updates) queue.push(update);
+      if (!this.#isAwaited) {
+        place.queuedBytes = place.queue ? place.queuedBytes + sizeOf(updates) : 0;
+        // A running task is counted among those. After that its readers may be all that keeps it, and they share it.
+        const bytes = Math.max(place.queuedBytes, isSettled(feed.task.status.state) ? sizeOf(feed.task) : 0);
+        this.#options.buffers.hold(this, Math.ceil(bytes / feed.readers.size));
+      }
     }
     this.#notifier.notify();
   }
@@ -156,11 +187,25 @@ export class Subscription implements FeedReader {
     this.#notifier.notify();
   }
 
+  /** Makes `next` throw at once. The task goes on, and the reader can subscribe again. */
+  drop(): void {
+    const reason = "The stream's reader fell too far behind (limits.bufferBytes)";
+    this.fail(new Refusal("STOPPED", `${reason}: get the task, or subscribe to it again`));
+    this.#leave();
+  }
+
   close(): void {
     this.ended = true;
-    this.#feed.readers.delete(this);
-    if (!this.#feed.readers.size) this.#feed.close();
+    this.#leave();
     this.#notifier.notify();
+  }
+
+  #leave(): void {
+    const feed = this.#place?.feed;
+    this.#place = undefined;
+    this.#options.buffers.release(this);
+    feed?.readers.delete(this);
+    if (!feed?.readers.size) feed?.close();
   }
 }
 

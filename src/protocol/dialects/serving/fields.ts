@@ -2,7 +2,7 @@
 import { isObject, type JsonObject } from "../../../lib/json.ts";
 import { ProtocolError } from "../../errors.ts";
 
-const MAX_ID_LENGTH = 256;
+export const MAX_ID_LENGTH = 256;
 
 export function invalid(name: string, rule: string): ProtocolError {
   return new ProtocolError("INVALID_PARAMS", `Invalid params: "${name}" must be ${rule}`);

@@ -8,7 +8,7 @@ import { V1_METHODS } from "../v1.ts";
 import { dialectOf, needsVersionHeader, TOOLNEXUS, V1, writeResult } from "./dialect.ts";
 import type { CallResult, DialectTraits, Exchange } from "./exchange.ts";
 import { failureOf } from "./failure.ts";
-import { optionalStruct } from "./fields.ts";
+import { MAX_ID_LENGTH, optionalStruct } from "./fields.ts";
 import { v03Call, v1Call } from "./params.ts";
 
 /** The methods of A2A 0.1 that later versions renamed. */
@@ -47,6 +47,10 @@ export class JsonRpcExchange implements Exchange {
     const { id = null, method } = body;
     if (id !== null && typeof id !== "string" && typeof id !== "number") {
       throw invalidRequest('"id" must be a string or a number');
+    }
+    // It is repeated in every event of a stream.
+    if (String(id).length > MAX_ID_LENGTH) {
+      throw invalidRequest(`"id" must be at most ${MAX_ID_LENGTH} characters long`);
     }
     this.#id = id;
     if (body.jsonrpc !== "2.0") throw invalidRequest('"jsonrpc" must be "2.0"');
