@@ -5,8 +5,9 @@
  */
 import { DurableStore, type DurableStoreOptions, namespaceOf, retentionOf } from "../stores/durable.ts";
 import type { Store } from "../stores/store.ts";
-import { postgresClient, schemaOf } from "./postgres/client.ts";
+import { postgresClient } from "./postgres/client.ts";
 import { postgresTables } from "./postgres/tables.ts";
+import { readUrl } from "./postgres/url.ts";
 
 /**
  * A task store in the PostgreSQL database at `url`. It connects and creates its tables on first use, and reconnects by
@@ -24,5 +25,6 @@ import { postgresTables } from "./postgres/tables.ts";
 export function postgresStore(url: string, options: DurableStoreOptions = {}): Store {
   const retentionMs = retentionOf(options);
   const namespace = namespaceOf(options);
-  return new DurableStore(postgresTables(postgresClient(url), { schema: schemaOf(url), namespace }), retentionMs);
+  const { schema } = readUrl(url);
+  return new DurableStore(postgresTables(postgresClient(url), { schema, namespace }), retentionMs);
 }

@@ -11,8 +11,10 @@ import { ownCredential } from "./login/credentials.ts";
 import { findProvider, type FoundProvider, loginFailed } from "./login/discovery.ts";
 import { signInWithBrowser, signInWithDevice } from "./login/flows.ts";
 import { type Login, loginKey, readLogins, updateLogin } from "./login/login_file.ts";
-import { askProvider } from "./login/provider.ts";
+import { askProvider, isEntra } from "./login/provider.ts";
 import { oneLine } from "./terminal.ts";
+
+const OPENID_SCOPES = ["openid", "profile", "email", "offline_access"];
 
 /** The origins that the config lets have the agent's credentials. */
 function originsOf({ card, url, allowOrigins = [] }: Agent, env: Env): string[] {
@@ -34,8 +36,14 @@ function requestFields(
   const offered = (name: string): string[] => server.scopes_supported?.includes(name) ? [name] : [];
   const usual = new Set([...scopes.length ? scopes : offered("openid"), ...offered("offline_access")]);
   if (!fields.scope && usual.size) fields.scope = [...usual].join(" ");
-  // Auth0 names the API with `audience`, and Entra and Google with a scope that is a URL. Entra refuses a second name.
-  const namesApi = fields.resource || fields.audience || fields.scope?.includes("://");
+  // Entra's first endpoints still take a `resource`. Its v2 ones refuse any but the scope's own.
+  const goesByScope = isEntra(server) && server.token_endpoint!.includes("/v2.0/");
+  if (goesByScope && !fields.scope?.split(" ").some((name) => !OPENID_SCOPES.includes(name))) {
+    const fix = `add "scope": "api://…/.default offline_access" to its "oauth", with the agent's own id`;
+    throw loginFailed(`the agent names no scope, so Entra would give it your token for Microsoft Graph; ${fix}`);
+  }
+  // Auth0 names the API with `audience`, and Google with a scope that is a URL.
+  const namesApi = goesByScope || fields.resource || fields.audience || fields.scope?.includes("://");
   if (!namesApi) fields.resource = resource ?? loginKey(agent, env);
   return fields;
 }

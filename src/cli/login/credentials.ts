@@ -5,6 +5,7 @@ import type { Env } from "../../config/env.ts";
 import { CallcardError, messageOf } from "../../lib/errors.ts";
 import { isObject, type JsonObject, listOf, textOf, textsOf } from "../../lib/json.ts";
 import { quote } from "../../lib/quote.ts";
+import { sharedWork } from "../../lib/shared_work.ts";
 import type { AgentCard } from "../../protocol/card.ts";
 import { fieldsOf } from "../../protocol/dialects/calling/read_card.ts";
 import type { Cli } from "../context.ts";
@@ -81,8 +82,7 @@ async function renew(cli: Cli, key: string, stale: Login): Promise<Login | undef
 
 /** `commandFor` gives the command line that logs in to an entry. */
 export function loginCredentials(cli: Cli, env: Env, commandFor: (id?: string) => string): Credentials {
-  /** The renewals under way in this process, by login. */
-  const renewals = new Map<string, Promise<Login | undefined>>();
+  const share = sharedWork<Login | undefined>();
   let hasWarned = false;
 
   /** A damaged file stops only the agents that need it. */
@@ -103,8 +103,7 @@ export function loginCredentials(cli: Cli, env: Env, commandFor: (id?: string) =
     if (!isRefused && isBefore(login.renewAt)) return login;
     const stillWorks = !isRefused && isBefore(login.expiresAt);
     if (!login.refreshToken) return stillWorks ? login : undefined;
-    const renewal = renewals.get(key) ?? renew(cli, key, login).finally(() => renewals.delete(key));
-    renewals.set(key, renewal);
+    const renewal = share(() => renew(cli, key, login), undefined, key);
     const renewed = await renewal.catch((error) => stillWorks ? login : Promise.reject(error));
     return renewed && isBefore(renewed.expiresAt) ? renewed : undefined;
   }
@@ -122,8 +121,11 @@ export function loginCredentials(cli: Cli, env: Env, commandFor: (id?: string) =
     const key = loginKey(agent, env);
     const saved = savedLogin(key, isNeeded);
     if (!saved) return isNeeded ? required("you are not logged in to it") : undefined;
-    const login = await usable(key, saved, refused?.headers.authorization)
-      .catch((error) => mayGoWithout ? undefined : Promise.reject(error));
+    const login = await usable(key, saved, refused?.headers.authorization).catch((error) => {
+      if (mayGoWithout) return undefined;
+      if (error.code !== "OAUTH_FAILED" || error.retryable) throw error;
+      throw new CallcardError(error.code, `${error.message}; if that goes on, run: ${commandFor(id)}`, error);
+    });
     if (!login) return required("your login has expired");
     const { origin } = new URL(request.url);
     if (!login.origins.includes(origin)) return required(`your login was not made for ${quote(origin)}`);

@@ -7,12 +7,12 @@ import type { RemoteOptions } from "../../client/options.ts";
 import type { Agent } from "../../config/agent.ts";
 import { isPrivate } from "../../http/host.ts";
 import { secureUrl } from "../../http/url.ts";
-import { CallcardError, messageOf } from "../../lib/errors.ts";
+import { CallcardError, type ErrorDetails, messageOf } from "../../lib/errors.ts";
 import { type JsonObject, textOf, textsOf } from "../../lib/json.ts";
 import { quote } from "../../lib/quote.ts";
 import type { AgentCard } from "../../protocol/card.ts";
 import { challengeParameter, type SignInScheme, signInSchemes } from "./credentials.ts";
-import { askProvider, REQUEST_MS } from "./provider.ts";
+import { askProvider, isEntra, REQUEST_MS } from "./provider.ts";
 
 const OAUTH_METADATA = "/.well-known/oauth-authorization-server";
 const OPENID_METADATA = "/.well-known/openid-configuration";
@@ -46,8 +46,8 @@ interface Search extends Encounter {
   misses: string[];
 }
 
-export function loginFailed(why: string, cause?: unknown): CallcardError {
-  return new CallcardError("LOGIN_FAILED", `Cannot log in: ${why}`, { cause });
+export function loginFailed(why: string, details?: ErrorDetails): CallcardError {
+  return new CallcardError("LOGIN_FAILED", `Cannot log in: ${why}`, details);
 }
 
 /** Loads the card and reads a task that cannot exist, to be given the agent's 401. */
@@ -122,7 +122,8 @@ async function serverOf(search: Search, issuer: string): Promise<oauth.Authoriza
   const path = withoutSlash(pathname);
   for (const address of [origin + path + OPENID_METADATA, origin + OAUTH_METADATA + path]) {
     const server = await serverAt(search, address);
-    if (server && withoutSlash(server.issuer) === withoutSlash(issuer)) return server;
+    // Entra names a tenant by its id, or as "{tenantid}", when it was asked by its domain or as "organizations".
+    if (server && (withoutSlash(server.issuer) === withoutSlash(issuer) || isEntra(server))) return server;
     if (server) search.misses.push(`${quote(address)} (it is for another issuer)`);
   }
   return undefined;

@@ -15,7 +15,7 @@ import type { Cli } from "../context.ts";
 import { oneLine } from "../terminal.ts";
 import { type FoundProvider, loginFailed } from "./discovery.ts";
 import type { LoginClient } from "./login_file.ts";
-import { askProvider, grant } from "./provider.ts";
+import { askProvider, grant, isEntra } from "./provider.ts";
 
 const CALLBACK_PATH = "/callback";
 const OPENERS: Record<string, string[]> = { darwin: ["open"], win32: ["rundll32", "url.dll,FileProtocolHandler"] };
@@ -23,6 +23,8 @@ const DEVICE_GRANT = "urn:ietf:params:oauth:grant-type:device_code";
 const SIGN_IN_MS = 10 * 60_000;
 /** The default wait between polls, and what each `slow_down` adds to it (RFC 8628 §3.5). */
 const POLL_SECONDS = 5;
+/** As far as lost polls slow the next ones down. */
+const MAX_POLL_SECONDS = 30;
 
 /** One sign-in. */
 export interface SignIn {
@@ -55,7 +57,8 @@ async function step<T>({ provider, signal }: SignIn, what: string, work: () => P
   } catch (error) {
     signal.throwIfAborted();
     const why = `${quote(provider.server.issuer)} did not ${what} (${messageOf(error)})${fix}`;
-    throw loginFailed(why, (error as Error).cause);
+    const { cause, retryable } = error as CallcardError;
+    throw loginFailed(why, { cause, retryable });
   }
 }
 
@@ -127,8 +130,8 @@ export async function signInWithBrowser(signIn: SignIn, port: number): Promise<L
   const client = await clientFor(signIn, "authorization_code", [redirect_uri]);
   const page = new URL(server.authorization_endpoint);
   const query = {
-    // OpenID Connect gives a refresh token only with this.
-    ...(fields.scope?.split(" ").includes("offline_access") && { prompt: "consent" }),
+    // OpenID Connect gives a refresh token only with this. Entra needs none, and would set an admin's consent aside.
+    ...(fields.scope?.split(" ").includes("offline_access") && !isEntra(server) && { prompt: "consent" }),
     ...fields,
     response_type: "code",
     client_id: client.clientId,
@@ -141,8 +144,9 @@ export async function signInWithBrowser(signIn: SignIn, port: number): Promise<L
   offerPage(cli, page);
 
   const [returned] = await withTimeout({ ms: SIGN_IN_MS, signal, timedOut: tookTooLong }, () => back);
-  // Without metadata, only the issuer's origin is known.
-  if (isUndescribed && secureUrl(returned.get("iss"))?.origin === server.issuer) returned.delete("iss");
+  // Without metadata, or with Entra's for any tenant, only the issuer's origin is known.
+  const isInexact = isUndescribed || server.issuer.includes("{tenantid}");
+  if (isInexact && secureUrl(returned.get("iss"))?.origin === new URL(server.issuer).origin) returned.delete("iss");
   return await redeem(signIn, client, () => {
     const said = textsOf([returned.get("error"), returned.get("error_description")]).join(": ");
     if (said) throw new Error(`it answered ${quote(said)}`);
@@ -164,16 +168,23 @@ export async function signInWithDevice(signIn: SignIn): Promise<LoginClient & To
 
   const endsAt = Date.now() + (Number(device.expires_in) * 1000 || SIGN_IN_MS);
   let seconds = Math.max(Number(device.interval) || POLL_SECONDS, 1);
+  let lost: unknown;
   while (Date.now() < endsAt) {
     await sleep(seconds * 1000, signal);
     try {
       return await redeem(signIn, client, () => ({ grant_type: DEVICE_GRANT, device_code }));
     } catch (error) {
-      const { cause } = error as Error;
+      const { cause, retryable } = error as CallcardError;
+      lost = undefined;
       if (cause === "expired_token") break;
+      if (cause === "authorization_pending") continue;
       if (cause === "slow_down") seconds += POLL_SECONDS;
-      else if (cause !== "authorization_pending") throw error;
+      else if (!retryable) throw error;
+      else {
+        lost = error;
+        seconds = Math.max(seconds, Math.min(seconds * 2, MAX_POLL_SECONDS));
+      }
     }
   }
-  throw tookTooLong();
+  throw lost ?? tookTooLong();
 }

@@ -22,13 +22,21 @@ interface ProviderRequest {
   signal?: AbortSignal;
 }
 
+/**
+ * Whether the provider is Microsoft Entra, by the path of its v2 endpoints, which is the same in every cloud and under a
+ * company's own domain, or by a field of its metadata.
+ */
+export function isEntra({ token_endpoint, cloud_instance_name }: oauth.AuthorizationServer): boolean {
+  return !!cloud_instance_name || /\/oauth2\/v2\.0\/token(\?|$)/.test(token_endpoint ?? "");
+}
+
 /** `cause` is the provider's own code, such as `invalid_grant`. */
 function refused(why: string, details?: ErrorDetails, cause?: string): CallcardError {
   return new CallcardError("OAUTH_FAILED", why, { ...details, cause });
 }
 
 function inTime<T>(signal: AbortSignal | undefined, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
-  const timedOut = (): Error => refused(`it took more than ${REQUEST_MS}ms`);
+  const timedOut = (): Error => refused(`it took more than ${REQUEST_MS}ms`, { retryable: true });
   return withTimeout({ ms: REQUEST_MS, signal, timedOut }, ({ signal }) => work(signal));
 }
 
@@ -82,10 +90,9 @@ export async function refreshed(login: Login, refreshToken: string): Promise<Log
     });
     return { ...login, ...tokens, renewAt, expiresAt, refreshToken: tokens.refreshToken ?? refreshToken };
   } catch (error) {
-    const { status, cause, message } = error as CallcardError;
-    // A 403 with no OAuth error in it may come from a proxy or a firewall, and says nothing about the login.
-    const hasEnded = status === 400 || status === 401 || (status === 403 && cause !== undefined);
-    if (hasEnded) return { ...login, refreshToken: undefined, renewAt: 0, expiresAt: 0 };
-    throw refused(`${quote(login.issuer)} did not renew the login (${message})`, { status });
+    const { status, retryable, cause, message } = error as CallcardError;
+    // Any other refusal may come from a proxy, or be about the client, and pass (RFC 6749 §5.2).
+    if (cause === "invalid_grant") return { ...login, refreshToken: undefined, renewAt: 0, expiresAt: 0 };
+    throw refused(`${quote(login.issuer)} did not renew the login (${message})`, { status, retryable });
   }
 }
