@@ -21,30 +21,33 @@ export function sharedWork<T>(): SharedWork<T> {
   const attempts = new Map<string, Attempt<T>>();
 
   return async (work, signal, key = "") => {
-    for (let other, silentPolls = 0; (other = attempts.get(key)) && silentPolls < MAX_SILENT_POLLS;) {
-      const { beats } = other;
+    let attempt: Attempt<T> = { beats: 0 };
+    for (let silentPolls = 0; attempts.has(key) && silentPolls < MAX_SILENT_POLLS;) {
+      attempt = attempts.get(key)!;
+      const { beats } = attempt;
       await sleep(POLL_MS, signal);
-      if (other.outcome) return other.outcome();
-      silentPolls = other === attempts.get(key) && other.beats === beats ? silentPolls + 1 : 0;
+      if (attempt.outcome) return attempt.outcome();
+      silentPolls = attempt.beats === beats ? silentPolls + 1 : 0;
     }
-    const own: Attempt<T> = { beats: 0 };
-    const pulse = setInterval(() => own.beats++, BEAT_MS);
-    attempts.set(key, own);
+    // A waiter that takes over goes on with the same attempt, which the others are watching.
+    attempt.beats++;
+    const pulse = setInterval(() => attempt.beats++, BEAT_MS);
+    attempts.set(key, attempt);
     try {
       const value = await withTimeout({ signal }, work);
-      own.outcome = () => value;
+      attempt.outcome = () => value;
       return value;
     } catch (error) {
       // One caller's deadline is no reason for the others to fail.
       if (!signal?.aborted) {
-        own.outcome = () => {
+        attempt.outcome = () => {
           throw error;
         };
       }
       throw error;
     } finally {
       clearInterval(pulse);
-      if (attempts.get(key) === own) attempts.delete(key);
+      if (attempts.get(key) === attempt) attempts.delete(key);
     }
   };
 }

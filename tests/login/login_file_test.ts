@@ -16,7 +16,8 @@ async function setUp(contentOf, guardsCard?: 401 | 403) {
     if (request.method === "GET" && (isLetIn || !guardsCard)) {
       return Response.json(v1Card({ name, securitySchemes }, { url: `${origin}/${name}` }));
     }
-    if (name === "token") return new Response(null, { status: Number(search.slice(1) || 503) });
+    const [status, error] = search.slice(1).split("&");
+    if (name === "token") return Response.json({ error }, { status: Number(status || 503) });
     return isLetIn
       ? Response.json({ jsonrpc: "2.0", id: 1, result: done() })
       : new Response(null, { status: guardsCard || 401 });
@@ -81,11 +82,14 @@ Deno.test("the error for a guarded card ends in the command to log in", async ()
   }
 });
 
-Deno.test("a firewall's 403 does not end a login", async () => {
+Deno.test("only invalid_grant ends a login", async () => {
   const expired = { refreshToken: "r", renewAt: 1, expiresAt: 1 };
-  await using user = await setUp((file, url) => file({ ...expired, tokenUrl: `${url}/token?403` }));
-  assertFails(await user.call("desk"), 1, "did not renew the login (it answered HTTP 403)");
-  assert(await user.isUntouched());
+  await Promise.all(["403", "400", "401&invalid_client", "400&invalid_grant"].map(async (refusal) => {
+    await using user = await setUp((file, url) => file({ ...expired, tokenUrl: `${url}/token?${refusal}` }));
+    const ends = refusal.endsWith("invalid_grant");
+    assertFails(await user.call("desk"), 1, ends ? "your login has expired" : "did not renew the login", "login desk");
+    assertEquals(await user.isUntouched(), !ends);
+  }));
 });
 
 Deno.test("the command to log in keeps --env-file, and logout names a card that is no URL", async () => {

@@ -1,8 +1,9 @@
 // PostgreSQL as hosts hand it out: with their own parameters in the URL, and behind a pooler.
-import { assertEquals, assertStringIncludes, assertThrows } from "@std/assert";
+import { assertEquals, assertRejects, assertStringIncludes, assertThrows } from "@std/assert";
 import { existsSync } from "node:fs";
 import { postgresStore } from "../../src/adapters/postgres.ts";
 import { postgresClient } from "../../src/adapters/postgres/client.ts";
+import { selfSigned } from "../runtimes/certificate.ts";
 import { eventually, postgresTest } from "./databases.ts";
 import { freePort, runSql, serverUser } from "./postgres_cluster.ts";
 import { advance, chunk, hearing, record, status } from "./records.ts";
@@ -10,7 +11,7 @@ import { advance, chunk, hearing, record, status } from "./records.ts";
 const PGBOUNCER = "/usr/sbin/pgbouncer";
 
 /** Debian's PgBouncer in front of the database, on loopback. */
-async function startPooler(location, mode) {
+async function startPooler(location, mode, settings = "") {
   const url = new URL(location);
   const port = freePort();
   const folder = await Deno.makeTempDir();
@@ -19,12 +20,12 @@ async function startPooler(location, mode) {
   await Deno.writeTextFile(
     `${folder}/pgbouncer.ini`,
     `[databases]\n* = host=127.0.0.1 port=${url.port}\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = ${port}\n` +
-      `unix_socket_dir =\nauth_type = scram-sha-256\nauth_file = ${folder}/users\npool_mode = ${mode}\n`,
+      `unix_socket_dir =\nauth_type = scram-sha-256\nauth_file = ${folder}/users\npool_mode = ${mode}\n${settings}`,
   );
   const args = [`${folder}/pgbouncer.ini`];
   const child = new Deno.Command(PGBOUNCER, { args, stderr: "null", ...await serverUser() }).spawn();
   url.port = `${port}`;
-  await eventually(() => runSql(url.href, "SELECT 1").catch(() => false));
+  await eventually(() => runSql(`${url}?sslmode=prefer`, "SELECT 1").catch(() => false));
   return {
     url: url.href,
     async [Symbol.asyncDispose]() {
@@ -49,7 +50,8 @@ function capturedWarnings() {
 
 postgresTest("a host's parameters are accepted, and its schema is made and used", async ({ open, sql, location }) => {
   const hosted = "pgbouncer=true&connection_limit=1&pool_timeout=20&supa=base-pooler.x&sslmode=disable" +
-    "&single_use_connections=true" +
+    "&single_use_connections=true&keepalives=1&keepalives_idle=30&gssencmode=disable&sslsni=1&tcp_user_timeout=9" +
+    "&sslaccept=accept_invalid_certs&target_session_attrs=read-write&fallback_application_name=x&hostaddr=127.0.0.1" +
     "&workaround=supabase-pooler.vercel&uselibpqcompat=true&max_connection_lifetime=9&max_idle_connection_lifetime=9";
   const [plain, desk] = ["public", "Help%20%22Desk%22"].map((name) => open({}, `${location}?schema=${name}&${hosted}`));
   await plain.create(record("t"));
@@ -64,6 +66,27 @@ Deno.test("PostgreSQL: connection_limit is the size of the pool", async () => {
   await using sql = postgresClient("postgres://ann@127.0.0.1/db?connection_limit=3");
   assertEquals(sql.options.max, 3);
   assertThrows(() => postgresStore("postgres://ann@127.0.0.1/db?connection_limit=all"), Error, '"connection_limit"');
+});
+
+Deno.test("PostgreSQL: a parameter that cannot be honoured is refused, and a user may have an @", async () => {
+  for (const [query, words] of [["gssencmode=require", "gssencmode"], ["sslrootcert=/no/such.pem", "such.pem"]]) {
+    assertThrows(() => postgresStore(`postgres://ann@127.0.0.1/db?${query}`), Error, words);
+  }
+  await using sql = postgresClient("postgres://127.0.0.1/db?user=ann@corp&application_name=desk");
+  assertEquals([sql.options.user, sql.options.connection.application_name], ["ann@corp", "desk"]);
+});
+
+poolerTest("TLS is used when the server offers it, and checked when the URL asks", async (db) => {
+  await using files = await selfSigned();
+  const tls = `client_tls_sslmode = require\nclient_tls_cert_file = ${files.cert}\nclient_tls_key_file = ${files.key}`;
+  await using pooler = await startPooler(db.location, "transaction", tls);
+  const get = (query) => db.open({}, `${pooler.url}?${query}`).get("t");
+  const trusted = [`sslmode=verify-full&sslrootcert=${files.cert}`, `sslaccept=strict&sslcert=${files.cert}`];
+  for (const query of ["", "sslmode=no-verify", ...trusted]) assertEquals(await get(query), undefined, query);
+  for (const query of ["sslmode=verify-full", "sslmode=require&sslaccept=strict"]) {
+    await assertRejects(() => get(query), Error, "refused access");
+  }
+  await assertRejects(() => get("sslmode=disable"));
 });
 
 poolerTest("a pooler in transaction mode is named, and other instances' updates still arrive", async (db) => {
@@ -83,12 +106,12 @@ poolerTest("a pooler in transaction mode is named, and other instances' updates 
 });
 
 poolerTest("a pooler in transaction mode works without pgbouncer=true too", async (db) => {
-  await using pooler = await startPooler(db.location, "transaction");
+  await using pooler = await startPooler(db.location, "transaction", "default_pool_size = 3");
   const stores = Array.from({ length: 4 }, () => db.open({}, pooler.url));
   for (let round = 0; round < 10; round++) {
-    await Promise.all(stores.map((store, n) => store.create(record(`${round}-${n}`))));
+    await Promise.all(Array.from({ length: 20 }, (_, n) => stores[n % 4].create(record(`${round}-${n}`))));
   }
-  assertEquals((await stores[0].list({ owner: "ann", limit: 1 })).total, 40);
+  assertEquals((await stores[0].list({ owner: "ann", limit: 1 })).total, 200);
 });
 
 poolerTest("a pooler in session mode passes notifications on, so nothing is polled", async (db) => {

@@ -57,6 +57,9 @@ export function readUrl(given: string): { url: string; schema?: string } {
   setTls(parameters);
   // A certificate is checked against the host's name.
   if (hostaddr && parameters.get("sslmode") !== "verify-full") parameters.set("host", hostaddr);
+  // The client would drop the port along with the host before it.
+  const port = /:(\d+)$/.exec(start)?.[1];
+  if (port && parameters.has("host") && !parameters.has("port")) parameters.set("port", port);
   for (const [name, value] of [...parameters]) {
     if (UNSUPPORTED.test(`${name}=${value}`)) throw badUrl(`the client cannot do what "${name}" asks; take it out`);
     if (NOT_FOR_THE_SERVER.test(name)) parameters.delete(name);
