@@ -3,7 +3,8 @@ import { ConfigError, messageOf } from "../lib/errors.ts";
 import type { JsonObject } from "../lib/json.ts";
 import type { Message, Part } from "../protocol/message.ts";
 import { type ArgumentChecker, checkerOf } from "../tool/schema/check.ts";
-import { toJsonSchema } from "../tool/schema/standard.ts";
+import { normalize } from "../tool/schema/normalize.ts";
+import { isStandardSchema, toJsonSchema } from "../tool/schema/standard.ts";
 import { withSuffix } from "../tool/names.ts";
 import type { Skill, SkillSchema } from "../toolkit/skill.ts";
 
@@ -18,6 +19,14 @@ export interface SkillTypes {
   output?: DataType;
 }
 
+/** Throws for a schema of which some part would go unchecked, or fail at every call. */
+function requireCheckable(schema: JsonObject): void {
+  const faults = new Set<string>();
+  normalize(schema, faults);
+  for (const fault of faults) throw new TypeError(fault.replace(/, and (one )?is left out$/, ""));
+  checkerOf(schema);
+}
+
 /** The schema as the card or a question shows it. Throws if it has no such form, or is for input but not an object's. */
 export function publishedSchema(schema: SkillSchema, side: "input" | "output"): JsonObject {
   if (typeof schema !== "object" || schema === null) {
@@ -29,6 +38,7 @@ export function publishedSchema(schema: SkillSchema, side: "input" | "output"): 
   }
   // A2A 0.3 carries only objects as data.
   if (side === "input" && (jsonSchema.type ?? "object") !== "object") throw new TypeError("it must describe an object");
+  if (!isStandardSchema(schema)) requireCheckable(schema);
   return JSON.parse(JSON.stringify(jsonSchema));
 }
 

@@ -1,5 +1,6 @@
 import { ConfigError } from "../lib/errors.ts";
 import { isObject, type JsonObject } from "../lib/json.ts";
+import { withCheckedOutput } from "../tool/checked_output.ts";
 import { failure, failureOf } from "../tool/failure.ts";
 import type { Telemetry } from "../tool/telemetry.ts";
 import type { Tool, ToolContext, ToolResult } from "../tool/tool.ts";
@@ -30,7 +31,7 @@ export function copyTool(tool: Tool, replaced: Partial<Tool>): Tool {
   return { ...tool, name, description, inputSchema, source, ...methods, ...replaced };
 }
 
-/** Makes a function that puts a tool behind the middleware. With no middleware, it returns the tool itself. */
+/** Makes a function that puts a tool behind the middleware and the check of its output, if it needs either. */
 export function toolWrapper(given: readonly ToolMiddleware[] = [], telemetry?: Telemetry): (tool: Tool) => Tool {
   if (!Array.isArray(given) || given.some((item) => typeof item !== "function")) {
     const message = '"middleware" must be a list of functions, such as [(call, next) => next(call)]';
@@ -39,7 +40,6 @@ export function toolWrapper(given: readonly ToolMiddleware[] = [], telemetry?: T
   if (telemetry && typeof telemetry.trace !== "function") {
     throw new ConfigError("INVALID_OPTION", '"telemetry" must be the result of otel(), from "@callcard/a2a/otel"');
   }
-  if (given.length === 0 && !telemetry) return (tool) => tool;
   const middleware: ToolMiddleware[] = [...given];
   const wrappers = new WeakMap<Tool, Tool>();
   const originals = new WeakMap<Tool, Tool>();
@@ -49,7 +49,7 @@ export function toolWrapper(given: readonly ToolMiddleware[] = [], telemetry?: T
       if (index === middleware.length) {
         // Middleware may redirect a call to `toolkit.get(name)`, which must not start the chain again.
         const tool = originals.get(call.tool) ?? call.tool;
-        return await tool.execute(call.args, call.ctx);
+        return await withCheckedOutput(tool, await tool.execute(call.args, call.ctx));
       }
       const current = middleware[index];
       const result = await current(call, (nextCall = call) => run(nextCall, index + 1));
@@ -72,6 +72,7 @@ export function toolWrapper(given: readonly ToolMiddleware[] = [], telemetry?: T
   }
 
   return (tool) => {
+    if (middleware.length === 0 && !telemetry && !tool.outputSchema) return tool;
     const known = wrappers.get(tool);
     if (known) return known;
     // Middleware gets copies, so that assigning to them does not change objects that the caller uses again.

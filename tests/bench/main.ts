@@ -3,6 +3,7 @@ import { cpus } from "node:os";
 import { bundleBytes } from "../package/bundle.ts";
 import { call, chunks, parsing, startUp } from "./calling.ts";
 import { shown } from "./measure.ts";
+import { schemas } from "./schemas.ts";
 import { echo, million, node, postgres, streams, tracing } from "./serving.ts";
 import { benchStores } from "./stores.ts";
 
@@ -25,7 +26,21 @@ async function bundle() {
   ];
 }
 
-const all = { echo, node, tracing, chunks, call, startUp, million, streams, parsing, bundle, postgres, stores };
+const all = {
+  echo,
+  node,
+  tracing,
+  chunks,
+  call,
+  startUp,
+  million,
+  streams,
+  parsing,
+  bundle,
+  postgres,
+  stores,
+  schemas,
+};
 const names = Deno.args.length ? Deno.args : Object.keys(all);
 if (names.some((name) => !Object.hasOwn(all, name))) {
   console.error(`The benchmarks are: ${Object.keys(all).join(", ")}`);

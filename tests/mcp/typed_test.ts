@@ -90,7 +90,7 @@ Deno.test("the official client gets an agent's answer, whatever the output schem
     [{ not: codes[1] }, "a"],
     [{ const: { pattern: "x" } }, { pattern: "x" }],
     [{ type: "string", format: "date-time" }, "2026-01-01T10:00:00"],
-    [{ type: "integer" }, "many", { text: '{"value":"many"}' }],
+    [{ type: "integer" }, "many", "an error"],
   ];
   const $schema = "http://json-schema.org/draft-04/schema#";
   for (const [member, value, expected = { value }] of cases) {
@@ -105,6 +105,7 @@ Deno.test("the official client gets an agent's answer, whatever the output schem
     stack.defer(handler.close);
     const client = stack.use(await httpClient(url));
     const [{ name }] = (await client.listTools()).tools;
-    assertEquals((await client.callTool({ name, arguments: { task: "Count" } })).structuredContent, expected);
+    const { isError, structuredContent } = await client.callTool({ name, arguments: { task: "Count" } });
+    assertEquals(isError ? "an error" : structuredContent, expected);
   }
 });

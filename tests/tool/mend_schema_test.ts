@@ -8,6 +8,7 @@ import { claudeRules, claudeSchemaFault, openaiRules, openaiSchemaFault } from "
 import { fails, scripted } from "../model/runs.ts";
 
 const text = { type: "string" };
+const anything = { description: "Any value" };
 const object = (properties, required = Object.keys(properties)) => ({ type: "object", properties, required });
 const mended = (schema) => mendSchema(schema, { plainNames: true });
 const member = (schema) => mended(object({ a: schema })).schema.properties.a;
@@ -37,7 +38,7 @@ Deno.test("a union at the top offers every branch's keys, and the tool still che
 });
 
 Deno.test("bare arrays under the rarer keywords, repeated names and an empty list of types are mended", () => {
-  const [bare, whole] = [{ type: "array" }, { type: "array", items: {} }];
+  const [bare, whole] = [{ type: "array" }, { type: "array", items: anything }];
   for (const keyword of ["unevaluatedProperties", "unevaluatedItems", "additionalItems", "contentSchema"]) {
     assertEquals(member({ [keyword]: bare }), { [keyword]: whole });
   }
@@ -66,11 +67,11 @@ Deno.test("no provider refuses a request over a union, a bare array or an odd na
 });
 
 Deno.test("older spellings are mended, and values that only look like schemas are not touched", () => {
-  assertEquals(member({ type: ["array", "null"] }), { type: ["array", "null"], items: {} });
+  assertEquals(member({ type: ["array", "null"] }), { type: ["array", "null"], items: anything });
   assertEquals(member({ type: "array", items: [text], additionalItems: false }), {
     type: "array",
     prefixItems: [text],
-    items: {},
+    items: anything,
     maxItems: 1,
   });
   assertEquals(member({ minimum: 0, exclusiveMinimum: true }), { minimum: 0, exclusiveMinimum: 0 });
@@ -163,4 +164,26 @@ Deno.test("the status warns of too many tools just when OpenAI would refuse them
   toolkit.register(echo());
   assertStringIncludes(toolkit.status()[0].problems[0], "There are 129 tools");
   await fails(client.run("Go", { toolkit }), "MODEL_BAD_REQUEST", "128");
+});
+
+Deno.test("patterns and wild bounds reach a provider only in words, and the tool still checks them", async () => {
+  const name = { ...text, pattern: "\\p{Lu}", minLength: 2, description: "Who" };
+  assertEquals(member(name), { ...text, minLength: 2, description: "Who\nIt must match the pattern \\p{Lu}" });
+  assert((await echo(object({ name })).execute({ name: "ann" })).isError);
+  const wild = [{ minLength: 5, maxLength: 1 }, { minimum: -1e30 }, { maxItems: 5000 }, {
+    patternProperties: { a: text },
+  }];
+  for (const schema of wild) {
+    const [keyword] = Object.keys(schema);
+    assertFalse(keyword in member(schema));
+    assertStringIncludes(member(schema).description, keyword);
+  }
+});
+
+Deno.test("llama.cpp gets no true or false as a schema, and references only to plainly named definitions", () => {
+  const members = { any: true, none: false, next: { $ref: "#" }, odd: { $ref: "#/$defs/a%20b" } };
+  const { schema } = mended({ ...object(members, []), $defs: { "a b": text } });
+  assertFalse(/:(true|false)|"\$ref":"(?!#\/\$defs\/\w+")/.test(JSON.stringify(schema)));
+  const calls = [{ any: 1, next: { next: { odd: "a" } } }, { none: 1 }, { next: { next: { odd: 1 } } }];
+  assertEquals(calls.map((call) => allows(schema, call)), [true, false, false]);
 });

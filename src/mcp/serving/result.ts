@@ -4,7 +4,6 @@ import { isAnswerPart } from "../../client/answer/conventions.ts";
 import { isObject, type JsonObject, tryParse } from "../../lib/json.ts";
 import { clip } from "../../lib/quote.ts";
 import type { Part } from "../../protocol/message.ts";
-import { checkerOf } from "../../tool/schema/check.ts";
 import { lenientSchema } from "../../tool/schema/lenient.ts";
 import type { Tool, ToolResult } from "../../tool/tool.ts";
 
@@ -71,28 +70,23 @@ const TEXT_SCHEMA = {
  * agent's tool also gives questions and "still running", so its listed schema allows `{ text }` beside its own.
  */
 export function listedOutputSchema({ source, outputSchema }: Tool): JsonObject | undefined {
-  if (!outputSchema || source !== "a2a") return outputSchema;
-  // A client compiles and runs the schema that it is given.
+  if (!outputSchema || source === "custom") return outputSchema;
+  // A client compiles and runs the schemas that it is given, and refuses the whole list if one does not compile.
   const own = lenientSchema(outputSchema);
+  if (source !== "a2a") return own;
   return { ...own.type === "object" && { type: "object" }, anyOf: [own, TEXT_SCHEMA] };
 }
 
 /** A tool's result as an MCP client gets it, with the structured content that its listed schema calls for. */
-export async function conformingResult({ source, outputSchema }: Tool, result: ToolResult): Promise<CallToolResult> {
+export function conformingResult({ outputSchema }: Tool, result: ToolResult): CallToolResult {
   const plain = callResultOf(result);
   if (!outputSchema) return plain;
   // The first official client checks an error's structured content too.
   const { structuredContent: _, ...unstructured } = plain;
   if (result.isError) return unstructured;
   const { data, next } = result.metadata ?? {};
-  if (source === "a2a") {
-    // An agent may answer with other data than its skill's typed output.
-    const isAnswer = !next && data !== undefined && "value" in await checkerOf(lenientSchema(outputSchema))(data);
-    return { ...unstructured, structuredContent: isAnswer ? data : { text: result.output } };
-  }
-  if (data !== undefined) return { ...unstructured, structuredContent: data };
-  const text = "The tool ran, but gave none of the structured content that its output schema promises";
-  return { content: [...plain.content, { type: "text", text }], isError: true };
+  // The toolkit has checked the answer.
+  return { ...unstructured, structuredContent: next || data === undefined ? { text: result.output } : data };
 }
 
 /** The most that one UTF-16 code unit takes in JSON. */

@@ -1,19 +1,15 @@
-import { type OutputUnit, type Schema, Validator } from "@cfworker/json-schema";
-import { isObject, type JsonObject } from "../../lib/json.ts";
+import { messageOf } from "../../lib/errors.ts";
+import type { JsonObject } from "../../lib/json.ts";
+import { clip } from "../../lib/quote.ts";
+import { problemsOf, type SchemaProblem } from "./evaluate.ts";
+import { escapeKey, ruleOf } from "./rules.ts";
 import { isStandardSchema, type StandardSchema } from "./standard.ts";
 
-/** For a longer value, only the first field that does not fit is reported. */
-const MAX_FULLY_REPORTED = 4000;
 const MAX_PROBLEMS = 20;
-
-/** One way in which a value does not fit its schema. */
-export interface SchemaProblem {
-  /** A JSON Pointer into the value. */
-  pointer: string;
-  /** A JSON Pointer into the schema, if that is a JSON Schema. */
-  keyword?: string;
-  message: string;
-}
+const MAX_MESSAGE = 1000;
+/** A step is one schema applied to one small value. Usual schemas take less than one for each character. */
+const STEPS_PER_CHARACTER = 8;
+const SPARE_STEPS = 200_000;
 
 /** What is wrong with a value: as sentences that name their field, and as data. */
 export interface Misfit {
@@ -24,96 +20,52 @@ export interface Misfit {
 /** Resolves to the arguments as their schema parses them, or to a list of what is wrong with them. */
 export type ArgumentChecker = (args: unknown) => Promise<{ value: unknown } | Misfit>;
 
-function misfitOf(problems: SchemaProblem[]): Misfit {
-  const issues = problems.map(({ pointer, message }) => {
-    const path = pointer.slice(1).replaceAll("/", ".").replaceAll("~1", "/").replaceAll("~0", "~");
-    return path ? `${path}: ${message}` : message;
-  });
-  return { issues, problems };
+function misfitOf(found: SchemaProblem[]): Misfit {
+  // By sentence, since several branches of a union may have the same complaint.
+  const byIssue = new Map(found.map((problem) => {
+    const message = clip(problem.message, MAX_MESSAGE);
+    const path = problem.pointer.slice(1).replaceAll("/", ".").replaceAll("~1", "/").replaceAll("~0", "~");
+    return [path ? `${clip(path, MAX_MESSAGE)}: ${message}` : message, { ...problem, message }];
+  }));
+  return { issues: [...byIssue.keys()], problems: [...byIssue.values()] };
 }
 
 function checkStandard(schema: StandardSchema): ArgumentChecker {
   return async (args) => {
     const result = await schema["~standard"].validate(args);
     if (!result.issues) return result;
-    return misfitOf(result.issues.map(({ message, path = [] }) => {
-      const keys = path.map((step) => String(typeof step === "object" ? step.key : step));
-      return { pointer: keys.map((key) => `/${key.replaceAll("~", "~0").replaceAll("/", "~1")}`).join(""), message };
-    }));
+    return misfitOf(
+      result.issues.slice(0, MAX_PROBLEMS).map(({ message, path = [] }) => {
+        const keys = path.map((step) => String(typeof step === "object" ? step.key : step));
+        return { pointer: keys.map((key) => `/${escapeKey(key)}`).join(""), message };
+      }),
+    );
   };
 }
 
-/** False for the enclosing keywords that the validator reports along with the one that failed. */
-function isCause({ keyword }: OutputUnit): boolean {
-  return !["properties", "additionalProperties", "items", "prefixItems", "allOf", "$ref"].includes(keyword);
-}
-
-/** The validator also takes a property that failed its own schema for one that has no schema. */
-function withoutEchoes(causes: OutputUnit[]): OutputUnit[] {
-  const failed = causes.filter(({ keyword }) => keyword !== "false");
-  return causes.filter(({ keyword, instanceLocation }) =>
-    keyword !== "false" ||
-    !failed.some((other) => `${other.instanceLocation}/`.startsWith(`${instanceLocation}/`))
-  );
-}
-
-/** A class, a count, an escape, or a bracket that is part of none of them. */
-const PIECE = /\[(?:\\.|[^\\\]])*\]|\{\d+(?:,\d*)?\}|\\[pPu]\{[^}]*\}|\\.|[{}\]]/g;
-
-function literal(character: string): string {
-  return `\\u{${character.codePointAt(0)!.toString(16)}}`;
-}
-
-function mendPiece(piece: string): string {
-  if (piece.length === 1) return literal(piece);
-  const escaped = piece.replace(/\\(.)/g, (escape, next) => /[a-z\d]/i.test(next) ? escape : literal(next));
-  return piece.startsWith("[") ? escaped.replace(/(?<=\\[dsw])-|-(?=\\[dsw])/gi, literal) : escaped;
-}
-
 /**
- * The same pattern in a form that compiles with the `u` flag, which the validator sets. Without that flag JavaScript, like
- * Python, also takes `\-`, `[\w-.]` and a lone `{`.
+ * Throws if a pattern cannot be used. `isForeign` is for a schema from an agent or a server: what its author may mean
+ * otherwise than we would, such as a format or a pattern in another dialect, is then not held against a value.
  */
-function unicodePattern(pattern: string): string {
-  try {
-    new RegExp(pattern, "u");
-    return pattern;
-  } catch {
-    return pattern.replace(PIECE, mendPiece);
-  }
-}
-
-/** The validator writes to the schema that it is given, and throws on a pattern that is not in its own dialect. */
-function validatorCopy(schema: JsonObject): Schema {
-  return JSON.parse(JSON.stringify(schema), (key, value) => {
-    if (key === "pattern" && typeof value === "string") return unicodePattern(value);
-    if (key !== "patternProperties" || !isObject(value)) return value;
-    return Object.fromEntries(Object.entries(value).map(([pattern, member]) => [unicodePattern(pattern), member]));
-  });
-}
-
-function checkJson(schema: JsonObject): ArgumentChecker {
-  const draft = /draft-0([47])/.exec(String(schema.$schema))?.[1] as "4" | "7" | undefined;
-  const validatorOf = (stopsEarly: boolean): Validator =>
-    new Validator(validatorCopy(schema), draft ?? "2020-12", stopsEarly);
-  const validator = validatorOf(true);
+export function jsonChecker(schema: JsonObject, { isForeign = false } = {}): ArgumentChecker {
+  const rule = ruleOf(schema, isForeign);
   return (args) => {
-    // It throws on `undefined`, which a caller in code may well pass for an optional argument.
-    const json = JSON.stringify(args);
-    const first = validator.validate(JSON.parse(json));
-    if (first.valid) return Promise.resolve({ value: args });
-    const { errors } = json.length > MAX_FULLY_REPORTED ? first : validatorOf(false).validate(JSON.parse(json));
-    const problems = withoutEchoes(errors.filter(isCause)).slice(0, MAX_PROBLEMS).map((
-      { instanceLocation, keywordLocation, keyword, error },
-    ) => ({
-      pointer: decodeURI(instanceLocation).slice(1),
-      keyword: decodeURI(keywordLocation).slice(1),
-      message: keyword === "false" ? "Not allowed" : error.replace(/\.$/, ""),
-    }));
+    let problems: SchemaProblem[] = [];
+    try {
+      // As JSON, since a caller in code may well pass `undefined` for an optional argument.
+      const json = JSON.stringify(args) ?? "null";
+      const value = JSON.parse(json);
+      problems = problemsOf(rule, value, 1, SPARE_STEPS + STEPS_PER_CHARACTER * json.length).problems;
+      if (problems.length === 0) return Promise.resolve({ value: args });
+      // The first problem stands alone if it takes long to find more.
+      problems = problemsOf(rule, value, MAX_PROBLEMS, SPARE_STEPS).problems;
+    } catch (error) {
+      if (problems.length === 0) problems = [{ pointer: "", message: `It cannot be checked: ${messageOf(error)}` }];
+    }
     return Promise.resolve(misfitOf(problems));
   };
 }
 
 export function checkerOf(schema: StandardSchema | JsonObject): ArgumentChecker {
-  return isStandardSchema(schema) ? checkStandard(schema) : checkJson(schema);
+  return isStandardSchema(schema) ? checkStandard(schema) : jsonChecker(schema);
 }

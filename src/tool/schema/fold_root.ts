@@ -28,7 +28,9 @@ function byKey(shapes: ObjectShape[]): [string, ObjectShape[]][] {
 
 /** A schema that allows what any of the shapes allows for this key. */
 function eitherOf(shapes: ObjectShape[], name: string): unknown {
-  const members = shapes.map(({ properties }) => properties.get(name)).filter((member) => member !== false);
+  // Unions within unions are made one, or references could multiply them at every level.
+  const members = shapes.map(({ properties }) => properties.get(name)).filter((member) => member !== false)
+    .flatMap((member) => isObject(member) && Object.keys(member).join() === "anyOf" ? member.anyOf : member);
   const anyOf = [...new Map(members.map((member) => [JSON.stringify(member), member])).values()];
   return anyOf.length > 1 ? { anyOf } : anyOf[0] ?? false;
 }

@@ -11,7 +11,7 @@ export function propertiesOf(schema: JsonObject): JsonObject {
   return isObject(schema.properties) ? schema.properties : {};
 }
 
-export function isPointer(reference: unknown): reference is string {
+function isPointer(reference: unknown): reference is string {
   return typeof reference === "string" && /^#(\/|$)/.test(reference);
 }
 

@@ -1,4 +1,3 @@
-import { format } from "@cfworker/json-schema";
 import { isObject, type JsonObject } from "../../lib/json.ts";
 
 /** What checking a value against a `StandardSchema` gives: the value as parsed, or what is wrong with it. */
@@ -52,8 +51,8 @@ const PLAIN_ZOD = [
 ];
 /** The keys under which a Zod schema holds others. */
 const INNER_ZOD = ["checks", "innerType", "element", "items", "rest", "options", "keyType", "valueType", "catchall"];
-/** The name under which the validator is given our own format. */
-const ANY_URL = "any-url";
+/** The name of our own format, for whatever `URL` parses. */
+export const ANY_URL = "any-url";
 
 /** Whether the schema is known to do nothing that its JSON form leaves out, as a refinement or a transform does. */
 export function isPlain(schema: unknown, seen: Set<unknown> = new Set()): boolean {
@@ -72,7 +71,6 @@ export function isPlain(schema: unknown, seen: Set<unknown> = new Set()): boolea
  * it, and a URL is whatever `URL` parses, such as one with "Köln" in its path.
  */
 export function withLibraryFormats(jsonSchema: JsonObject): JsonObject {
-  format[ANY_URL] = (text) => URL.canParse(text);
   return JSON.parse(JSON.stringify(jsonSchema), (_key, node) => {
     if (!isObject(node) || node.type !== "string") return node;
     if (node.pattern) delete node.format;
