@@ -3,10 +3,9 @@ import { listen } from "../adapters/listener.ts";
 import { startNodeServer } from "../adapters/node/server.ts";
 import { isLoopback } from "../http/host.ts";
 import { messageOf } from "../lib/errors.ts";
-import { sleep } from "../lib/deadline.ts";
 import { createMcpHandler } from "../mcp/create_mcp_handler.ts";
 import { serveOnStdio } from "../mcp/serve_mcp_stdio.ts";
-import { peerRetrier } from "../server/skills/peers.ts";
+import { longNameWarner } from "../mcp/serving/bridge.ts";
 import { createToolkit } from "../toolkit/create_toolkit.ts";
 import type { McpConnector } from "../toolkit/mcp_connector.ts";
 import type { Toolkit } from "../toolkit/toolkit.ts";
@@ -32,12 +31,7 @@ async function offerOverHttp(
   const toolkit = await openToolkit(cli, config, { signal, mcp });
   const onError = (error: unknown): void => cli.stderr.error(messageOf(error));
   const handler = createMcpHandler(toolkit, { auth, onError, waitMs });
-  const retryPeers = peerRetrier(toolkit, onError);
-  const answer = (request: Request, context: object): Promise<Response> => {
-    retryPeers();
-    return handler(request, context);
-  };
-  const listener = await listen(startNodeServer, answer, address)
+  const listener = await listen(startNodeServer, handler, address)
     .catch((error) => explainListening(error, address, "--http"));
 
   const url = `${listener.url}/mcp`;
@@ -51,21 +45,6 @@ async function offerOverHttp(
   await untilAborted(signal);
   await handler.close();
   await listener.close();
-}
-
-/** Retries the failed entries on a timer, since a client that was given no tools sends no request to prompt it. */
-async function retryFailed(
-  toolkit: Toolkit,
-  changes: EventTarget,
-  onError: (error: unknown) => void,
-  signal: AbortSignal,
-): Promise<void> {
-  const retry = peerRetrier(toolkit, onError);
-  while (!signal.aborted && toolkit.status().some(({ state }) => state === "failed")) {
-    const before = toolkit.tools().length;
-    await sleep(1000, signal).then(retry, () => {});
-    if (toolkit.tools().length > before) changes.dispatchEvent(new Event("change"));
-  }
 }
 
 /**
@@ -85,15 +64,14 @@ async function offerOverStdio(
   const ended = new AbortController();
   const signal = AbortSignal.any([stop, ended.signal]);
   const loading = open(signal);
-  const changes = new EventTarget();
-  const serving = serveOnStdio({ toolkit: () => loading, changes, waitMs }, {
+  const onList = longNameWarner({}, (message) => cli.stderr.warning(message));
+  const serving = serveOnStdio({ toolkit: () => loading, waitMs, onList }, {
     signal,
     onError,
     onEnd: () => ended.abort(),
   });
   try {
-    const toolkit = await loading;
-    retryFailed(toolkit, changes, onError, signal);
+    await loading;
     await serving;
   } catch (error) {
     if (error !== signal.reason) throw error;

@@ -9,14 +9,15 @@ import { invalidOption, resolveLimits, type ServerLimits } from "../server/limit
 import type { RequestContext } from "../server/options.ts";
 import { Refusal } from "../server/refusal.ts";
 import type { Toolkit } from "../toolkit/toolkit.ts";
-import { bridge, checkWait, instructionsOf, type McpServerOptions } from "./serving/bridge.ts";
+import { bridge, checkWait, instructionsOf, longNameWarner, type McpServerOptions } from "./serving/bridge.ts";
 import type { BridgeClient } from "./serving/call.ts";
 import { RunningCalls, ServerSessions, Tickets } from "./serving/conversations.ts";
+import { UnreadReplies } from "./serving/replies.ts";
 
 const VERBS = "POST, DELETE";
 /** Short, because a 2026 client cancels by disconnecting, which a Worker notices only after writing to it twice. */
 const KEEP_ALIVE_MS = 2000;
-const LIMIT_NAMES = ["requestBytes", "jsonDepth", "runningTasks", "conversations"];
+const LIMIT_NAMES = ["requestBytes", "jsonDepth", "runningTasks", "conversations", "unreadBytes"];
 
 /** The limits of an MCP handler. Each refusal names the one that was passed. */
 export interface McpLimits {
@@ -26,8 +27,10 @@ export interface McpLimits {
   jsonDepth: number;
   /** Tool calls running at once; more get 429. 1,000 by default. */
   runningTasks: number;
-  /** Conversations that are remembered; the one used longest ago goes first. 10,000 by default. */
+  /** Conversations that are remembered; the caller who has the most loses its oldest. 10,000 by default. */
   conversations: number;
+  /** Replies that have yet to be read; past it, the caller who has the most gets 429. 32 MiB by default. */
+  unreadBytes: number;
 }
 
 /** How to offer a toolkit over HTTP. */
@@ -41,11 +44,11 @@ export interface McpHandlerOptions extends AccessOptions, McpServerOptions {
 function mcpLimits(given: Partial<McpLimits> = {}): ServerLimits & McpLimits {
   const unknown = Object.keys(given).find((name) => !LIMIT_NAMES.includes(name));
   if (unknown) throw invalidOption(`there is no "limits.${unknown}"; the limits are ${LIMIT_NAMES.join(", ")}`);
-  const { conversations = 10_000, ...shared } = given;
-  if (typeof conversations !== "number" || !(conversations >= 1)) {
-    throw invalidOption('"limits.conversations" must be a number, 1 or more');
+  const { conversations = 10_000, unreadBytes = 32 * 2 ** 20, ...shared } = given;
+  for (const [name, value] of Object.entries({ conversations, unreadBytes })) {
+    if (typeof value !== "number" || !(value >= 1)) throw invalidOption(`"limits.${name}" must be a number, 1 or more`);
   }
-  return { ...resolveLimits(shared), conversations };
+  return { ...resolveLimits(shared), conversations, unreadBytes };
 }
 
 /** An MCP server as a function from a request to its response. */
@@ -87,12 +90,14 @@ export function createMcpHandler(toolkit: Toolkit, options: McpHandlerOptions = 
   const sessions = new ServerSessions(limits.conversations);
   const tickets = new Tickets(toolkit, limits.conversations);
   const calls = new RunningCalls();
+  const replies = new UnreadReplies(limits.unreadBytes);
+  const onList = longNameWarner(options);
   const exchanges = new WeakMap<Request, { client: BridgeClient; instructions?: string }>();
   // A stream has keep-alives, without which a proxy or the client's own `fetch` gives up on a long, quiet call.
   const sdk = createSdkHandler(
     ({ requestInfo }) => {
       const { client, instructions } = exchanges.get(requestInfo!)!;
-      return bridge({ ...options, toolkit: () => toolkit }, client, instructions);
+      return bridge({ ...options, toolkit: () => toolkit, onList }, client, instructions);
     },
     { responseMode: "sse", keepAliveMs: KEEP_ALIVE_MS },
   );
@@ -125,13 +130,19 @@ export function createMcpHandler(toolkit: Toolkit, options: McpHandlerOptions = 
 
     const body = await readJson(request, limits, false, () => !!closed);
     if (body === undefined) throw new ProtocolError("INVALID_REQUEST", "The request has no body");
+    // A toolkit that was made at the top of a Worker has yet to load, and a greeting gives its instructions.
+    if (isObject(body) && (body.method === "initialize" || body.method === "server/discover")) await toolkit.ready();
     if (closed) throw new Refusal("STOPPING", "The server is stopping");
     const messages = [body].flat();
     const starting = messages.filter((message) => isObject(message) && message.method === "tools/call").length;
     if (starting > 0) checkRoomFor(starting);
+    // A cancellation, or a form's reply, is always let in.
+    const owner = caller?.id ?? "";
+    if (messages.some((message) => isObject(message) && message.method && "id" in message)) replies.checkRoomFor(owner);
+    const reply = replies.open(owner);
     const opened = sessions.open(caller, body);
     if (opened) headers["mcp-session-id"] = opened;
-    const session = sessions.find(caller, opened ?? id);
+    const session = sessions.find(caller, opened ?? id, starting > 0);
     for (const message of messages) session?.receive(message);
     // A copy, since Deno prints a warning when a request's signal is used. A client that goes cancels the stream instead.
     const copy = new Request(request.url, { method: "POST", headers: request.headers });
@@ -140,6 +151,8 @@ export function createMcpHandler(toolkit: Toolkit, options: McpHandlerOptions = 
     let places = starting;
     const client: BridgeClient = {
       ...session ? { context: { caller, conversation: session.conversation } } : { tickets },
+      baggage: request.headers.get("baggage"),
+      caughtUp: reply.caughtUp,
       showsForms: () => session?.showsForms ?? false,
       // Only a client with a session shows forms.
       showForm: (params, ctx, server) => session!.showForm(params, ctx, server),
@@ -162,7 +175,7 @@ export function createMcpHandler(toolkit: Toolkit, options: McpHandlerOptions = 
     // Gathering the instructions takes time in a large toolkit, and a call has no use for them.
     exchanges.set(copy, { client, instructions: starting > 0 ? undefined : instructionsOf(toolkit) });
     try {
-      return await sdk.fetch(copy, { parsedBody: body });
+      return reply.counted(await sdk.fetch(copy, { parsedBody: body }));
     } finally {
       reserved -= places;
       places = 0;

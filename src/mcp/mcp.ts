@@ -1,17 +1,26 @@
-import type { Progress, Tool as McpTool } from "@modelcontextprotocol/client";
+import {
+  type CallToolResult,
+  type Client,
+  CLIENT_CAPABILITIES_META_KEY,
+  isInputRequiredResult,
+  type Progress,
+  type Tool as McpTool,
+} from "@modelcontextprotocol/client";
 import type { McpServerConfig } from "../config/mcp_server.ts";
+import { baggageFor } from "../http/baggage.ts";
 import { Secrets } from "../http/secrets.ts";
 import { withoutUserInfo } from "../http/url.ts";
+import { sleep } from "../lib/deadline.ts";
 import type { JsonObject } from "../lib/json.ts";
 import { clip, quote } from "../lib/quote.ts";
 import { failureOf } from "../tool/failure.ts";
 import { toolNames } from "../tool/names.ts";
 import type { Tool, ToolContext, ToolResult } from "../tool/tool.ts";
-import type { McpConnection, McpConnectOptions } from "../toolkit/mcp_connector.ts";
+import type { McpConnection, McpConnectOptions, McpListing } from "../toolkit/mcp_connector.ts";
 import { isEditorVariable } from "../toolkit/editor_variables.ts";
 import { overStdio } from "./calling/child.ts";
 import { McpClient } from "./calling/client.ts";
-import { explain, McpError } from "./calling/errors.ts";
+import { explain, McpError, needsPages } from "./calling/errors.ts";
 import { overHttp } from "./calling/http.ts";
 import { filterTools, toolResultOf } from "./calling/tools.ts";
 
@@ -20,6 +29,28 @@ const DEFAULT_TIMEOUT_MS = 30_000;
 const MAX_REASON_CHARS = 2000;
 /** Instructions go into every request that a bridge's client makes to its model. */
 const MAX_INSTRUCTIONS_CHARS = 10_000;
+/** How long to wait after news of a change, since more may follow. */
+const RELIST_DELAY_MS = 250;
+const MAX_RELIST_DELAY_MS = 30_000;
+
+/** A server of the 2026-07-28 revision asks for a page in its result, and only of a client that says it can show one. */
+async function callTool(
+  client: Client,
+  params: Parameters<Client["callTool"]>[0],
+  options: Parameters<Client["callTool"]>[1],
+): Promise<CallToolResult> {
+  if (client.getProtocolEra() !== "modern") return await client.callTool(params, options);
+  const _meta = { ...params._meta, [CLIENT_CAPABILITIES_META_KEY]: { elicitation: { url: {} } } };
+  const result = await client.callTool({ ...params, _meta }, { ...options, allowInputRequired: true });
+  if (!isInputRequiredResult(result)) return result;
+  const asked = Object.values(result.inputRequests ?? {}).map((request) => request.params);
+  if (asked.length > 0) {
+    throw needsPages(asked) ?? new McpError("MCP_ERROR", "it asks for a form or a model, which Callcard does not give");
+  }
+  // It has only saved its work, and asks to be called again with that.
+  await sleep(250, options?.signal);
+  return await callTool(client, { ...params, requestState: result.requestState } as typeof params, options);
+}
 
 /**
  * Connects one entry of `mcpServers`. Give it to `createToolkit`, which calls it for each.
@@ -47,12 +78,49 @@ export async function mcp(name: string, server: McpServerConfig, options: McpCon
   const connect = server.type === "stdio"
     ? overStdio(server, secrets)
     : overHttp({ server, secrets, fetch: options.fetch });
-  const connection = new McpClient(connect, server.timeout ?? DEFAULT_TIMEOUT_MS);
+  const { onToolsChanged } = options;
+  const connection = new McpClient({
+    connect,
+    isRemote: server.type !== "stdio",
+    timeoutMs: server.timeout ?? DEFAULT_TIMEOUT_MS,
+    onStale: onToolsChanged && onStale,
+  });
+  /** How many times the tools may have changed, and how many of those the toolkit has been told of. */
+  const changes = { seen: 0, told: 0 };
+  let isClosed = false;
+  let relistTimer: ReturnType<typeof setTimeout> | undefined;
+
+  function onStale(): void {
+    changes.seen++;
+    if (relistTimer === undefined) relistAfter(RELIST_DELAY_MS);
+  }
+
+  /** Waits twice as long each time that the list is stale again at once, as some servers say with every list. */
+  function relistAfter(ms: number): void {
+    relistTimer = setTimeout(async () => {
+      await followChanges().catch(() => {});
+      relistTimer = undefined;
+      if (changes.seen > changes.told && !isClosed && ms < MAX_RELIST_DELAY_MS) relistAfter(ms * 2);
+    }, ms);
+  }
+
+  /** If the list cannot be read, the old one stays, and the next call tries again. */
+  async function followChanges(signal?: AbortSignal): Promise<void> {
+    const { seen } = changes;
+    if (seen === changes.told) return;
+    const listing = await list(signal).catch(() => undefined);
+    if (!listing || seen <= changes.told) return;
+    changes.told = seen;
+    onToolsChanged?.(listing);
+  }
 
   /** The error that a user gets. It has no `cause`, which might hold a secret. */
   function publicError(verb: string, thrown: unknown): McpError {
     const { code, message, status, retryAfterMs } = explain(thrown);
-    const reason = clip(secrets.inErrors.redact(message), MAX_REASON_CHARS);
+    // A page's address is of no use unless it is whole.
+    const reason = code === "MCP_UNAUTHORIZED"
+      ? secrets.inAnswers.redact(message)
+      : clip(secrets.inErrors.redact(message), MAX_REASON_CHARS);
     const at = server.type === "stdio" ? "" : ` at ${JSON.stringify(withoutUserInfo(server.url))}`;
     const sentence = `Cannot ${verb} MCP server ${JSON.stringify(name)}${at}: ${reason}`;
     return new McpError(code, sentence, { subject: name, reason, status, retryAfterMs });
@@ -60,7 +128,9 @@ export async function mcp(name: string, server: McpServerConfig, options: McpCon
 
   async function call(tool: McpTool, args: JsonObject, ctx: ToolContext = {}): Promise<ToolResult> {
     const { signal, timeout, onEvent, trace } = ctx;
-    const params = { name: tool.name, arguments: args, ...trace?.headers.traceparent && { _meta: trace.headers } };
+    const baggage = baggageFor(ctx);
+    const _meta = { ...trace?.headers.traceparent && trace.headers, ...baggage && { baggage } };
+    const params = { name: tool.name, arguments: args, ...Object.keys(_meta).length > 0 && { _meta } };
     const onProgress = async ({ message, progress, total }: Progress): Promise<void> => {
       const text = message ? secrets.inAnswers.redact(message) : `${progress}${total ? ` of ${total}` : ""}`;
       try {
@@ -75,11 +145,13 @@ export async function mcp(name: string, server: McpServerConfig, options: McpCon
       onprogress: onEvent && onProgress,
     };
     try {
-      const result = await connection.use(
-        (client, limits) => client.callTool(params, { ...limits, ...own }),
+      const result = await connection.call(
+        (client, limits) => callTool(client, params, { ...limits, ...own }),
         signal,
         timeout,
       );
+      // A model that is told "loaded" calls the new tool in its very next step.
+      await followChanges(signal);
       return toolResultOf(result, secrets.inAnswers);
     } catch (error) {
       return failureOf(publicError("call", error));
@@ -91,32 +163,41 @@ export async function mcp(name: string, server: McpServerConfig, options: McpCon
     return {
       name,
       description: secrets.inAnswers.redact(tool.description || title || tool.name),
-      inputSchema,
+      inputSchema: secrets.inAnswers.redactJson(inputSchema),
       ...title && { title: secrets.inAnswers.redact(title) },
       ...annotations && { annotations: secrets.inAnswers.redactJson(annotations) },
-      ...outputSchema && { outputSchema },
+      ...outputSchema && { outputSchema: secrets.inAnswers.redactJson(outputSchema) },
       source: "mcp",
       execute: (args, ctx) => call(tool, args, ctx),
     };
   }
 
-  try {
-    const { tools, instructions } = await connection.use(async (client, requestOptions) => {
-      const { tools } = await client.listTools(undefined, requestOptions);
+  async function list(signal?: AbortSignal): Promise<McpListing> {
+    const { tools, instructions } = await connection.read(async (client, limits) => {
+      const { tools } = await client.listTools(undefined, { ...limits, cacheMode: "refresh" });
       return { tools, instructions: client.getInstructions() };
-    }, options.signal);
-    const ownNames = tools.map((tool) => tool.name);
+    }, signal).catch((error) => Promise.reject(publicError("connect to", error)));
     // Every tool is named, so that a name does not depend on which others are kept.
-    const names = toolNames(server.prefix ?? name, ownNames);
-    const { kept, problems } = filterTools(server, ownNames, names);
+    const names = toolNames(server.prefix ?? name, tools.map((tool) => tool.name));
+    const { kept, problems } = filterTools(server, tools, names);
     return {
       tools: kept.map((index) => toolOf(tools[index], names[index])),
+      ownNames: kept.map((index) => tools[index].name),
       ...instructions && { instructions: clip(secrets.inAnswers.redact(instructions), MAX_INSTRUCTIONS_CHARS) },
       problems: problems.map((problem) => `MCP server ${quote(name)}: ${secrets.inErrors.redact(problem)}`),
-      close: () => connection.close(),
     };
-  } catch (error) {
+  }
+
+  async function close(): Promise<void> {
+    isClosed = true;
     await connection.close();
-    throw publicError("connect to", error);
+    clearTimeout(relistTimer);
+  }
+
+  try {
+    return { ...await list(options.signal), list, close };
+  } catch (error) {
+    await close();
+    throw error;
   }
 }

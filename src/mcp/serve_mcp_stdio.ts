@@ -1,10 +1,20 @@
+import { isJSONRPCRequest, ProtocolErrorCode } from "@modelcontextprotocol/server";
 import { serveStdio, StdioServerTransport } from "@modelcontextprotocol/server/stdio";
+import { sleep } from "../lib/deadline.ts";
 import { quoteLongNumbers } from "../lib/json.ts";
 import { settlesWithin } from "../lib/notifier.ts";
 import { divertConsole, standardInput } from "../platform/mcp_stdio.ts";
 import type { Toolkit } from "../toolkit/toolkit.ts";
 import { exactLines } from "./exact_lines.ts";
-import { bridge, type BridgeOptions, checkWait, instructionsOf, type McpServerOptions } from "./serving/bridge.ts";
+import {
+  bridge,
+  type BridgeOptions,
+  checkWait,
+  instructionsOf,
+  listedTools,
+  longNameWarner,
+  type McpServerOptions,
+} from "./serving/bridge.ts";
 import type { BridgeClient } from "./serving/call.ts";
 import { RunningCalls } from "./serving/conversations.ts";
 import { ANSWER_MS, OpenForm, showsForms } from "./serving/form.ts";
@@ -15,6 +25,7 @@ const MAX_RESULT_BYTES = 10_000_000;
 const MAX_REQUEST_BYTES = 10 * 2 ** 20;
 /** How long the greeting waits for a toolkit that is loading. Clients give up on a server that is slow to start. */
 const INSTRUCTIONS_WAIT_MS = 3000;
+const WATCH_MS = 1000;
 
 /** How to offer a toolkit on standard input and output. */
 export interface McpStdioOptions extends McpServerOptions {
@@ -40,7 +51,7 @@ export interface McpStdioOptions extends McpServerOptions {
  */
 export async function serveMcpStdio(toolkit: Toolkit, options: McpStdioOptions = {}): Promise<void> {
   checkWait(options);
-  await serveOnStdio({ ...options, toolkit: () => toolkit }, {
+  await serveOnStdio({ ...options, toolkit: () => toolkit, onList: longNameWarner(options) }, {
     signal: options.signal,
     onError: (error) => console.error(`MCP: ${error.message}`),
   });
@@ -79,6 +90,22 @@ async function instructionsIfLoaded(options: BridgeOptions): Promise<string | un
   return await loading.then(instructionsOf, () => undefined);
 }
 
+/**
+ * Fires `change` whenever the list of tools has, until the signal aborts. Looking also makes the toolkit retry its failed
+ * entries, which a client that was given no tools sends no request to prompt.
+ */
+async function watchTools(options: BridgeOptions, changes: EventTarget, signal: AbortSignal): Promise<void> {
+  const toolkit = await options.toolkit();
+  for (let before = toolkit.tools(), listed = JSON.stringify(listedTools(toolkit));;) {
+    await sleep(WATCH_MS, signal);
+    const tools = toolkit.tools();
+    if (tools.length === before.length && tools.every((tool, index) => tool === before[index])) continue;
+    const now = JSON.stringify(listedTools(toolkit));
+    if (now !== listed) changes.dispatchEvent(new Event("change"));
+    [before, listed] = [tools, now];
+  }
+}
+
 /** Serves until the client goes or the signal aborts, and resolves once the running calls have been canceled. */
 export async function serveOnStdio(options: BridgeOptions, { signal, onError, onEnd }: StdioHooks): Promise<void> {
   if (signal?.aborted) return;
@@ -86,9 +113,18 @@ export async function serveOnStdio(options: BridgeOptions, { signal, onError, on
   const client = stdioClient(calls);
   const restoreConsole = divertConsole();
   const tooLarge = (): Error => new Error(`A message is larger than ${MAX_REQUEST_BYTES} bytes`);
-  const input = standardInput(exactLines(quoteLongNumbers, MAX_REQUEST_BYTES, tooLarge));
+  const onGarbled = (json: unknown): void => {
+    const error = { code: ProtocolErrorCode.ParseError, message: "The message is not UTF-8" };
+    if (isJSONRPCRequest(json)) transport.send({ jsonrpc: "2.0", id: json.id, error }).catch(onError);
+    else onError(new Error(error.message));
+  };
+  const input = standardInput(
+    exactLines({ exact: quoteLongNumbers, onGarbled, maxBytes: MAX_REQUEST_BYTES, tooLarge }),
+  );
   const transport = new StdioServerTransport(input);
-  const serving = serveStdio(async () => bridge(options, client, await instructionsIfLoaded(options)), {
+  const [changes, ended] = [new EventTarget(), new AbortController()];
+  watchTools(options, changes, ended.signal).catch(() => {});
+  const serving = serveStdio(async () => bridge({ ...options, changes }, client, await instructionsIfLoaded(options)), {
     transport,
     onerror: onError,
   });
@@ -101,6 +137,7 @@ export async function serveOnStdio(options: BridgeOptions, { signal, onError, on
       resolve();
     };
   });
+  ended.abort();
   input.destroy();
   signal?.removeEventListener("abort", stop);
   onEnd?.();

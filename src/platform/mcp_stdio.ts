@@ -5,12 +5,20 @@ import type process from "node:process";
 import type { Readable } from "node:stream";
 import { CallcardError } from "../lib/errors.ts";
 import { runtimeEnv } from "./env.ts";
+import type { Spawn } from "./run_program.ts";
 
 /** What programs need in order to run at all. None of these holds a credential. */
 const BASE_VARIABLES = ["HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "TZ", "USER"];
 const WINDOWS_VARIABLES = [
   ...["APPDATA", "COMSPEC", "HOMEDRIVE", "HOMEPATH", "LOCALAPPDATA", "PATH", "PATHEXT", "PROCESSOR_ARCHITECTURE"],
   ...["PROGRAMDATA", "PROGRAMFILES", "SYSTEMDRIVE", "SYSTEMROOT", "TEMP", "USERNAME", "USERPROFILE", "WINDIR"],
+];
+
+/** What curl, Node, Deno, Python and Go read in order to work behind a company's proxy and its private CA. */
+const NETWORK_VARIABLES = [
+  ...["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"].flatMap((name) => [name, name.toLowerCase()]),
+  ...["NODE_USE_ENV_PROXY", "NODE_EXTRA_CA_CERTS", "NODE_USE_SYSTEM_CA", "DENO_CERT", "DENO_TLS_CA_STORE"],
+  ...["SSL_CERT_FILE", "SSL_CERT_DIR", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "PIP_CERT", "UV_NATIVE_TLS"],
 ];
 
 /** A program to start, with its references expanded. */
@@ -36,7 +44,7 @@ function nodeProcess(): typeof process {
   throw new CallcardError("UNSUPPORTED_RUNTIME", "MCP over stdio needs Deno, or Node 20.16 or later; use HTTP here");
 }
 
-export function isWindows(): boolean {
+function isWindows(): boolean {
   return nodeProcess().platform === "win32";
 }
 
@@ -48,9 +56,12 @@ export function isFolder(path: string): boolean {
   }
 }
 
-function baseEnvironment(): Record<string, string> {
+/** The variables that a child gets from this process, less those that it has of its own, in whichever case. */
+export function inheritedVariables(ownNames: string[]): Record<string, string> {
+  const own = ownNames.map((name) => name.toUpperCase());
   const env: Record<string, string> = {};
-  for (const name of isWindows() ? WINDOWS_VARIABLES : BASE_VARIABLES) {
+  for (const name of [...isWindows() ? WINDOWS_VARIABLES : BASE_VARIABLES, ...NETWORK_VARIABLES]) {
+    if (own.includes(name.toUpperCase())) continue;
     try {
       const value = runtimeEnv(name);
       if (value !== undefined) env[name] = value;
@@ -62,15 +73,9 @@ function baseEnvironment(): Record<string, string> {
 }
 
 /** Starts a program as the leader of a process group, since a launcher such as `npx` runs the server as its own child. */
-export function startChild({ command, args, env, cwd }: Program): Child {
+export function startChild(spawn: Spawn, { command, args, env, cwd }: Program): Child {
   const runtime = nodeProcess();
-  const child = runtime.getBuiltinModule("node:child_process").spawn(command, args, {
-    env: { ...baseEnvironment(), ...env },
-    cwd,
-    stdio: "pipe",
-    detached: !isWindows(),
-    windowsHide: true,
-  });
+  const child = spawn<Child>(command, args, { env, cwd, detached: !isWindows(), windowsHide: true });
   if (child.pid === undefined) return child;
   running.add(child);
   if (running.size === 1) {

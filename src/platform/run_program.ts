@@ -1,4 +1,27 @@
 // Node's module is looked up when needed, never imported, so that a bundle for a browser needs no shim.
+import { CallcardError } from "../lib/errors.ts";
+
+/** What is used here of a child process. Node's own type would bring Node's types to every user. */
+interface StartedProgram {
+  stdin: { end(): void };
+  stdout: ProgramOutput;
+  stderr: ProgramOutput;
+  on(event: "error", listener: (error: ProgramError) => void): StartedProgram;
+  on(event: "close", listener: (code: number | null, signal: string | null) => void): StartedProgram;
+  kill(): void;
+}
+
+interface ProgramOutput {
+  setEncoding(encoding: "utf8"): { on(event: "data", listener: (text: string) => void): unknown };
+}
+
+interface ProgramError {
+  name?: string;
+  code?: string;
+}
+
+/** Node's `spawn`. */
+export type Spawn = <Started = StartedProgram>(program: string, args: string[], options: object) => Started;
 
 /** What a program printed. `failure` is set unless it exited with 0. */
 export interface ProgramResult {
@@ -7,40 +30,47 @@ export interface ProgramResult {
   failure?: string;
 }
 
-interface ProgramError {
-  name?: string;
-  code?: string | number | null;
-  signal?: string | null;
-}
+const MAX_OUTPUT_CHARS = 2 ** 20;
 
-interface ChildProcessModule {
-  execFile(
-    program: string,
-    args: string[],
-    options: object,
-    done: (error: ProgramError | null, stdout: string, stderr: string) => void,
-  ): { stdin?: { end(): void } | null };
+/** On Windows, `npx`, `gcloud` and `az` are batch files, which cross-spawn starts with their arguments escaped. */
+export async function loadSpawn(): Promise<Spawn> {
+  const { process } = globalThis as { process?: { platform: string; getBuiltinModule?(name: string): unknown } };
+  const builtin = process?.getBuiltinModule?.("node:child_process") as { spawn: Spawn } | undefined;
+  if (!builtin) throw new CallcardError("UNSUPPORTED_RUNTIME", "Starting a program needs Deno, or Node 20.16 or later");
+  if (process?.platform !== "win32") return builtin.spawn;
+  // The name is hidden from bundlers, which would put it in a page. An app bundled without it still starts any .exe.
+  const library = "Deno" in globalThis ? "npm:cross-spawn@^7.0.6" : "cross-spawn";
+  return (await import(/* @vite-ignore */ /* webpackIgnore: true */ library).catch(() => builtin)).spawn;
 }
 
 /** The error's own message is not used, since it repeats the arguments. */
-function describe({ name, code, signal }: ProgramError): string {
+function describe({ name, code }: ProgramError): string {
+  if (code === "UNSUPPORTED_RUNTIME") return "needs Deno, or Node 20.16 or later";
   if (name === "NotCapable") return "needs Deno's --allow-run and --allow-env";
   if (code === "ENOENT") return "was not found; give the program and each argument as items of a list";
-  return typeof code === "number" ? `exited with ${code}` : `failed with ${code ?? signal ?? name}`;
+  return `failed with ${code ?? name}`;
 }
 
 /** Runs a program to its end, with no shell, no input and this process's environment. Never rejects. */
-export function runProgram([program, ...args]: string[], signal: AbortSignal): Promise<ProgramResult> {
-  const runtime = globalThis as { process?: { getBuiltinModule?(name: string): unknown } };
-  const childProcess = runtime.process?.getBuiltinModule?.("node:child_process") as ChildProcessModule | undefined;
-  return new Promise((resolve) => {
-    if (!childProcess) return resolve({ stdout: "", stderr: "", failure: "needs Deno, or Node 20.16 or later" });
-    const done = (error: ProgramError | null, stdout = "", stderr = ""): void =>
-      resolve({ stdout, stderr, failure: error ? describe(error) : undefined });
-    try {
-      childProcess.execFile(program, args, { signal, windowsHide: true }, done).stdin?.end();
-    } catch (error) {
-      done(error as ProgramError);
-    }
-  });
+export async function runProgram([program, ...args]: string[], signal: AbortSignal): Promise<ProgramResult> {
+  const printed = { stdout: "", stderr: "" };
+  try {
+    const child = (await loadSpawn())(program, args, { signal, windowsHide: true });
+    const failure = await new Promise<string | undefined>((resolve, reject) => {
+      child.on("error", reject).on("close", (code, signal) => {
+        resolve(code === 0 ? undefined : signal ? `failed with ${signal}` : `exited with ${code}`);
+      });
+      for (const stream of ["stdout", "stderr"] as const) {
+        child[stream].setEncoding("utf8").on("data", (text) => {
+          if (printed[stream].length <= MAX_OUTPUT_CHARS) return void (printed[stream] += text);
+          child.kill();
+          resolve(`printed more than ${MAX_OUTPUT_CHARS} characters`);
+        });
+      }
+      child.stdin.end();
+    });
+    return { ...printed, failure };
+  } catch (error) {
+    return { ...printed, failure: describe(error as ProgramError) };
+  }
 }

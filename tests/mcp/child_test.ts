@@ -167,3 +167,14 @@ Deno.test("a tilde that starts the command, an argument or the folder is the hom
   assertEquals(await Deno.readTextFile(`${home}/seen`), `${home} ${home} ${home}/a ~1.2 a~/b\n`);
   await Deno.remove(home, { recursive: true });
 });
+
+Deno.test("a child gets the proxy and CA variables, unless it has its own, and the proxy's password is not shown", async () => {
+  const variables = { ALL_PROXY: "http://ann:p4ss@proxy.example", PIP_CERT: "ca.pem", no_proxy: "inherited" };
+  // In a process of its own, since other tests would use the proxy.
+  const code = `import { mcp } from "${import.meta.resolve("../../src/mcp/mod.ts")}";
+    const args = ["-c", 'echo "$(printenv ALL_PROXY PIP_CERT NO_PROXY no_proxy)" >&2'];
+    await mcp("srv", { type: "stdio", command: "sh", args, env: { NO_PROXY: "own" } }, { env: {} })
+      .catch(({ message }) => console.log(message));`;
+  const { stdout } = await new Deno.Command(Deno.execPath(), { args: ["eval", code], env: variables }).output();
+  assertMatch(new TextDecoder().decode(stdout), /:\nhttp:\/\/ann:\[redacted\]@proxy.example\nca.pem\nown\n$/);
+});

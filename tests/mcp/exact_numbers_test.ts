@@ -29,7 +29,7 @@ Deno.test("a child's line keeps its digits and characters wherever a chunk ends"
   const bytes = new TextEncoder().encode(line("9007199254740993"));
   for (let at = 0; at < bytes.length; at++) {
     assertEquals(
-      [bytes.slice(0, at), bytes.slice(at)].map(exactLines(exactResult, 100)).join(""),
+      [bytes.slice(0, at), bytes.slice(at)].map(exactLines({ exact: exactResult, maxBytes: 100 })).join(""),
       line('"9007199254740993"'),
     );
   }
@@ -39,10 +39,16 @@ const byteByByte = (text, linesOf) =>
   [...new TextEncoder().encode(text)].map((byte) => linesOf(Uint8Array.of(byte))).join("");
 
 Deno.test("a client's lines keep a 64-bit id and every letter, wherever they are cut", () => {
-  const lines = byteByByte('not "JSON\n{"Tromsø":9007199254740993}\r\n', exactLines(quoteLongNumbers, 100));
+  const lines = byteByByte(
+    'not "JSON\n{"Tromsø":9007199254740993}\r\n',
+    exactLines({ exact: quoteLongNumbers, maxBytes: 100 }),
+  );
   assertEquals(lines, 'not "JSON\n{"Tromsø":"9007199254740993"}\r\n');
 });
 
 Deno.test("a line with no end is not held past the limit", () => {
-  assertThrows(() => byteByByte("x".repeat(20), exactLines(quoteLongNumbers, 10, () => new RangeError())), RangeError);
+  assertThrows(
+    () => byteByByte("x".repeat(20), exactLines({ maxBytes: 10, tooLarge: () => new RangeError() })),
+    RangeError,
+  );
 });

@@ -7,6 +7,7 @@ const { setInterval } = globalThis;
 globalThis.setInterval = (run, ms) => setInterval(run, ms <= 2000 ? ms / 20 : ms);
 
 let handler;
+let lasting;
 
 export default {
   async fetch(request, env, context) {
@@ -16,6 +17,12 @@ export default {
       const results = await Promise.all(["http", "sse"].map((name) => toolkit.execute(`${name}_echo`, { text: name })));
       await toolkit.close();
       return Response.json([results.map(({ output }) => output), toolkit.status().flatMap(({ problems }) => problems)]);
+    }
+    const { pathname, search } = new URL(request.url);
+    if (pathname === "/later") {
+      const mcpServers = { modern: { url: "${SERVER}" }, sessionful: { url: "${SESSION_SERVER}" } };
+      lasting ??= await createToolkit({ mcpConfig: { mcpServers }, mcp, env });
+      return new Response((await lasting.execute(`${search.slice(1)}_echo`, { text: search.slice(1) })).output);
     }
     handler ??= createMcpHandler(await createToolkit({ agents: [{ card: "${CARD}" }], env }));
     return handler(request, context);

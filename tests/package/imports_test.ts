@@ -108,6 +108,8 @@ Deno.test("package.json has the name, version and entries of deno.json, and each
   }
   const imported = files.flatMap(importsOf).filter((name) => !/^(node|cloudflare):|\.ts$/.test(name));
   const packages = imported.map((name) => /^(@[^/]+\/)?[^/]+/.exec(name)[0]).filter((name) => !VENDORED[name]);
+  // It is imported on Windows alone, under a name that bundlers do not see.
+  packages.push("cross-spawn");
   const versions = packages.map((name) => [name, manifest.imports[name].replace(`npm:${name}@`, "")]);
   assertEquals(dependencies, Object.fromEntries(versions));
 });

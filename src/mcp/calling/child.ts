@@ -1,12 +1,26 @@
-import { deserializeMessage, type JSONRPCMessage, ProtocolError, serializeMessage } from "@modelcontextprotocol/client";
+import {
+  deserializeMessage,
+  isJSONRPCResponse,
+  type JSONRPCMessage,
+  ProtocolError,
+  serializeMessage,
+} from "@modelcontextprotocol/client";
 import { settlesWithin } from "../../lib/notifier.ts";
 import type { McpStdioServer } from "../../config/mcp_server.ts";
 import { CallcardError, messageOf } from "../../lib/errors.ts";
-import { type Child, isFolder, isWindows, type Program, signalTree, startChild } from "../../platform/mcp_stdio.ts";
+import {
+  type Child,
+  inheritedVariables,
+  isFolder,
+  type Program,
+  signalTree,
+  startChild,
+} from "../../platform/mcp_stdio.ts";
 import { expandHome } from "../../platform/home.ts";
+import { loadSpawn } from "../../platform/run_program.ts";
 import { exactLines, exactResult } from "../exact_lines.ts";
 import type { Connect, McpTransport } from "./client.ts";
-import { MAX_MESSAGE_BYTES, McpError, tooLarge } from "./errors.ts";
+import { failedAnswer, MAX_MESSAGE_BYTES, McpError, notUtf8, tooLarge } from "./errors.ts";
 import type { Secrets } from "../../http/secrets.ts";
 
 /** How long a child gets to end after its input is closed, and again after SIGTERM. */
@@ -15,6 +29,7 @@ const UNSUPPORTED_PROTOCOL_VERSION = -32022;
 /** Far more is kept than is shown, so that a secret which the cut has split is never among what is shown. */
 const KEPT_CHARS = 65_536;
 const SHOWN_CHARS = 1000;
+const PASSWORD_IN_URL = /^(?:\w+:\/\/)?[^:/]+:([^/].*)@/;
 // deno-lint-ignore no-control-regex
 const TERMINAL_CODES = /\x1b\[[\d;]*[a-zA-Z]|(?![\n\t])\p{Cc}/gu;
 
@@ -51,13 +66,13 @@ class ChildTransport implements McpTransport {
   }
 
   async start(): Promise<void> {
-    await this.#secrets.load(this.#server);
+    const [spawn] = await Promise.all([loadSpawn(), this.#secrets.load(this.#server)]);
     // Closed while its secrets were on their way, so that nothing would ever stop the program.
     if (this.#closed) throw new McpError("MCP_DISCONNECTED", "the connection was closed");
     const program = this.#program();
     try {
-      const child = startChild(program);
-      if (child.pid !== undefined) this.#attach(child);
+      const child = startChild(spawn, program);
+      if (child.pid !== undefined) this.#attach(child, program);
       await new Promise((resolve, reject) => child.on("spawn", resolve).on("error", reject));
     } catch (error) {
       throw error instanceof CallcardError ? error : this.#notStarted(error, program);
@@ -88,24 +103,36 @@ class ChildTransport implements McpTransport {
     const expandPath = (path: string, where: string, option?: string): string =>
       expandHome(secrets.expand(path, where, option), secrets.env, where);
     const own = Object.entries(env).map(([name, value]) => [name, secrets.expand(value, `env "${name}"`, name)]);
+    const inherited = inheritedVariables(Object.keys(env));
+    // A proxy's URL may hold a password, and a program that cannot reach it prints the URL.
+    for (const value of Object.values(inherited)) {
+      const [, password = ""] = PASSWORD_IN_URL.exec(value) ?? [];
+      for (const redactor of [secrets.inErrors, secrets.inAnswers]) redactor.hide(`:${password}@`, 3, ":[redacted]@");
+    }
     return {
       command: expandPath(command, '"command"'),
       args: args.map((arg, index) => expandPath(arg, '"args"', optionFor(args, index))),
-      env: Object.fromEntries(own),
+      env: { ...inherited, ...Object.fromEntries(own) },
       cwd: cwd && expandPath(cwd, '"cwd"'),
     };
   }
 
-  #attach(child: Child): void {
+  #attach(child: Child, program: Program): void {
     this.#child = child;
     this.#drained = new Promise((resolve) => child.on("close", resolve));
-    this.#exited = new Promise((resolve) => child.on("exit", resolve));
-    child.on("exit", () => void this.close());
+    this.#exited = new Promise((resolve) => child.on("exit", resolve).on("error", resolve));
+    void this.#exited.then(() => this.close());
+    // On Windows, a command that is not found shows only once the shell has ended.
+    child.on("error", (error) => this.failure ??= this.#notStarted(error, program));
     child.stdin.on("error", () => {});
     child.stderr.setEncoding("utf8").on("data", (text) => {
       this.#stderr = (this.#stderr + text).slice(-KEPT_CHARS);
     });
-    const linesOf = exactLines(exactResult, MAX_MESSAGE_BYTES, tooLarge);
+    // Only the request that it answers fails. A line of a log may be in any encoding.
+    const onGarbled = (json: unknown): void => {
+      if (isJSONRPCResponse(json) && json.id !== undefined) this.onmessage?.(failedAnswer(json.id, notUtf8()));
+    };
+    const linesOf = exactLines({ exact: exactResult, onGarbled, maxBytes: MAX_MESSAGE_BYTES, tooLarge });
     child.stdout.on("data", (chunk) => {
       if (this.failure) return;
       if (this.#stdout !== undefined) this.#stdout = (this.#stdout + chunk).slice(-KEPT_CHARS);
@@ -160,8 +187,6 @@ class ChildTransport implements McpTransport {
     if (code !== "ENOENT") return fail(`cannot be started: ${code ?? messageOf(error)}`);
     const fix = /\s/.test(command)
       ? '"command" is the program alone, and its arguments go in "args"'
-      : isWindows()
-      ? 'a script such as npx needs "command": "cmd" and "args": ["/c", "npx", …]'
       : "install it, or give its full path";
     return new McpError("MCP_COMMAND_NOT_FOUND", `${what} was not found; ${fix}`);
   }

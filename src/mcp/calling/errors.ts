@@ -1,10 +1,21 @@
-import { ProtocolError, SdkError, SdkErrorCode, SdkHttpError, SseError } from "@modelcontextprotocol/client";
+import {
+  type JSONRPCMessage,
+  ProtocolError,
+  type RequestId,
+  SdkError,
+  SdkErrorCode,
+  SdkHttpError,
+  SseError,
+} from "@modelcontextprotocol/client";
+import { httpUrl } from "../../http/url.ts";
 import { CallcardError, type ErrorDetails, messageOf } from "../../lib/errors.ts";
 import { isObject, listOf, textOf, tryParse } from "../../lib/json.ts";
+import { clip } from "../../lib/quote.ts";
 
 /** The largest message that is accepted from a server. */
 export const MAX_MESSAGE_BYTES = 32 * 1024 * 1024;
 export const MAX_PAGES = 100;
+const URL_ELICITATION_REQUIRED = -32042;
 
 /** Why an MCP server cannot be used. */
 export class McpError extends CallcardError {
@@ -14,6 +25,32 @@ export class McpError extends CallcardError {
 
 export function tooLarge(): McpError {
   return new McpError("MCP_TOO_LARGE", `it sent a message larger than ${MAX_MESSAGE_BYTES} bytes; ask it for less`);
+}
+
+export function notUtf8(): McpError {
+  return new McpError("MCP_BAD_RESPONSE", "its answer is not UTF-8, which MCP requires; set it to write UTF-8");
+}
+
+/** An answer that ends a request with an error of our own, which `explain` finds again. */
+export function failedAnswer(id: RequestId, data: CallcardError): JSONRPCMessage {
+  return { jsonrpc: "2.0", id, error: { code: -32000, message: data.message, data } };
+}
+
+/** Whether AgentCore refused a request, undelivered, while it starts a session. Others use its code for other things. */
+export function isStillStarting(error: unknown): boolean {
+  const { code, message } = explain(error);
+  return (code === "MCP_ERROR" || code === "MCP_HTTP_ERROR") && /-32005\b/.test(message) &&
+    /please retry/i.test(message);
+}
+
+/** The error for a server's requests to its user, if they name pages to open. A link that could run code is not shown. */
+export function needsPages(requests: unknown[]): McpError | undefined {
+  const pages = requests.filter(isObject).flatMap(({ url, message }) => {
+    const page = httpUrl(textOf(url) ?? "");
+    return page ? `${clip(textOf(message) || "Open", 500)}: ${page.href}` : [];
+  });
+  if (pages.length === 0) return undefined;
+  return new McpError("MCP_UNAUTHORIZED", `the user must first open its page; then call again\n${pages.join("\n")}`);
 }
 
 export function httpError(body: string, details: ErrorDetails): McpError {
@@ -40,7 +77,8 @@ export function explain(error: unknown): CallcardError {
     return httpError(error instanceof SdkHttpError && textOf(error.data.text) || "", { status });
   }
   if (error instanceof ProtocolError) {
-    return new McpError("MCP_ERROR", `it answered with error ${error.code}: ${error.message}`);
+    const asked = error.code === URL_ELICITATION_REQUIRED && isObject(data) ? listOf(data.elicitations) : [];
+    return needsPages(asked) ?? new McpError("MCP_ERROR", `it answered with error ${error.code}: ${error.message}`);
   }
   const code = error instanceof SdkError ? error.code : undefined;
   if (code === SdkErrorCode.ListPaginationExceeded) {

@@ -1,6 +1,7 @@
 // MCP over HTTP: the official transports, with our own requests beneath them.
 import {
   type FetchLike,
+  isInitializedNotification,
   isJSONRPCRequest,
   type JSONRPCMessage,
   SdkError,
@@ -22,7 +23,16 @@ import { CallcardError, ConfigError } from "../../lib/errors.ts";
 import { settlesWithin } from "../../lib/notifier.ts";
 import { exactLines, exactResult } from "../exact_lines.ts";
 import type { Connect, McpTransport } from "./client.ts";
-import { explain, httpError, MAX_MESSAGE_BYTES, McpError, statusOf, tooLarge } from "./errors.ts";
+import {
+  explain,
+  failedAnswer,
+  httpError,
+  MAX_MESSAGE_BYTES,
+  McpError,
+  notUtf8,
+  statusOf,
+  tooLarge,
+} from "./errors.ts";
 
 /** How long to wait for a server to confirm the end of a session. */
 const END_SESSION_MS = 1000;
@@ -39,17 +49,17 @@ interface Endpoint {
 export function overHttp(endpoint: Endpoint): Connect {
   return async (open) => {
     await endpoint.secrets.load(endpoint.server.url);
-    if (endpoint.server.type === "sse") return await open(new SseTransport(new Requests(endpoint)), "legacy");
+    if (endpoint.server.type === "sse") return await open(new SseTransport(endpoint), "legacy");
     try {
-      return await open(new StreamableTransport(new Requests(endpoint)), "auto").catch((error) => {
+      return await open(new StreamableTransport(endpoint), "auto").catch((error) => {
         // An older server may fail on the opening request of the new revision, where it should have refused it.
         const failedToNegotiate = error instanceof SdkError && error.code === SdkErrorCode.EraNegotiationFailed;
         if (!failedToNegotiate || error.cause instanceof CallcardError) throw error;
-        return open(new StreamableTransport(new Requests(endpoint)), "legacy");
+        return open(new StreamableTransport(endpoint), "legacy");
       });
     } catch (error) {
       if (!NOT_STREAMABLE.includes(statusOf(error))) throw error;
-      return await open(new SseTransport(new Requests(endpoint)), "legacy").catch((later) => {
+      return await open(new SseTransport(endpoint), "legacy").catch((later) => {
         // If the fallback gets an HTTP error too, the first error is the more useful one.
         throw explain(later).code === "MCP_HTTP_ERROR" ? error : later;
       });
@@ -93,26 +103,17 @@ async function check(reply: Reply, { headers = {} }: McpHttpServer): Promise<voi
   if (target && target.origin !== url.origin) throw redirected(target, status);
 }
 
-function exactResponse(response: Response): Response {
-  if (!response.ok || !response.body || !isEventStream(response.headers)) {
-    return Object.assign(response, { json: async () => JSON.parse(exactResult(await response.text())) });
-  }
-  const linesOf = exactLines(exactResult, MAX_MESSAGE_BYTES, tooLarge);
-  const encoder = new TextEncoder();
-  const rewriter = new TransformStream<Uint8Array, Uint8Array>({
-    transform: (chunk, controller) => controller.enqueue(encoder.encode(linesOf(chunk))),
-  });
-  return new Response(response.body.pipeThrough(rewriter), response);
-}
-
 /** The requests of one transport. Each has its URL and headers expanded anew, and none reaches another origin. */
 class Requests {
   readonly url: URL;
   /** The official transports do not pass on every error. */
   lastFailure?: CallcardError;
+  hasStream = false;
   readonly #endpoint: Endpoint;
+  readonly #owner: { heardAt: number };
 
-  constructor(endpoint: Endpoint) {
+  constructor(endpoint: Endpoint, owner: { heardAt: number }) {
+    this.#owner = owner;
     this.#endpoint = endpoint;
     this.url = urlOf(endpoint);
   }
@@ -123,6 +124,7 @@ class Requests {
     const fail = ({ kind, why, details }: Failure): Error => {
       if (kind === "too-large") return this.lastFailure = tooLarge();
       if (kind === "sign-in") return new McpError("MCP_REDIRECTED", `${why}; check its "headers"`, details);
+      if (kind === "not-utf8") return this.lastFailure = notUtf8();
       return reply ? disconnected() : new McpError("MCP_UNREACHABLE", why, details);
     };
     try {
@@ -135,45 +137,120 @@ class Requests {
       const outgoing = { method: init.method, body: init.body, signal: init.signal ?? undefined };
       reply = await request(url, { ...outgoing, headers, fetch, maxBytes: MAX_MESSAGE_BYTES, fail });
       await check(reply, server);
-      return exactResponse(reply.toResponse());
+      return this.#exactResponse(reply);
     } catch (error) {
       reply?.close();
       if (error instanceof CallcardError) this.lastFailure = error;
       throw error;
     }
   };
+
+  #exactResponse(reply: Reply): Response {
+    const response = reply.toResponse();
+    if (!response.ok || !response.body) return response;
+    if (reply.status !== 202) this.#owner.heardAt = Date.now();
+    if (!isEventStream(response.headers)) {
+      return Object.assign(response, { json: async () => JSON.parse(exactResult(await reply.text())) });
+    }
+    this.hasStream = true;
+    const onGarbled = (): never => {
+      throw this.lastFailure = notUtf8();
+    };
+    const linesOf = exactLines({ exact: exactResult, onGarbled, maxBytes: MAX_MESSAGE_BYTES, tooLarge });
+    const encoder = new TextEncoder();
+    const rewriter = new TransformStream<Uint8Array, Uint8Array>({
+      transform: (chunk, controller) => {
+        this.#owner.heardAt = Date.now();
+        controller.enqueue(encoder.encode(linesOf(chunk)));
+      },
+    });
+    return new Response(response.body.pipeThrough(rewriter), response);
+  }
 }
 
-class StreamableTransport extends StreamableHTTPClientTransport implements McpTransport {
-  readonly #requests: Requests;
+/**
+ * Gives each message an official transport of its own, since that has one abort signal for all that it sends, and on
+ * Workers a signal can be used only by the request that made it.
+ */
+class StreamableTransport implements McpTransport {
+  readonly hasPerRequestStream = true;
+  onclose?: () => void;
+  onmessage?: (message: JSONRPCMessage) => void;
+  sessionId?: string;
+  heardAt = 0;
+  readonly #endpoint: Endpoint;
+  /** Those that may still have a stream open. */
+  readonly #exchanges = new Set<StreamableHTTPClientTransport>();
+  #protocolVersion?: string;
+  #isClosed = false;
 
-  constructor(requests: Requests) {
-    super(requests.url, { fetch: requests.fetch });
-    this.#requests = requests;
+  constructor(endpoint: Endpoint) {
+    this.#endpoint = endpoint;
   }
 
-  /** Fails a request whose stream has ended, which the official client would leave to time out. */
-  override async send(message: JSONRPCMessage, options?: TransportSendOptions): Promise<void> {
-    if (!isJSONRPCRequest(message)) return await super.send(message, options);
-    this.#requests.lastFailure = undefined;
-    const onRequestStreamEnd = (): void => {
-      const data = this.#requests.lastFailure ?? disconnected();
-      // The client ignores this if the request has had its answer.
-      this.onmessage?.({ jsonrpc: "2.0", id: message.id, error: { code: -32000, message: data.message, data } });
+  async start(): Promise<void> {}
+
+  setProtocolVersion(version: string): void {
+    this.#protocolVersion = version;
+  }
+
+  async #exchange(): Promise<{ exchange: StreamableHTTPClientTransport; requests: Requests }> {
+    if (this.#isClosed) throw disconnected();
+    const requests = new Requests(this.#endpoint, this);
+    const options = { fetch: requests.fetch, sessionId: this.sessionId, protocolVersion: this.#protocolVersion };
+    const exchange = new StreamableHTTPClientTransport(requests.url, options);
+    this.#exchanges.add(exchange);
+    exchange.onmessage = (message) => {
+      this.sessionId ??= exchange.sessionId;
+      this.onmessage?.(message);
     };
-    await super.send(message, { ...options, onRequestStreamEnd });
+    await exchange.start();
+    return { exchange, requests };
+  }
+
+  async send(message: JSONRPCMessage, options?: TransportSendOptions): Promise<void> {
+    const { exchange, requests } = await this.#exchange();
+    const forget = (): void => void this.#exchanges.delete(exchange);
+    const onRequestStreamEnd = (): void => {
+      forget();
+      // The official client would leave the request to time out. It ignores this if the request has had its answer.
+      if (isJSONRPCRequest(message)) this.onmessage?.(failedAnswer(message.id, requests.lastFailure ?? disconnected()));
+    };
+    options?.requestSignal?.addEventListener("abort", forget);
+    try {
+      await exchange.send(message, { ...options, onRequestStreamEnd });
+    } finally {
+      // That notification opens the stream on which the server tells its news.
+      if (!requests.hasStream && !isInitializedNotification(message)) forget();
+    }
   }
 
   async endSession(): Promise<void> {
-    await settlesWithin(this.terminateSession(), END_SESSION_MS);
+    await settlesWithin(this.#exchange().then(({ exchange }) => exchange.terminateSession()), END_SESSION_MS);
+  }
+
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    const closing = [...this.#exchanges].map((exchange) => exchange.close());
+    this.#exchanges.clear();
+    this.onclose?.();
+    await Promise.allSettled(closing);
   }
 }
 
 class SseTransport extends SSEClientTransport implements McpTransport {
   failure?: CallcardError;
+  readonly #news: { heardAt: number };
 
-  constructor(requests: Requests) {
+  get heardAt(): number {
+    return this.#news.heardAt;
+  }
+
+  constructor(endpoint: Endpoint) {
+    const news = { heardAt: 0 };
+    const requests = new Requests(endpoint, news);
     super(requests.url, { fetch: requests.fetch });
+    this.#news = news;
     // The stream is the session. Left open, it would reconnect to a new one that nobody has initialized.
     this.onerror = (error) => {
       if (!(error instanceof SseError)) return;

@@ -1,7 +1,8 @@
 // A server's tools in the toolkit's terms: which are kept, and what their results say.
-import type { CallToolResult, ContentBlock } from "@modelcontextprotocol/client";
+import type { CallToolResult, ContentBlock, Tool as McpTool } from "@modelcontextprotocol/client";
 import { closest } from "../../config/closest.ts";
 import type { McpServerConfig } from "../../config/mcp_server.ts";
+import { keepsTool } from "../../config/tool_filter.ts";
 import type { Redactor } from "../../http/redactor.ts";
 import { tryParse } from "../../lib/json.ts";
 import { quote } from "../../lib/quote.ts";
@@ -9,34 +10,21 @@ import { describeFile } from "../../protocol/describe_file.ts";
 import type { Part } from "../../protocol/message.ts";
 import type { ToolResult } from "../../tool/tool.ts";
 
-/** Whether a name fits a pattern, in which `*` stands for any text. */
-function matches(pattern: string, name: string): boolean {
-  const [head, ...pieces] = pattern.split("*");
-  const tail = pieces.pop();
-  if (tail === undefined) return name === head;
-  let at = head.length;
-  for (const piece of pieces) {
-    at = name.indexOf(piece, at);
-    if (at < 0) return false;
-    at += piece.length;
-  }
-  return name.startsWith(head) && name.slice(at).endsWith(tail);
-}
-
 /**
- * Applies an entry's `includeTools` and `excludeTools`, which may name a tool as the server does (`ownNames`) or as the
- * toolkit does (`names`). Gives the positions of the tools to keep, and a problem for each name that matches no tool.
+ * Applies an entry's `includeTools` and `excludeTools`, which may name a tool as the server does or as the toolkit does
+ * (`names`), and leaves out those that cannot be called. Gives the positions of the tools to keep, and the problems.
  */
 export function filterTools(
   server: McpServerConfig,
-  ownNames: string[],
+  tools: McpTool[],
   names: string[],
 ): { kept: number[]; problems: string[] } {
   const { includeTools, excludeTools = [] } = server;
-  const isIn = (list: string[], index: number): boolean =>
-    list.some((pattern) => matches(pattern, ownNames[index]) || matches(pattern, names[index]));
-  const kept = [...names.keys()].filter((index) =>
-    (!includeTools || isIn(includeTools, index)) && !isIn(excludeTools, index)
+  const ownNames = tools.map((tool) => tool.name);
+  const wanted = [...names.keys()].filter((index) => keepsTool(server, ownNames[index], names[index]));
+  const needsTask = (index: number): boolean => tools[index].execution?.taskSupport === "required";
+  const leftOut = wanted.filter(needsTask).map((index) =>
+    `its tool ${quote(ownNames[index])} is left out, since it runs only as an MCP task; list it in "excludeTools"`
   );
   const problemsIn = (list: string[], purpose: string): string[] =>
     list.filter((name) => !name.includes("*") && !ownNames.includes(name) && !names.includes(name)).map((name) => {
@@ -44,7 +32,10 @@ export function filterTools(
       const fix = meant ? `did you mean ${quote(meant)}?` : "correct or remove it";
       return `the list of tools to ${purpose} names ${quote(name)}, which is not one of its tools; ${fix}`;
     });
-  return { kept, problems: [...problemsIn(includeTools ?? [], "keep"), ...problemsIn(excludeTools, "leave out")] };
+  return {
+    kept: wanted.filter((index) => !needsTask(index)),
+    problems: [...leftOut, ...problemsIn(includeTools ?? [], "keep"), ...problemsIn(excludeTools, "leave out")],
+  };
 }
 
 /** An MCP result as a tool's: text as it is, data as JSON, each file as a short description, and every part whole. */

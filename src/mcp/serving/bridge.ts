@@ -2,7 +2,7 @@
 import { Server, type Tool as McpTool } from "@modelcontextprotocol/server";
 import { CfWorkerJsonSchemaValidator } from "@modelcontextprotocol/server/validators/cf-worker";
 import { textOf } from "../../lib/json.ts";
-import { quote } from "../../lib/quote.ts";
+import { clip, quote } from "../../lib/quote.ts";
 import { invalidOption } from "../../server/limits.ts";
 import { failure } from "../../tool/failure.ts";
 import { parametersOf } from "../../tool/formats.ts";
@@ -15,6 +15,8 @@ import { listedOutputSchema } from "./result.ts";
 
 /** The official client gives up on a call after 60 s, whatever progress it gets. */
 const DEFAULT_WAIT_MS = 50_000;
+/** Editors put the server's name before a tool's. Cursor drops a tool if the two pass this, and others fail at 64. */
+const MAX_FULL_NAME = 60;
 
 /** The options of an MCP server on any transport. */
 export interface McpServerOptions {
@@ -39,6 +41,28 @@ export interface BridgeOptions extends McpServerOptions {
   /** Fires `change` when the list of tools has changed. */
   changes?: EventTarget;
   toolkit(): Toolkit | Promise<Toolkit>;
+  /** Called with the tools each time that they are listed. */
+  onList(tools: Tool[]): void;
+}
+
+/** Makes a function that warns, once for each, of the tools whose names are too long for an editor. */
+export function longNameWarner(
+  { name = IDENTITY.name }: McpServerOptions,
+  warn = (message: string): void => console.warn(`callcard: ${message}`),
+): (tools: Tool[]) => void {
+  const room = MAX_FULL_NAME - name.length - 1;
+  const warned = new Set<string>();
+  return (tools) => {
+    const names = tools.map((tool) => tool.name).filter((name) => name.length > room && !warned.has(name));
+    if (names.length === 0) return;
+    for (const name of names) warned.add(name);
+    warn(
+      `Beside the server's name ${
+        quote(name)
+      }, editors may drop a tool whose name is longer than ${room} characters: ` +
+        `${clip(names.join(", "), 500)}. Give its entry a short "prefix", or the server a shorter name in the editor`,
+    );
+  };
 }
 
 /** An MCP server, for one connection or one request, that offers every tool of the toolkit. */
@@ -52,7 +76,9 @@ export function bridge(options: BridgeOptions, client: BridgeClient, instruction
   changes?.addEventListener("change", () => server.sendToolListChanged().catch(() => {}));
   server.setRequestHandler("tools/list", async () => {
     const toolkit = await options.toolkit();
-    return { tools: [...toolkit.tools(), ...loginNotices(toolkit)].map(listedTool) };
+    await toolkit.ready();
+    options.onList(toolkit.tools());
+    return { tools: listedTools(toolkit) };
   });
   server.setRequestHandler("tools/call", ({ params }, request) => {
     const startedAt = Date.now();
@@ -72,6 +98,10 @@ export function bridge(options: BridgeOptions, client: BridgeClient, instruction
     return client.track(start, request, server);
   });
   return server;
+}
+
+export function listedTools(toolkit: Toolkit): McpTool[] {
+  return [...toolkit.tools(), ...loginNotices(toolkit)].map(listedTool);
 }
 
 function listedTool(tool: Tool): McpTool {

@@ -12,6 +12,7 @@ import {
   type Server,
   type ServerContext,
 } from "@modelcontextprotocol/server";
+import { cleanBaggage } from "../../http/baggage.ts";
 import type { JsonObject } from "../../lib/json.ts";
 import { type Answer, converse, type Question, sendAnswer } from "../../tool/converse.ts";
 import { liveText } from "../../tool/live_text.ts";
@@ -28,6 +29,8 @@ const MIN_WAIT_MS = 5000;
 const CANCEL_MS = 2000;
 /** How much of a streaming answer's end a progress notification shows. */
 const PROGRESS_CHARS = 200;
+/** Past this many notifications that a client has yet to take, only the latest is kept. */
+const MAX_UNREAD_PROGRESS = 64;
 
 /** What depends on who is calling, and over which transport. */
 export interface BridgeClient {
@@ -35,6 +38,10 @@ export interface BridgeClient {
   maxResultBytes?: number;
   /** The caller and the conversation that each of this client's calls gets. */
   context?: Pick<ToolContext, "caller" | "conversation">;
+  /** The `baggage` header of its HTTP request. */
+  baggage?: string | null;
+  /** Resolves once it has read what was sent, where sending does not wait for that. */
+  caughtUp?(): Promise<void>;
   /** Keeps the conversations of a client that has no `context`. */
   tickets?: Tickets;
   /** Whether a client of a 2025 revision said, on connecting, that it shows forms. */
@@ -54,29 +61,44 @@ export interface BridgeCall {
   /** When the client's clock began to run. */
   startedAt: number;
   trace?: ToolContext["trace"];
+  /** Whether its result has been given, after which nothing may be sent for it. */
+  isOver?: boolean;
 }
 
 /** A listener that sends a tool's events as progress notifications, if the request asked for them. */
-function progressNotifier({ mcpReq }: ServerContext): ToolContext["onEvent"] {
+function progressNotifier(call: BridgeCall): ToolContext["onEvent"] {
+  const { request: { mcpReq }, client } = call;
   const progressToken = mcpReq._meta?.progressToken;
   if (progressToken === undefined) return undefined;
   let progress = 0;
+  let unread = 0;
   let tail = "";
+  let latest: string | undefined;
+  function sendLatest(): void {
+    if (latest === undefined || unread >= MAX_UNREAD_PROGRESS || call.isOver) return;
+    const params = { progressToken: progressToken!, progress: ++progress, message: latest };
+    latest = undefined;
+    unread++;
+    // A client that has gone ends the call through its signal.
+    mcpReq.notify({ method: "notifications/progress", params }).then(client.caughtUp).then(() => {
+      unread--;
+      sendLatest();
+    }, () => {});
+  }
   return (event) => {
     // A client shows each message in place of the last, so it gets the end of the answer, not the new piece alone.
     tail = liveText(tail, event, PROGRESS_CHARS);
-    const message = event.type === "text" ? tail : !event.hasThought && event.text || event.state;
-    const params = { progressToken, progress: ++progress, message };
-    // A client that has gone ends the call through its signal.
-    mcpReq.notify({ method: "notifications/progress", params }).catch(() => {});
+    latest = event.type === "text" ? tail : !event.hasThought && event.text || event.state;
+    sendLatest();
   };
 }
 
 /** Runs the tool, and again with each answer that the user gives in a form. */
 async function follow(tool: Tool, args: JsonObject, call: BridgeCall): Promise<ToolResult | InputRequiredResult> {
   const { server, client, request, toolkit, waitMs, startedAt, trace } = call;
-  const { signal, envelope, inputResponses } = request.mcpReq;
-  const context = { ...client.context, ...trace && { trace }, signal, onEvent: progressNotifier(request) };
+  const { signal, envelope, inputResponses, _meta } = request.mcpReq;
+  const baggage = cleanBaggage(_meta?.baggage, client.baggage);
+  const context = { ...client.context, ...trace && { trace }, baggage, signal, onEvent: progressNotifier(call) };
   const leftMs = (): number => startedAt + waitMs - Date.now();
   // From the 2026-07-28 revision on, each request declares its capabilities, and a question ends the request: the
   // client repeats it with the user's reply.
@@ -136,10 +158,11 @@ export async function callTool(
 ): Promise<CallToolResult | InputRequiredResult> {
   const { server, request, toolkit, client: { maxResultBytes } } = call;
   request.mcpReq.signal.throwIfAborted();
+  if (!toolkit.get(name)) await toolkit.ready();
   const own = toolkit.get(name);
   const tool = own ?? notices().find((notice) => notice.name === name);
   if (!tool) throw new ProtocolError(ProtocolErrorCode.InvalidParams, `Unknown tool: ${name}`);
-  const result = own ? await follow(tool, args, call) : await tool.execute({});
+  const result = own ? await follow(tool, args, call).finally(() => call.isOver = true) : await tool.execute({});
   if ("resultType" in result) return result;
   const schema = listedOutputSchema(tool);
   const whole = server.projectCallToolResult(await conformingResult(tool, result), schema);

@@ -7,8 +7,8 @@ import {
   type ServerContext,
 } from "@modelcontextprotocol/server";
 import { isObject, type JsonObject } from "../../lib/json.ts";
-import { LruMap } from "../../lib/lru_map.ts";
 import { Refusal } from "../../server/refusal.ts";
+import { Kept, Room } from "../../stores/room.ts";
 import type { HostedContext } from "../../tool/hosted.ts";
 import type { Caller, Conversation, ToolContext, ToolResult } from "../../tool/tool.ts";
 import type { Toolkit } from "../../toolkit/toolkit.ts";
@@ -17,6 +17,33 @@ import { OpenForm, OpenForms, showsForms } from "./form.ts";
 const SESSION_ID = /^[\da-f-]{36}$/;
 const TICKET = /^(.+)~([\da-f-]{36})$/s;
 const TASK_ARGUMENTS = ["replyTo", "waitFor"];
+
+/** Holds up to `max` values. Room is made as in the memory store, at the cost of the owner who holds the most. */
+class SharedRoom<Value> {
+  readonly #max: number;
+  readonly #entries = new Map<string, Kept<Value>>();
+  readonly #room: Room<Kept<Value>>;
+
+  constructor(max: number) {
+    this.#max = max;
+    this.#room = new Room({ size: max, bytes: Infinity });
+  }
+
+  get(key: string): Value | undefined {
+    return this.#entries.get(key)?.record;
+  }
+
+  /** Makes it its owner's newest. Those that are not `isInUse` go first. */
+  keep(key: string, value: Value, owner: string, isInUse: boolean): void {
+    const kept = this.#entries.get(key) ?? new Kept(key, value);
+    this.#entries.set(key, kept);
+    this.#room.add(kept, owner, isInUse ? "waiting" : "finished", 0);
+    if (this.#entries.size <= this.#max) return;
+    const dropped = this.#room.nextToDrop(this.#entries.size, kept) ?? kept;
+    this.#room.remove(dropped);
+    this.#entries.delete(dropped.key);
+  }
+}
 
 /** The tool calls that are running, so that they can be stopped, and their remote tasks' cancels be waited for. */
 export class RunningCalls {
@@ -51,6 +78,7 @@ export class ServerSession {
   /** Whether the client said, on opening the session, that it shows forms. */
   showsForms = false;
   ended = false;
+  hasCalled = false;
   readonly calls = new RunningCalls();
   /** By the id of the request that showed each. */
   readonly #forms = new OpenForms();
@@ -81,10 +109,10 @@ export class ServerSession {
 
 /** Finds the session that a request belongs to. The caller is part of every key, so none can reach another's. */
 export class ServerSessions {
-  readonly #sessions: LruMap<ServerSession>;
+  readonly #sessions: SharedRoom<ServerSession>;
 
   constructor(max: number) {
-    this.#sessions = new LruMap(max);
+    this.#sessions = new SharedRoom(max);
   }
 
   /** Starts a session if the message asks for one, and gives its id. */
@@ -96,19 +124,20 @@ export class ServerSessions {
   }
 
   /** The session of this id or, where there is no id, the caller's own. An anonymous request may have none. */
-  find(caller: Caller | undefined, id: string | null): ServerSession | undefined {
-    if (id === null) return caller && this.#get(caller, "");
+  find(caller: Caller | undefined, id: string | null, isCall = false): ServerSession | undefined {
+    if (id === null) return caller && this.#get(caller, "", isCall);
     // An unknown id starts afresh and is not refused: it may come from before a restart or from another instance, and
     // most clients never open a second session.
-    const session = SESSION_ID.test(id) ? this.#get(caller, id) : undefined;
+    const session = SESSION_ID.test(id) ? this.#get(caller, id, isCall) : undefined;
     if (!session || session.ended) throw new Refusal("SESSION_NOT_FOUND", "No such session: initialize a new one");
     return session;
   }
 
-  #get(caller: Caller | undefined, id: string): ServerSession {
+  #get(caller: Caller | undefined, id: string, isCall = false): ServerSession {
     const key = `${id} ${caller?.id ?? ""}`;
     const session = this.#sessions.get(key) ?? new ServerSession();
-    this.#sessions.set(key, session);
+    session.hasCalled ||= isCall;
+    this.#sessions.keep(key, session, caller?.id ?? "", session.hasCalled);
     return session;
   }
 }
@@ -119,11 +148,11 @@ export class ServerSessions {
  */
 export class Tickets {
   readonly #toolkit: Toolkit;
-  readonly #conversations: LruMap<Conversation>;
+  readonly #conversations: SharedRoom<Conversation>;
 
   constructor(toolkit: Toolkit, max: number) {
     this.#toolkit = toolkit;
-    this.#conversations = new LruMap(max);
+    this.#conversations = new SharedRoom(max);
   }
 
   async execute(name: string, given: JsonObject, ctx: ToolContext): Promise<ToolResult> {
@@ -135,7 +164,7 @@ export class Tickets {
     const call = redeemed ? { name: target.name, args: redeemed.args } : { name, args: given };
     const hosted: HostedContext = { ...ctx, conversation, taskIdSuffix: `~${key}` };
     const result = await this.#toolkit.execute(call.name, call.args, hosted);
-    if (result.metadata?.taskId && result.metadata.next) this.#conversations.set(key, conversation);
+    if (result.metadata?.taskId && result.metadata.next) this.#conversations.keep(key, conversation, "", true);
     return result;
   }
 
