@@ -16,6 +16,10 @@ export interface RemoteLimits {
   redirects?: number;
   /** The size of one response or event, and of the answer that they add up to. 32 MiB by default. */
   responseBytes?: number;
+  /** In a toolkit: the characters of one result that a model is given at once. 100,000 by default. */
+  outputChars?: number;
+  /** In a toolkit: the memory for files that may be passed on. 32 MiB by default. */
+  fileCacheBytes?: number;
 }
 
 /** How to reach agents. */
@@ -36,7 +40,8 @@ export interface RemoteOptions {
 
 export function limitsOf(limits: RemoteLimits = {}): Required<RemoteLimits> {
   const { cardBytes = 2 ** 20, cardSkills = 1000, cardMs = 10_000, redirects = 5, responseBytes = 2 ** 25 } = limits;
-  return { cardBytes, cardSkills, cardMs, redirects, responseBytes };
+  const { outputChars = 100_000, fileCacheBytes = 2 ** 25 } = limits;
+  return { cardBytes, cardSkills, cardMs, redirects, responseBytes, outputChars, fileCacheBytes };
 }
 
 /** A sentence for each key that is not a limit, and so has no effect. */

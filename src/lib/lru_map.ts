@@ -20,6 +20,8 @@ export class LruMap<Value> {
   set(key: string, value: Value): void {
     const size = this.#sizeOf(value, key);
     this.delete(key);
+    // What could never fit must not push out all that does.
+    if (size > this.#max) return;
     this.#entries.set(key, { value, size });
     this.#size += size;
     while (this.#size > this.#max) this.delete(this.#entries.keys().next().value!);

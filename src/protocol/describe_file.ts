@@ -13,7 +13,7 @@ export interface FileLineOptions {
   size?: string;
 }
 
-function byteCount(base64: string): number {
+export function byteCount(base64: string): number {
   return Math.floor(base64.replace(/==?$/, "").length * 3 / 4);
 }
 

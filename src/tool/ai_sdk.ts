@@ -1,12 +1,23 @@
 import { CallcardError } from "../lib/errors.ts";
-import type { JsonObject } from "../lib/json.ts";
+import { type JsonObject, textOf } from "../lib/json.ts";
 import { Queue } from "../lib/queue.ts";
+import { isFile, withRaw } from "../protocol/file_content.ts";
+import type { Part } from "../protocol/message.ts";
 import type { TaskState } from "../protocol/task.ts";
 import { failureOf } from "./failure.ts";
+import { cutText, keepIfLong, outputForModel, READER, readerTool } from "./files/for_model.ts";
+import type { FileKeeper } from "./files/keeper.ts";
 import { parametersOf } from "./formats.ts";
+import type { HostedContext, HostedMetadata } from "./hosted.ts";
 import { liveText } from "./live_text.ts";
 import type { StandardSchema } from "./schema/standard.ts";
-import type { Tool, ToolContext, ToolEvent, ToolResult } from "./tool.ts";
+import type { Conversation, Tool, ToolContext, ToolEvent, ToolResult } from "./tool.ts";
+
+/** What the `ai` package gives each call. */
+interface AiSdkCallOptions {
+  abortSignal?: AbortSignal;
+  messages?: readonly { role: string }[];
+}
 
 /** A tool as the `ai` package takes it. */
 export interface AiSdkTool {
@@ -15,7 +26,7 @@ export interface AiSdkTool {
   /** Carries the JSON Schema. It lets any arguments through, since the tool checks its own. */
   inputSchema: StandardSchema<JsonObject>;
   /** Resolves to the tool's output. Rejects if that is an error, which `ai` passes to the model as one. */
-  execute(args: JsonObject, options?: { abortSignal?: AbortSignal }): Promise<string>;
+  execute(args: JsonObject, options?: AiSdkCallOptions): Promise<string>;
 }
 
 /** How far a running tool has come. Each one replaces the last in the UI, so it holds all that is known. */
@@ -35,7 +46,7 @@ export interface AiSdkProgress {
 /** A tool for the `ai` package that reports its progress. */
 export interface AiSdkProgressTool extends Omit<AiSdkTool, "execute"> {
   /** Yields progress, and last the whole result, failed or not. */
-  execute(args: JsonObject, options?: { abortSignal?: AbortSignal }): AsyncIterable<AiSdkProgress | ToolResult>;
+  execute(args: JsonObject, options?: AiSdkCallOptions): AsyncIterable<AiSdkProgress | ToolResult>;
   /** What the model is shown of the last thing that was yielded. */
   toModelOutput(
     options: { output: AiSdkProgress | ToolResult | string },
@@ -59,21 +70,37 @@ function schemaOf(tool: Tool): StandardSchema<JsonObject> {
   return { ...native, "~standard": standard };
 }
 
-function withSignal(ctx: ToolContext, abortSignal?: AbortSignal): ToolContext {
-  const signal = abortSignal && ctx.signal ? AbortSignal.any([abortSignal, ctx.signal]) : abortSignal ?? ctx.signal;
-  return { ...ctx, signal };
+/** Gives the context of each call. */
+function contextsOf(ctx: ToolContext): (options?: AiSdkCallOptions) => HostedContext {
+  // With no conversation, the tools may serve many users. So files are known only to one run, which a user's message began.
+  const scopes = new WeakMap<object, Conversation>();
+  return ({ abortSignal, messages } = {}) => {
+    const signal = abortSignal && ctx.signal ? AbortSignal.any([abortSignal, ctx.signal]) : abortSignal ?? ctx.signal;
+    const request = ctx.conversation ? undefined : messages?.findLast(({ role }) => role === "user");
+    if (request && !scopes.has(request)) scopes.set(request, {});
+    return { ...ctx, signal, ...request && { fileScope: scopes.get(request) } };
+  };
 }
 
-export function toAiSdk(tools: Tool[], ctx: ToolContext = {}): Record<string, AiSdkTool> {
-  return Object.fromEntries(tools.map((tool): [string, AiSdkTool] => [tool.name, {
+/** The tools by name, with the one that reads on: `ai` fixes them before it is known whether that will be needed. */
+function byName<Made>(tools: Tool[], keeper: FileKeeper, make: (tool: Tool) => Made): Record<string, Made> {
+  const hasReader = !tools.length || tools.some(({ name }) => name === READER);
+  return Object.fromEntries([...tools, ...hasReader ? [] : [readerTool(keeper)]].map((tool) => [tool.name, make(tool)]));
+}
+
+export function toAiSdk(tools: Tool[], keeper: FileKeeper, given: ToolContext = {}): Record<string, AiSdkTool> {
+  const contextOf = contextsOf(given);
+  return byName(tools, keeper, (tool): AiSdkTool => ({
     description: tool.description,
     inputSchema: schemaOf(tool),
-    async execute(args, { abortSignal } = {}) {
-      const { output, isError, metadata } = await tool.execute(args, withSignal(ctx, abortSignal));
-      if (isError) throw new CallcardError(metadata?.code ?? "TOOL_FAILED", output);
+    async execute(args, options) {
+      const ctx = contextOf(options);
+      const result = await tool.execute(args, ctx);
+      const output = await outputForModel(result, keeper, ctx);
+      if (result.isError) throw new CallcardError(result.metadata?.code ?? "TOOL_FAILED", output);
       return output;
     },
-  }]));
+  }));
 }
 
 function advance(progress: AiSdkProgress, event: ToolEvent): AiSdkProgress {
@@ -83,10 +110,27 @@ function advance(progress: AiSdkProgress, event: ToolEvent): AiSdkProgress {
   return { ...progress, text: liveText(progress.text, event, MAX_PROGRESS_TEXT) };
 }
 
+/** A result as it is sent to a page, with each file's content only in `parts`. */
+function forPage(result: ToolResult): ToolResult {
+  const { parts, pieces, attachments, questionParts }: HostedMetadata = result.metadata ?? {};
+  if (!Array.isArray(parts) || !parts.some((part) => isFile(Object(part)))) return result;
+  function outline(part: Part): Part {
+    const { raw, ...rest } = withRaw(part);
+    return raw === undefined ? part : rest;
+  }
+  const outlines = {
+    ...pieces && { pieces: pieces.map((piece) => piece.map(outline)) },
+    ...attachments && { attachments: attachments.map(outline) },
+    ...questionParts && { questionParts: questionParts.map(outline) },
+  };
+  return { ...result, metadata: { ...result.metadata, ...outlines } };
+}
+
 async function* runWithProgress(
   tool: Tool,
   args: JsonObject,
-  ctx: ToolContext,
+  keeper: FileKeeper,
+  ctx: HostedContext,
 ): AsyncGenerator<AiSdkProgress | ToolResult> {
   const events = new Queue<ToolEvent>();
   function onEvent(event: ToolEvent): void {
@@ -100,21 +144,28 @@ async function* runWithProgress(
     progress = advance(progress, event);
     yield progress;
   }
-  yield await result;
+  const last = await result;
+  const outputFile = await keepIfLong(last, keeper, ctx);
+  yield forPage(outputFile ? { ...last, metadata: { ...last.metadata, outputFile } } : last);
 }
 
-const toModelOutput: AiSdkProgressTool["toModelOutput"] = ({ output }) => {
-  // A stored chat may hold a result from before `progress` was turned on, or a call that was stopped halfway.
-  if (typeof output === "string") return { type: "text", value: output };
-  if ("running" in output) return { type: "error-text", value: "The call was stopped before it had a result" };
-  return { type: output.isError ? "error-text" : "text", value: output.output };
-};
-
-export function toAiSdkWithProgress(tools: Tool[], ctx: ToolContext = {}): Record<string, AiSdkProgressTool> {
-  return Object.fromEntries(tools.map((tool): [string, AiSdkProgressTool] => [tool.name, {
+export function toAiSdkWithProgress(
+  tools: Tool[],
+  keeper: FileKeeper,
+  given: ToolContext = {},
+): Record<string, AiSdkProgressTool> {
+  const contextOf = contextsOf(given);
+  const toModelOutput: AiSdkProgressTool["toModelOutput"] = ({ output }) => {
+    // A stored chat may hold a result from before `progress` was turned on, or a call that was stopped halfway.
+    if (typeof output === "string") return { type: "text", value: cutText(output, keeper.outputChars) };
+    if ("running" in output) return { type: "error-text", value: "The call was stopped before it had a result" };
+    const value = cutText(output.output, keeper.outputChars, textOf(output.metadata?.outputFile));
+    return { type: output.isError ? "error-text" : "text", value };
+  };
+  return byName(tools, keeper, (tool): AiSdkProgressTool => ({
     description: tool.description,
     inputSchema: schemaOf(tool),
-    execute: (args, { abortSignal } = {}) => runWithProgress(tool, args, withSignal(ctx, abortSignal)),
+    execute: (args, options) => runWithProgress(tool, args, keeper, contextOf(options)),
     toModelOutput,
-  }]));
+  }));
 }

@@ -1,7 +1,11 @@
 import { CallcardError, ConfigError, messageOf } from "../lib/errors.ts";
 import { isObject, type JsonObject } from "../lib/json.ts";
 import { type TimeoutOptions, withTimeout } from "../lib/deadline.ts";
+import { isFile, partOfFile } from "../protocol/file_content.ts";
+import type { Part } from "../protocol/message.ts";
 import { failure, failureOf } from "./failure.ts";
+import { showFile } from "./files/show.ts";
+import type { HostedContext } from "./hosted.ts";
 import { LEGAL_NAME } from "./names.ts";
 import { checkerOf } from "./schema/check.ts";
 import { type StandardSchema, toJsonSchema } from "./schema/standard.ts";
@@ -25,8 +29,8 @@ export interface ToolDefinition<Args = JsonObject> {
   /** The JSON Schema that the model is shown. Default: `inputSchema`, converted by its library. */
   jsonSchema?: object;
   /**
-   * Does the work. A string is the output, `{ output, isError }` is the whole result, and anything else is shown as
-   * JSON. If it throws, the model is shown the error's message.
+   * Does the work. A string is the output, `{ output, isError }` is the whole result, a `File`, alone or in a list,
+   * can be passed on by its name, and anything else is shown as JSON. If it throws, the model is shown the error's message.
    */
   run(args: Args, ctx: ToolContext): unknown;
 }
@@ -57,7 +61,17 @@ function schemaForModel(name: string, source: StandardSchema | JsonObject): Json
   return schema;
 }
 
-function toResult(value: unknown): ToolResult {
+async function toResult(value: unknown, { shelf }: HostedContext = {}): Promise<ToolResult> {
+  const items = [value].flat();
+  if (items.some((item) => item instanceof Blob)) {
+    const parts = await Promise.all(
+      items.map((item): Part | Promise<Part> =>
+        item instanceof Blob ? partOfFile(item) : typeof item === "string" ? { text: item } : { data: item }
+      ),
+    );
+    const lines = parts.map((part) => isFile(part) ? showFile(part, shelf) : part.text ?? JSON.stringify(part.data));
+    return { output: lines.join("\n"), isError: false, metadata: { parts } };
+  }
   if (isObject(value) && typeof value.output === "string" && typeof value.isError === "boolean") {
     return value as unknown as ToolResult;
   }
@@ -113,7 +127,9 @@ export function defineTool<Args = JsonObject>(definition: ToolDefinition<Args>):
     execute: (args = {}, ctx) =>
       withTimeout(timeoutOptionsOf(name, ctx ?? {}), async ({ signal }) => {
         const checked = await check(args);
-        if ("value" in checked) return toResult(await definition.run(checked.value as Args, { ...ctx, signal }));
+        if ("value" in checked) {
+          return await toResult(await definition.run(checked.value as Args, { ...ctx, signal }), ctx);
+        }
         return failure("INVALID_ARGUMENTS", `Invalid arguments for tool "${name}": ${checked.issues.join("; ")}`);
       }).catch(failureOf),
   };

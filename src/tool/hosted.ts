@@ -1,6 +1,7 @@
 // What Callcard's own server and bridge exchange with an agent's tool. None of it is part of the package's API.
 import type { Part } from "../protocol/message.ts";
-import type { ToolContext, ToolMetadata } from "./tool.ts";
+import type { FileShelf } from "./files/show.ts";
+import type { Conversation, ToolContext, ToolMetadata } from "./tool.ts";
 
 export interface HostedContext extends ToolContext {
   /** When a message with `messageId` may first have been sent. A copy goes only to an agent that will recognise it. */
@@ -9,6 +10,12 @@ export interface HostedContext extends ToolContext {
   endsAtSignIn?: boolean;
   /** Follows the task's id in `metadata.next`, and wherever the output says how to continue. */
   taskIdSuffix?: string;
+  /** The conversation's files. A toolkit sets it for each call. */
+  shelf?: FileShelf;
+  /** Where files are named, for calls that have no `conversation`, or each their own copy of it. */
+  fileScope?: Conversation;
+  /** A served task's files, which stand in for `files`. */
+  attachments?: Part[];
 }
 
 export interface HostedMetadata extends ToolMetadata {

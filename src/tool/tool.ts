@@ -15,7 +15,7 @@ export interface Caller {
 }
 
 /**
- * What tools remember between calls: each agent's `contextId` and the task ids that they were given. It is plain JSON
+ * What tools remember between calls: each agent's `contextId`, its tasks, and where files came from. It is plain JSON
  * that the caller owns and may store. Start with `{}`.
  */
 export type Conversation = Record<string, unknown>;
@@ -62,6 +62,8 @@ export interface ToolContext {
    * overlap, and the result waits for them.
    */
   onConversation?: (conversation: Conversation) => unknown;
+  /** The user's uploads. A model passes one on as `files: [{ filename }]`, as it does a file that a tool returned. */
+  files?: readonly File[];
   /** Who the call is made for. A served skill's tools get the task's caller. */
   caller?: Caller;
   /** The id of the model's call, in a run of `createClient`. No two calls in a run have the same one. */
@@ -107,6 +109,8 @@ export interface ToolMetadata {
   data?: unknown;
   /** The files and data of a finished answer, without the agent's inner tool calls. Absent if there are none. */
   attachments?: Part[];
+  /** The names by which the conversation knows the result's files, in order. Pass one on as `{ filename }`. */
+  filenames?: string[];
   /** Set when the call can be continued: the argument to call the tool with again, to answer or to keep waiting. */
   next?: { replyTo: string; waitFor?: undefined } | { waitFor: string; replyTo?: undefined };
   /** Set when the task is still at work, and it was `ctx.defaultTimeout` that ended the call or `pending` that read it. */

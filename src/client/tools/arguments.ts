@@ -1,7 +1,7 @@
 // From a tool's arguments to the parts of a message.
 import { isObject, type JsonObject, textOf, tryParse } from "../../lib/json.ts";
 import type { AgentCard, AgentSkill } from "../../protocol/card.ts";
-import { readPart } from "../../protocol/dialects/read.ts";
+import { isFile } from "../../protocol/file_content.ts";
 import type { Part } from "../../protocol/message.ts";
 import { answerOf } from "../answer/answer.ts";
 import { refusesData } from "../answer/conventions.ts";
@@ -9,6 +9,9 @@ import { turnHistory } from "../answer/messages.ts";
 import type { TurnRecord } from "../answer/pieces.ts";
 import { render } from "../answer/render.ts";
 import { RemoteError } from "../errors.ts";
+
+/** A call's arguments, once its files have been read. */
+export type GivenArguments = JsonObject & { files: Part[] };
 
 /** What a call to an agent's tool asks for. */
 export interface AgentArguments {
@@ -19,15 +22,6 @@ export interface AgentArguments {
 
 function invalid(reason: string): RemoteError {
   return new RemoteError("INVALID_ARGUMENTS", reason);
-}
-
-function readFile(file: unknown): Part | [] {
-  const filled = Object.entries(isObject(file) ? file : { url: file }).filter(([, value]) => value);
-  if (!filled.length) return [];
-  // A part's metadata says such things as who gave an answer, so no argument may set it.
-  const { metadata: _dropped, ...part } = readPart(Object.fromEntries(filled));
-  if (part.url ?? (part.raw && /^[\w+/=\s-]+$/.test(part.raw))) return part;
-  throw invalid('each of "files" needs a "url", or its bytes in base64 as "raw"');
 }
 
 /** A provider whose schemas cannot describe a free-form object has the model write it as JSON text. */
@@ -42,8 +36,7 @@ function readData(data: unknown, schema?: JsonObject): unknown {
  * Models fill the arguments that they do not need with `null` or an empty value, so those count as absent. So does `{}`
  * beside a `task`, but with `keepsEmptyData`. `schema` is what `data` is meant to fit.
  */
-export function readArguments(args: unknown, schema?: JsonObject, keepsEmptyData?: boolean): AgentArguments {
-  const given = isObject(args) ? args : {};
+export function readArguments(given: GivenArguments, schema?: JsonObject, keepsEmptyData?: boolean): AgentArguments {
   const [task, replyTo, waitFor] = ["task", "replyTo", "waitFor"].map((name) => {
     const value = given[name] ?? "";
     if (typeof value !== "string") throw invalid(`"${name}" must be a string`);
@@ -56,8 +49,7 @@ export function readArguments(args: unknown, schema?: JsonObject, keepsEmptyData
   const data = readData(given.data, schema);
   const isFiller = task && !keepsEmptyData && isObject(data) && !Object.keys(data).length;
   if (data !== undefined && data !== null && !isFiller) parts.push({ data });
-  // A local model may write the list as JSON text.
-  parts.push(...[readData(given.files) || []].flat().flatMap(readFile));
+  parts.push(...given.files);
   if (!parts.length) throw invalid(`${schema ? '"data" or ' : ""}"task" is required: say what you want from the agent`);
   return { parts, replyTo };
 }
@@ -79,7 +71,6 @@ export function withDataAsText(card: AgentCard, skill: AgentSkill | undefined, p
   if (parts.every((part) => part.data === undefined)) return undefined;
   const modes = skill ? skill.inputModes : card.skills.flatMap(({ inputModes }) => inputModes);
   if (!modes.every((mode) => /^text/i.test(mode))) return undefined;
-  const isFile = (part: Part): boolean => part.text === undefined && part.data === undefined;
   return [{ text: render(parts.filter((part) => !isFile(part))) }, ...parts.filter(isFile)];
 }
 

@@ -7,6 +7,7 @@ import type { TaskEvent } from "../../protocol/event.ts";
 import { writeRepeat } from "../../protocol/extensions/repeats.ts";
 import type { Message, Part } from "../../protocol/message.ts";
 import { isTerminal, isWaiting, type Task } from "../../protocol/task.ts";
+import { showFile } from "../../tool/files/show.ts";
 import type { HostedContext } from "../../tool/hosted.ts";
 import { afterSaving, type Save, saverOf } from "../../tool/saving.ts";
 import type { ToolResult } from "../../tool/tool.ts";
@@ -16,8 +17,9 @@ import { afterAbort, type CallContext, nextStep, startCall } from "../calls/call
 import { AgentMemory } from "../calls/conversation.ts";
 import { FollowedTurn } from "../calls/turn.ts";
 import { codeOf, RemoteError } from "../errors.ts";
-import { failedOnData, readArguments, withDataAsText, withoutText } from "./arguments.ts";
+import { failedOnData, type GivenArguments, readArguments, withDataAsText, withoutText } from "./arguments.ts";
 import { requestCancel } from "./cancel.ts";
+import { readFiles } from "./file_arguments.ts";
 import type { SkillTyping } from "./offered_skills.ts";
 import { answered, type CallOutcome, cutShort, failed, KEEPS_RUNNING, resultOf } from "./outcome.ts";
 import { planReply, toSaved } from "./questions.ts";
@@ -92,7 +94,7 @@ export class AgentToolCall {
     if (this.#hasDroppedText) outcome.text = `${TEXT_DROPPED}\n${outcome.text}`;
     const facts = { agent: this.#client.card.name, ...this.#ids, polls, ms: Date.now() - this.#context.startedAt };
     outcome.metadata = Object.assign(facts, task && { state: task.status.state }, outcome.metadata);
-    return await afterSaving(this.#save, resultOf(outcome, this.#ids.taskId + taskIdSuffix));
+    return await afterSaving(this.#save, resultOf(outcome, this.#ids.taskId + taskIdSuffix, this.#showFile));
   }
 
   /** The outcome, unless the call is aborted and its task gets no name in time. The work then goes on alone. */
@@ -117,9 +119,14 @@ export class AgentToolCall {
   }
 
   /** Does what the arguments ask for, until the task is finished or waiting. */
-  async #call(args: JsonObject): Promise<CallOutcome> {
+  async #call(given: JsonObject): Promise<CallOutcome> {
     const { deadline } = this.#context;
     if (this.#ctx.onConversation && !this.#save) throw new RemoteError("INVALID_OPTION", NOTHING_TO_SAVE);
+    const args: GivenArguments = { ...given, files: [] };
+    if (given?.files && !given.waitFor) {
+      args.files = await nextStep(this.#context).deadline.run(() => readFiles(given.files, this.#ctx));
+      this.#turn = this.#newTurn(nextStep(this.#context));
+    }
     const schema = this.#typing?.input?.schema;
     const { parts, replyTo, waitFor } = readArguments(args, schema, schema && !listOf(schema.required).length);
     // A call that is aborted before it starts sends nothing, but an aborted wait cancels its task whenever that was.
@@ -159,7 +166,7 @@ export class AgentToolCall {
   }
 
   /** Answers a question. If the answer may not be sent, or the agent has it already, only follows the task. */
-  async #reply(taskId: string, args: JsonObject): Promise<void> {
+  async #reply(taskId: string, args: GivenArguments): Promise<void> {
     const context = this.#context;
     // The question that is being answered is settled before the task is read, since by then it may ask the next.
     const saved = this.#memory.question(taskId);
@@ -234,6 +241,12 @@ export class AgentToolCall {
     this.#save?.();
   }
 
+  readonly #showFile = (file: Part): string => {
+    const { inAnswers } = this.#context.config;
+    const source = { agent: this.#client.conversationKey, taskId: this.#turn.task?.id };
+    return showFile(file, this.#ctx.shelf, { ...source, redact: inAnswers.redact.bind(inAnswers) });
+  };
+
   async #readAnswer(): Promise<CallOutcome> {
     const { config } = this.#context;
     const answer = await this.#turn.answer();
@@ -243,7 +256,7 @@ export class AgentToolCall {
     if (task && question) this.#memory.saveQuestion(task.id, toSaved(this.#context, task, question));
     else if (task) this.#memory.close(task.id);
     this.#emitter?.finish(question || reason ? undefined : textOfPieces(pieces));
-    const outcome = answered(config, task, answer, this.#typing?.output);
+    const outcome = answered(config, task, answer, this.#showFile, this.#typing?.output);
     if (!this.#fault) return outcome;
     const { code, message } = config.explain(this.#fault);
     return { ...outcome, text: `${message}\n${outcome.text}`, isError: true, metadata: { ...outcome.metadata, code } };

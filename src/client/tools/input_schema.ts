@@ -17,9 +17,9 @@ export function inputSchema(skillInput?: JsonObject): JsonObject {
   const text = (description: string): JsonObject => ({ type: "string", description });
   const object = (description: string): JsonObject => ({ type: "object", description });
   const file = {
-    url: text("Where the agent can fetch it"),
+    filename: text("Give only this to pass on a file of this conversation"),
+    url: text("For any other file: where the agent can fetch it"),
     raw: text("Or its bytes, in base64"),
-    filename: { type: "string" },
     mediaType: { type: "string" },
   };
   return {

@@ -3,8 +3,10 @@ import type { Redactor } from "../../http/redactor.ts";
 import type { ErrorCode } from "../../lib/error_codes.ts";
 import { isObject } from "../../lib/json.ts";
 import { runs } from "../../protocol/catch_up.ts";
+import { describeFile } from "../../protocol/describe_file.ts";
 import { matchesMediaType } from "../../protocol/extensions/media_type_schemas.ts";
 import { isStructuredInputPart } from "../../protocol/extensions/structured_input.ts";
+import { isFile } from "../../protocol/file_content.ts";
 import { RELAYED } from "../../protocol/markers.ts";
 import { joinText, type Part } from "../../protocol/message.ts";
 import type { Task } from "../../protocol/task.ts";
@@ -58,14 +60,32 @@ function toAnswer(taskId: string, { isForPerson, advice, hasData }: AgentQuestio
   return ["replyTo", (id) => `(A2A task ${taskId} needs input${who} replyTo: ${id} and ${how})`];
 }
 
-function linesOf(pieces: Part[][] = []): string {
-  return pieces.map(render).filter(Boolean).join("\n");
+/** Puts a file to a model. */
+export type ShowFile = (file: Part) => string;
+
+function linesOf(pieces: Part[][] = [], show: ShowFile): string {
+  return pieces.map((parts) => renderWith(parts, show)).filter(Boolean).join("\n");
+}
+
+function renderWith(parts: Part[], show: ShowFile): string {
+  const lines: string[] = [];
+  let start = 0;
+  for (const [index, part] of parts.entries()) {
+    if (!isFile(part)) continue;
+    lines.push(render(parts.slice(start, index)), show(part));
+    start = index + 1;
+  }
+  return [...lines, render(parts.slice(start))].filter(Boolean).join("\n");
 }
 
 /** The tool's result. `id` is what its reader is to continue with. */
-export function resultOf({ text, isError, next, soFar, metadata }: CallOutcome, id: string): ToolResult {
+export function resultOf(
+  { text, isError, next, soFar, metadata }: CallOutcome,
+  id: string,
+  show: ShowFile = describeFile,
+): ToolResult {
   const advice = next?.[1](id) ?? "";
-  const said = linesOf(soFar);
+  const said = linesOf(soFar, show);
   if (next) Object.assign(metadata, { next: { [next[0]]: id }, advice });
   return { output: text + advice + (said && `\nWhat it had said so far:\n${said}`), isError, metadata };
 }
@@ -121,6 +141,7 @@ export function answered(
   config: AgentConfig,
   task: Task | undefined,
   answer: TurnAnswer,
+  show: ShowFile,
   typed?: UsableMode,
 ): CallOutcome {
   const id = task?.id ?? "";
@@ -133,7 +154,7 @@ export function answered(
   const isOnePiece = state === "completed" && answer.pieces.length === 1 &&
     answer.pieces[0].length === answer.parts.length;
   const pieces = isOnePiece ? [parts] : answer.pieces.map(redact);
-  const lines = linesOf(pieces);
+  const lines = linesOf(pieces, show);
   const metadata: HostedMetadata = { state, parts };
   if (!isOnePiece) metadata.pieces = pieces;
   if (answer.isUnjoined) metadata.unjoined = true;
@@ -145,10 +166,10 @@ export function answered(
     return { text: lines || nothing, isError, metadata };
   }
   const stated = redact(question?.displayParts ?? reason ?? []);
-  const said = render(stated);
+  const said = renderWith(stated, show);
   if (question) {
     const questionParts = questionPartsOf(parts, stated, pieces.flat());
-    Object.assign(metadata, { question: said }, questionParts, questionFacts(question, config.inAnswers));
+    Object.assign(metadata, { question: render(stated) }, questionParts, questionFacts(question, config.inAnswers));
   }
   if (question && !isError) {
     const text = (lines && `${lines}\n`) + (lines.trimEnd().endsWith(said.trim()) ? "" : `${said}\n`);

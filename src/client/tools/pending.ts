@@ -1,5 +1,6 @@
 // `toolkit.pending`: reads a conversation's unfinished tasks, and gives each as a call that waited for it would.
 import { quote } from "../../lib/quote.ts";
+import { describeFile } from "../../protocol/describe_file.ts";
 import { isTerminal } from "../../protocol/task.ts";
 import { failureOf } from "../../tool/failure.ts";
 import { saverOf } from "../../tool/saving.ts";
@@ -51,7 +52,7 @@ async function look(client: AgentClient, context: CallContext, id: string): Prom
   const { question } = answer;
   if (question && config.agent.answers === "person") question.isForPerson = true;
   if (question) memory.saveQuestion(id, toSaved(context, task, question));
-  const outcome = answered(config, task, answer);
+  const outcome = answered(config, task, answer, describeFile);
   return { ...outcome, metadata: { contextId, ...outcome.metadata } };
 }
 

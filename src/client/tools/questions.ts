@@ -1,5 +1,5 @@
 // Decides whether an answer may be sent, and in what form.
-import { isObject, type JsonObject, listOf, tryParse } from "../../lib/json.ts";
+import { isObject, listOf, tryParse } from "../../lib/json.ts";
 import { isWaiting, type Task } from "../../protocol/task.ts";
 import { withSuffix } from "../../tool/names.ts";
 import type { ToolContext } from "../../tool/tool.ts";
@@ -12,7 +12,7 @@ import type { CallContext } from "../calls/call_context.ts";
 import type { SavedQuestion } from "../calls/conversation.ts";
 import { readWithHistory } from "../calls/turn.ts";
 import { isRetryable, RemoteError } from "../errors.ts";
-import { readArguments } from "./arguments.ts";
+import { type GivenArguments, readArguments } from "./arguments.ts";
 
 function digestOf(question?: AgentQuestion): string | undefined {
   const text = render(question?.displayParts).trim();
@@ -105,7 +105,7 @@ const NEEDS_PERSON = "only a person may answer this question, so nothing was sen
 export async function planReply(
   client: AgentClient,
   context: CallContext,
-  { taskId, args, ctx, saved }: { taskId: string; args: JsonObject; ctx: ToolContext; saved?: SavedQuestion },
+  { taskId, args, ctx, saved }: { taskId: string; args: GivenArguments; ctx: ToolContext; saved?: SavedQuestion },
 ): Promise<ReplyPlan> {
   const shown = ctx.questionId && ctx.questionId !== saved?.id ? { id: ctx.questionId } : saved;
   const task = await readAsked(client, context, taskId, !!ctx.messageId);

@@ -1,0 +1,125 @@
+// What a model is given beyond a result's `output`: at most `limits.outputChars` of it, and a tool to read the rest.
+import { CallcardError } from "../../lib/errors.ts";
+import { textOf } from "../../lib/json.ts";
+import { quote } from "../../lib/quote.ts";
+import { textOfFile } from "../../protocol/file_content.ts";
+import type { Part } from "../../protocol/message.ts";
+import { failureOf } from "../failure.ts";
+import type { HostedContext } from "../hosted.ts";
+import { saverOf } from "../saving.ts";
+import type { Tool, ToolResult } from "../tool.ts";
+import { type FileKeeper, Shelf } from "./keeper.ts";
+import { recordsIn } from "./records.ts";
+import { showFile } from "./show.ts";
+
+export const READER = "callcard_read_file";
+/** Of a text that is cut, the share that comes from its end, where a log has its error and a task its question. */
+const END_SHARE = 0.2;
+
+/** The position itself, or the one before if it would split a surrogate pair. */
+function boundary(text: string, at: number): number {
+  return /[\udc00-\udfff]/.test(text[at] ?? "") ? at - 1 : at;
+}
+
+function readOn(filename: string, offset: number): string {
+  return `call ${READER} with filename: ${quote(filename)} and offset: ${offset}`;
+}
+
+/** A text's start and end, with a note of what is missing between them, in at most `max` characters. */
+export function cutText(text: string, max: number, filename?: string): string {
+  if (text.length <= max) return text;
+  const note = (missing: number, offset: number): string =>
+    `\n[${missing} of ${text.length} characters left out${
+      filename ? `; to read them, ${readOn(filename, offset)}` : ""
+    }]\n`;
+  const room = Math.max(0, max - note(text.length, text.length).length - 1);
+  const headEnd = boundary(text, Math.ceil(room * (1 - END_SHARE)));
+  const tailStart = boundary(text, text.length - Math.floor(room * END_SHARE));
+  return text.slice(0, headEnd) + note(tailStart - headEnd, headEnd) + text.slice(tailStart);
+}
+
+/** Keeps an output that is too long for a model as a file, if there is anywhere to keep it, and gives its name. */
+export async function keepIfLong({ output }: ToolResult, keeper: FileKeeper, ctx: HostedContext): Promise<string | undefined> {
+  if (output.length <= keeper.outputChars || !(ctx.conversation ?? ctx.fileScope)) return undefined;
+  const save = saverOf(ctx);
+  const filename = new Shelf(keeper, ctx).add({ text: output, filename: "output.txt", mediaType: "text/plain" });
+  // If this fails, a later request is told that there is no such file.
+  await save?.();
+  return filename;
+}
+
+export async function outputForModel(result: ToolResult, keeper: FileKeeper, ctx: HostedContext): Promise<string> {
+  return cutText(result.output, keeper.outputChars, await keepIfLong(result, keeper, ctx));
+}
+
+/** Puts the user's files in the conversation, and gives them under their names in it. */
+export async function nameUploads(
+  files: readonly (File | Part)[],
+  keeper: FileKeeper,
+  ctx: HostedContext,
+): Promise<Part[]> {
+  const save = saverOf(ctx);
+  const parts = await new Shelf(keeper, ctx).addUploads(files, { willBeShown: true });
+  await save?.();
+  return parts;
+}
+
+/** A user's message, followed by what a model is told of `ctx.files`. */
+export async function withUploads(prompt: string, keeper: FileKeeper, ctx: HostedContext): Promise<string> {
+  if (!ctx.files) return prompt;
+  const parts = await nameUploads(ctx.files, keeper, ctx);
+  return [prompt, ...parts.map((part) => showFile(part))].filter(Boolean).join("\n");
+}
+
+/** Whether the conversation has a text that a model was not shown whole. */
+export function hasLongText({ conversation, fileScope = conversation }: HostedContext): boolean {
+  return !!fileScope && recordsIn(fileScope).some(({ isLong }) => isLong);
+}
+
+/** The tool with which a model reads on. It is not one of the toolkit's: it only shows what their results held. */
+export function readerTool(keeper: FileKeeper): Tool {
+  /** A file is read page by page, and decoded once. */
+  let last: { part: Part; text: string } | undefined;
+
+  async function textNamed(filename: string, ctx: HostedContext): Promise<string> {
+    const shelf = new Shelf(keeper, ctx);
+    await shelf.addUploads(ctx.files ?? []);
+    const { part, redact } = await shelf.read(filename);
+    if (part === last?.part) return last.text;
+    const { text, problem = "is not text, or is only a link" } = part.text === undefined
+      ? textOfFile(part) ?? {}
+      : { text: part.text };
+    if (text === undefined) throw new CallcardError("INVALID_ARGUMENTS", `the file ${quote(filename)} ${problem}`);
+    last = { part, text: redact?.(text) ?? text };
+    return last.text;
+  }
+
+  async function read(filename: string, offset: number, ctx: HostedContext): Promise<string> {
+    const text = await textNamed(filename, ctx);
+    if (!Number.isInteger(offset) || offset < 0 || offset > text.length) {
+      throw new CallcardError("INVALID_ARGUMENTS", `"offset" must be a whole number from 0 to ${text.length}`);
+    }
+    if (text.length - offset <= keeper.outputChars) return text.slice(offset) || "[End of file]";
+    const note = (end: number, left: number): string => `\n[${left} more characters; ${readOn(filename, end)}]`;
+    const end = boundary(text, offset + Math.max(2, keeper.outputChars - note(text.length, text.length).length));
+    return text.slice(offset, end) + note(end, text.length - end);
+  }
+
+  return {
+    name: READER,
+    description: "Reads a text file of this conversation by its name, or the part of a result that was left out",
+    inputSchema: {
+      type: "object",
+      properties: {
+        filename: { type: "string" },
+        offset: { type: "integer", description: "How many characters to skip" },
+      },
+      required: ["filename"],
+    },
+    annotations: { readOnlyHint: true },
+    source: "custom",
+    execute: (args, ctx = {}) =>
+      read(textOf(args?.filename) ?? "", Number(args?.offset ?? 0), ctx)
+        .then((output) => ({ output, isError: false }), failureOf),
+  };
+}
