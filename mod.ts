@@ -29,6 +29,7 @@ export type { Connection } from "./src/client/calls/connection.ts";
 export { RemoteError } from "./src/client/errors.ts";
 export type { Credentials } from "./src/client/credentials.ts";
 
+export type { PendingTask } from "./src/client/tools/pending.ts";
 export { createToolkit } from "./src/toolkit/create_toolkit.ts";
 export type { ToolCall, ToolMiddleware } from "./src/toolkit/middleware.ts";
 export { defineSkill } from "./src/toolkit/define_skill.ts";

@@ -31,6 +31,8 @@ export interface RunOptions {
   onConversation?: ToolContext["onConversation"];
   /** Passed to every tool. With `"detach"`, ending the run early leaves remote tasks running. */
   onAbort?: ToolContext["onAbort"];
+  /** The user's uploads. The model is told their names, is shown those that are short texts, and can pass them on. */
+  files?: readonly File[];
   /** Who the run is for. Passed to every tool as `ctx.caller`, and never sent to the model. */
   caller?: Caller;
   /** The place in a trace that the run's requests and tools are recorded under. By default, a span of the run's own. */

@@ -1,14 +1,16 @@
 // The model client, and the tool loop of one run.
+import { hasLongText, outputForModel, READER, readerTool, withUploads } from "../tool/files/for_model.ts";
+import { keeperOf } from "../tool/files/keeper.ts";
 import type { SpanOutcome, TraceSpan } from "../tool/telemetry.ts";
 import { anthropic } from "./anthropic.ts";
 import { ask } from "./ask.ts";
 import { type AssistantChatMessage, type ChatMessage, type ChatToolCall, usageOf } from "./chat.ts";
-import type { Client, RunEvent, RunOptions, RunResult } from "./client.ts";
+import type { Client, RunEvent, RunOptions, RunResult, RunToolkit } from "./client.ts";
 import { ModelError, modelError } from "./errors.ts";
 import { type ClientOptions, type ClientSettings, settingsOf } from "./options.ts";
 import type { ModelReply } from "./style.ts";
 import { checkThinking } from "./thinking.ts";
-import { runTools } from "./tool_round.ts";
+import { contextOf, runTools } from "./tool_round.ts";
 
 /** The text of the last reply, which is several messages if the provider paused it. */
 function lastReplyText(messages: ChatMessage[]): string {
@@ -75,15 +77,27 @@ async function* runTurns(prompt: string, options: Run, settings: ClientSettings)
   const system = [settings.systemPrompt, toolkit?.skillsPrompt?.(), options.system].filter(Boolean).join("\n\n");
   await toolkit?.ready?.();
   const tools = [...toolkit?.tools() ?? []];
-  const messages: ChatMessage[] = [...history, { role: "user", content: prompt }, ...resume];
+  const keeper = keeperOf(toolkit);
+  const ctx = contextOf(options);
+  const reader = readerTool(keeper);
+  const hasOwnReader = tools.some(({ name }) => name === READER);
+  const content = await withUploads(prompt, keeper, ctx);
+  const messages: ChatMessage[] = [...history, { role: "user", content }, ...resume];
   const added = (): ChatMessage[] => messages.slice(history.length + 1);
   const replies = (): AssistantChatMessage[] => added().filter((message) => message.role === "assistant");
   let usage = usageOf(0, 0);
   let unfinished = "it was still calling tools";
 
+  const execute: RunToolkit["execute"] = async (name, args, ctx) => {
+    if (name === READER && !hasOwnReader) return await reader.execute(args, ctx);
+    return await toolkit?.execute(name, args, ctx) ?? { output: `Unknown tool: ${name}`, isError: true };
+  };
+
   /** Asks until a reply is whole, and adds it to `messages`. */
   async function* addReply(): AsyncGenerator<RunEvent, void> {
     while (replies().length < maxTurns) {
+      // Most chats never need it, and a tool that has no use still costs tokens and draws calls.
+      if (!hasOwnReader && !tools.includes(reader) && hasLongText(ctx)) tools.push(reader);
       const { validThinking, bind } = checkThinking({ system, tools, messages }, settings);
       const asking = ask({ system, messages, tools, stream, validThinking }, settings, signal);
       const provider = settings.style === anthropic ? "anthropic" : "openai";
@@ -103,11 +117,12 @@ async function* runTurns(prompt: string, options: Run, settings: ClientSettings)
 
   /** Runs the calls and adds their results to `messages`. Returns whether `stopWhen` ends the run. */
   async function* addResults(calls: ChatToolCall[]): AsyncGenerator<RunEvent, boolean> {
-    const results = yield* runTools(calls, options, signal);
+    const results = yield* runTools(calls, execute, ctx, signal);
     let stop = false;
     for (const [index, result] of results.entries()) {
       const { id, name } = calls[index];
-      messages.push({ role: "tool", toolCallId: id, content: result.output, ...(result.isError && { isError: true }) });
+      const content = await outputForModel(result, keeper, ctx);
+      messages.push({ role: "tool", toolCallId: id, content, ...(result.isError && { isError: true }) });
       if (options.stopWhen?.(name, result)) stop = true;
     }
     return stop;

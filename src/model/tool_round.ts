@@ -1,6 +1,7 @@
 import { messageOf } from "../lib/errors.ts";
 import type { JsonObject } from "../lib/json.ts";
 import { Queue } from "../lib/queue.ts";
+import type { HostedContext } from "../tool/hosted.ts";
 import type { ToolContext, ToolResult } from "../tool/tool.ts";
 import { type ChatToolCall, parseArguments } from "./chat.ts";
 import type { RunEvent, RunOptions, RunToolkit } from "./client.ts";
@@ -11,10 +12,9 @@ const MAX_QUOTED_LENGTH = 1000;
 async function execute(
   call: ChatToolCall,
   args: JsonObject | undefined,
-  toolkit: RunToolkit | undefined,
+  run: RunToolkit["execute"],
   ctx: ToolContext,
 ): Promise<ToolResult> {
-  if (!toolkit) return { output: `Unknown tool: ${call.name}`, isError: true };
   if (!args) {
     const output =
       `The arguments were not a valid JSON object, so ${call.name} did not run. Correct them and call it ` +
@@ -22,16 +22,25 @@ async function execute(
     return { output, isError: true };
   }
   try {
-    return await toolkit.execute(call.name, args, ctx);
+    return await run(call.name, args, ctx);
   } catch (error) {
     return { output: messageOf(error), isError: true };
   }
 }
 
+/** What every call of a run is given. With no conversation, the run's files are known until it ends. */
+export function contextOf({ conversation, onConversation, onAbort, files, caller, trace }: RunOptions): HostedContext {
+  const given = Object.entries({ onConversation, onAbort, files, caller, trace }).filter(([, value]) =>
+    value !== undefined
+  );
+  return { conversation, ...Object.fromEntries(given), ...!conversation && { fileScope: {} } };
+}
+
 /** Runs one reply's calls (at least one) in parallel, yielding their events. Returns the results in the calls' order. */
 export async function* runTools(
   calls: ChatToolCall[],
-  { toolkit, conversation, onConversation, onAbort, caller, trace }: RunOptions,
+  run: RunToolkit["execute"],
+  ctx: ToolContext,
   signal: AbortSignal,
 ): AsyncGenerator<RunEvent, ToolResult[]> {
   const parsed = calls.map((call) => parseArguments(call.arguments));
@@ -54,14 +63,10 @@ export async function* runTools(
     const { id, name } = call;
     const controller = new AbortController();
     running.add(controller);
-    const result = await execute(call, parsed[index], toolkit, {
+    const result = await execute(call, parsed[index], run, {
+      ...ctx,
       signal: controller.signal,
-      conversation,
       callId: id,
-      ...(onConversation && { onConversation }),
-      ...(onAbort && { onAbort }),
-      ...(caller && { caller }),
-      ...(trace !== undefined && { trace }),
       onEvent(event) {
         if (running.has(controller)) events.push({ type: "tool-progress", id, name, event });
       },

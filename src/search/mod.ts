@@ -4,6 +4,7 @@
  * @module
  */
 
+import { keeperOf } from "../tool/files/keeper.ts";
 import { toolMethods } from "../toolkit/tool_methods.ts";
 import type { Toolkit } from "../toolkit/toolkit.ts";
 import { callTool } from "./call_tool.ts";
@@ -28,7 +29,7 @@ export function searchable(toolkit: Toolkit): Toolkit {
   const listed = [findTools(toolkit), callTool(toolkit)];
   const tools: Toolkit["tools"] = () => [...listed];
   const getListed: Toolkit["get"] = (name) => listed.find((tool) => tool.name === name);
-  const methods = toolMethods(tools, getListed);
+  const methods = toolMethods(tools, getListed, keeperOf(toolkit));
   const view: Toolkit = {
     ...toolkit,
     ...methods,

@@ -85,7 +85,9 @@ function contextsOf(ctx: ToolContext): (options?: AiSdkCallOptions) => HostedCon
 /** The tools by name, with the one that reads on: `ai` fixes them before it is known whether that will be needed. */
 function byName<Made>(tools: Tool[], keeper: FileKeeper, make: (tool: Tool) => Made): Record<string, Made> {
   const hasReader = !tools.length || tools.some(({ name }) => name === READER);
-  return Object.fromEntries([...tools, ...hasReader ? [] : [readerTool(keeper)]].map((tool) => [tool.name, make(tool)]));
+  return Object.fromEntries(
+    [...tools, ...hasReader ? [] : [readerTool(keeper)]].map((tool) => [tool.name, make(tool)]),
+  );
 }
 
 export function toAiSdk(tools: Tool[], keeper: FileKeeper, given: ToolContext = {}): Record<string, AiSdkTool> {

@@ -4,7 +4,7 @@ import { type TimeoutOptions, withTimeout } from "../lib/deadline.ts";
 import { isFile, partOfFile } from "../protocol/file_content.ts";
 import type { Part } from "../protocol/message.ts";
 import { failure, failureOf } from "./failure.ts";
-import { showFile } from "./files/show.ts";
+import { showFile } from "./show_file.ts";
 import type { HostedContext } from "./hosted.ts";
 import { LEGAL_NAME } from "./names.ts";
 import { checkerOf } from "./schema/check.ts";

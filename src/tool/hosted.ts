@@ -1,6 +1,6 @@
 // What Callcard's own server and bridge exchange with an agent's tool. None of it is part of the package's API.
 import type { Part } from "../protocol/message.ts";
-import type { FileShelf } from "./files/show.ts";
+import type { FileShelf } from "./show_file.ts";
 import type { Conversation, ToolContext, ToolMetadata } from "./tool.ts";
 
 export interface HostedContext extends ToolContext {

@@ -1,3 +1,4 @@
+import { pendingTasks } from "../client/tools/pending.ts";
 import { ConfigError } from "../lib/errors.ts";
 import { isObject, type JsonObject } from "../lib/json.ts";
 import { mayDoIo } from "../platform/may_do_io.ts";
@@ -17,6 +18,7 @@ import { closeSource, loadSource, type Source } from "./source.ts";
 import { toolMethods } from "./tool_methods.ts";
 import type { SourceStatus, Toolkit, ToolkitOptions } from "./toolkit.ts";
 import type { TypedToolkit } from "./typed_toolkit.ts";
+import { toolkitKeeper, toolRunner } from "./with_files.ts";
 
 const NO_BUILTINS = "There are no built-in tools, since a served agent would hand them to remote callers; " +
   'make your own with defineTool, or name a server under "mcpServers"';
@@ -51,7 +53,8 @@ function checkOwnTools(tools: Tool[]): void {
 /** A toolkit whose sources have yet to be loaded, by its first `ready` or its first call of a tool that it lacks. */
 function toolkitOf(sources: Source[], options: ToolkitOptions, profile?: JsonObject): Toolkit {
   const { middleware, telemetry, onProblem = warn } = options;
-  const wrap = toolWrapper(middleware, telemetry);
+  const keeper = toolkitKeeper(options.limits, readyTools);
+  const wrap = toolWrapper(toolRunner(keeper), middleware, telemetry);
   const skills = skillsOf(options);
   const prompt = skillsPrompt(contentSkills(skills));
   /** The source to which each name was first given, whether or not it still has that tool. */
@@ -98,6 +101,11 @@ function toolkitOf(sources: Source[], options: ToolkitOptions, profile?: JsonObj
     return [...tools.values()];
   }
 
+  async function readyTools(): Promise<Tool[]> {
+    await toolkit.ready();
+    return list();
+  }
+
   async function refresh({ failedOnly = false } = {}): Promise<void> {
     // A locked entry that has not been called has nothing to renew.
     const stale = sources.filter(({ state, loaded }) => state !== "ready" || (!failedOnly && loaded));
@@ -106,7 +114,7 @@ function toolkitOf(sources: Source[], options: ToolkitOptions, profile?: JsonObj
   }
 
   const get = (name: string): Tool | undefined => tools.get(name);
-  const methods = toolMethods(list, get);
+  const methods = toolMethods(list, get, keeper);
   const toolkit: Toolkit = {
     ...telemetry && { telemetry },
     tools: list,
@@ -124,6 +132,10 @@ function toolkitOf(sources: Source[], options: ToolkitOptions, profile?: JsonObj
       if (!isStarting) retryDue(sources);
       if (tools.has(name)) return await methods.execute(name, args, ctx);
       return failure("UNKNOWN_TOOL", `Unknown tool: ${name}${whyMissing(sources, holders.get(name))}`);
+    },
+    async pending(ctx = {}) {
+      const ready = await readyTools();
+      return await pendingTasks(ready, ctx, sources.some(({ kind, state }) => kind === "a2a" && state === "failed"));
     },
     register(...added) {
       checkOwnTools([...ownTools, ...added]);

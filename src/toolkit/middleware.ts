@@ -31,8 +31,14 @@ export function copyTool(tool: Tool, replaced: Partial<Tool>): Tool {
   return { ...tool, name, description, inputSchema, source, ...methods, ...replaced };
 }
 
-/** Makes a function that puts a tool behind the middleware and the check of its output, if it needs either. */
-export function toolWrapper(given: readonly ToolMiddleware[] = [], telemetry?: Telemetry): (tool: Tool) => Tool {
+export type RunTool = (tool: Tool, args: JsonObject, ctx?: ToolContext) => Promise<ToolResult>;
+
+/** Makes a function that puts a tool behind the middleware and the check of its output. `runTool` runs it. */
+export function toolWrapper(
+  runTool: RunTool,
+  given: readonly ToolMiddleware[] = [],
+  telemetry?: Telemetry,
+): (tool: Tool) => Tool {
   if (!Array.isArray(given) || given.some((item) => typeof item !== "function")) {
     const message = '"middleware" must be a list of functions, such as [(call, next) => next(call)]';
     throw new ConfigError("INVALID_OPTION", message);
@@ -49,7 +55,7 @@ export function toolWrapper(given: readonly ToolMiddleware[] = [], telemetry?: T
       if (index === middleware.length) {
         // Middleware may redirect a call to `toolkit.get(name)`, which must not start the chain again.
         const tool = originals.get(call.tool) ?? call.tool;
-        return await withCheckedOutput(tool, await tool.execute(call.args, call.ctx));
+        return await withCheckedOutput(tool, await runTool(tool, call.args, call.ctx));
       }
       const current = middleware[index];
       const result = await current(call, (nextCall = call) => run(nextCall, index + 1));
@@ -72,12 +78,15 @@ export function toolWrapper(given: readonly ToolMiddleware[] = [], telemetry?: T
   }
 
   return (tool) => {
-    if (middleware.length === 0 && !telemetry && !tool.outputSchema) return tool;
     const known = wrappers.get(tool);
     if (known) return known;
+    const isPlain = middleware.length === 0 && !telemetry && !tool.outputSchema;
     // Middleware gets copies, so that assigning to them does not change objects that the caller uses again.
     const wrapper = copyTool(tool, {
-      execute: (args = {}, ctx) => runAll({ tool, args: isObject(args) ? { ...args } : args, ctx: { ...ctx } }),
+      execute: (args = {}, ctx) =>
+        isPlain
+          ? runTool(tool, args, ctx)
+          : runAll({ tool, args: isObject(args) ? { ...args } : args, ctx: { ...ctx } }),
     });
     wrappers.set(tool, wrapper);
     originals.set(wrapper, tool);

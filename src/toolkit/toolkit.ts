@@ -1,4 +1,5 @@
 import type { RemoteOptions } from "../client/options.ts";
+import type { PendingTask } from "../client/tools/pending.ts";
 import type { Agent } from "../config/agent.ts";
 import type { JsonObject } from "../lib/json.ts";
 import type { AiSdkProgressTool, AiSdkTool } from "../tool/ai_sdk.ts";
@@ -70,6 +71,11 @@ export interface Toolkit {
   get(name: string): Tool | undefined;
   /** Runs a tool. Never rejects: a failure or an unknown name is a result with `isError`. */
   execute(name: string, args: JsonObject, ctx?: ToolContext): Promise<ToolResult>;
+  /**
+   * The running and waiting tasks of `ctx.conversation`, as their agents show them now. One that cannot be read is listed
+   * with `isError`. It sends no message and passes no middleware.
+   */
+  pending(ctx: ToolContext): Promise<PendingTask[]>;
   /** Adds tools of your own. Throws, and adds none, if a name is illegal or you have used it already. */
   register(...tools: Tool[]): Toolkit;
   /** Adds an agent, given as a descriptor or its card's URL, and resolves to its row of `status()`, failed or not. */

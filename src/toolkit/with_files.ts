@@ -7,11 +7,11 @@ import { isFile } from "../protocol/file_content.ts";
 import type { Part } from "../protocol/message.ts";
 import { failureOf } from "../tool/failure.ts";
 import { type FileKeeper, fileKeeper, Shelf } from "../tool/files/keeper.ts";
-import { showFile } from "../tool/files/show.ts";
+import { showFile } from "../tool/show_file.ts";
 import type { HostedContext } from "../tool/hosted.ts";
 import { afterSaving, saverOf } from "../tool/saving.ts";
 import type { Tool, ToolResult } from "../tool/tool.ts";
-import { copyTool } from "./middleware.ts";
+import type { RunTool } from "./middleware.ts";
 
 export function toolkitKeeper(limits: RemoteLimits | undefined, tools: () => Promise<Tool[]> | Tool[]): FileKeeper {
   const { outputChars, fileCacheBytes } = limitsOf(limits);
@@ -43,17 +43,10 @@ async function runWithFiles(tool: Tool, args: JsonObject, ctx: HostedContext, ke
   return await afterSaving(save, withFilenames(await tool.execute(args, hosted), shelf, tool));
 }
 
-/** Makes a function that gives a tool its files. It gives the same wrapper for the same tool. */
-export function filesWrapper(keeper: FileKeeper): (tool: Tool) => Tool {
-  const wrappers = new WeakMap<Tool, Tool>();
-  return (tool) => {
-    const wrapper = wrappers.get(tool) ?? copyTool(tool, {
-      execute(args, ctx?: HostedContext) {
-        const hasFiles = ctx && (ctx.conversation ?? ctx.fileScope ?? ctx.files);
-        return hasFiles ? runWithFiles(tool, args, ctx, keeper).catch(failureOf) : tool.execute(args, ctx);
-      },
-    });
-    wrappers.set(tool, wrapper);
-    return wrapper;
+/** Runs a tool itself, once the middleware has passed the call on. */
+export function toolRunner(keeper: FileKeeper): RunTool {
+  return (tool, args, ctx?: HostedContext) => {
+    const hasFiles = ctx && (ctx.conversation ?? ctx.fileScope ?? ctx.files);
+    return hasFiles ? runWithFiles(tool, args, ctx, keeper).catch(failureOf) : tool.execute(args, ctx);
   };
 }

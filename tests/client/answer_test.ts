@@ -27,7 +27,7 @@ Deno.test("data is JSON, a file is a short description, and a part of no known k
   assertEquals(await outputOf(withParts([{ data: [1] }])), "[1]");
   assertEquals(await outputOf(withParts([{ data: 0 }], { status: status("completed", "Here") })), "Here\n0");
   assertEquals(await outputOf(withParts([{ raw: "AAAAAA==", filename: "a\nb" }])), '[File: "a\\nb", 4 bytes]');
-  assertEquals(await outputOf(withParts([{ url: `data:,${"x".repeat(9999)}` }])), `[File: data:,${"x".repeat(34)}…]`);
+  assertEquals(await outputOf(withParts([{ url: `data:,${"x".repeat(30_000)}` }])), "[File: text/plain, 30000 bytes]");
   assertEquals(await outputOf(withParts([{ kind: "form", fields: 2 }])), '{"kind":"form","fields":2}');
   assertEquals(await outputOf(withParts([{ text: "a", filename: "", mediaType: "" }])), "a");
 });

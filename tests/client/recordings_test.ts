@@ -59,7 +59,8 @@ const OUTPUTS = {
   "send-status-only": /^answer in the status message$/,
   "input-required-follow-up": QUESTION,
   "stream-input-required": QUESTION,
-  "data-file-parts": /^echo: parts$|^Here is the report\.\n{"total":3,.*}\n\[File: "note.txt".*\n\[File: "report.pdf"/,
+  "data-file-parts":
+    /^echo: parts$|^Here is the report\.\n{"total":3,.*}\n\[File: "note.txt".*\nhello file\n.*\n\[File: "report.pdf"/,
   "failed": /^!A2A task \S+ failed: The backend is down\.$/,
   "rejected": /^!A2A task \S+ rejected: \w/,
   "auth-required": /^!A2A task \S+ auth-required: \w/,

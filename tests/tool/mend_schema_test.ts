@@ -139,7 +139,12 @@ Deno.test("what cannot be kept is a problem of the tool's entry, with the fix", 
     [object({ a: { default: deep } }), '"default" in it is not valid'],
     [{ type: "array" }, "does not describe an object"],
   ];
-  const tools = cases.map(([inputSchema], index) => ({ name: `s_t${index}`, inputSchema, source: "mcp" }));
+  const tools = cases.map(([inputSchema], index) => ({
+    name: `s_t${index}`,
+    inputSchema,
+    source: "mcp",
+    execute() {},
+  }));
   const toolkit = await createToolkit({
     mcpConfig: { mcpServers: { s: { command: "unused" } } },
     mcp: () => ({ tools, close() {} }),

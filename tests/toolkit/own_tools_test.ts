@@ -27,7 +27,7 @@ Deno.test("a tool gets the caller's arguments and context", async () => {
   const spy = { ...tool("spy"), execute: (...given) => given };
   const given = await (await createToolkit({ extraTools: [spy] })).execute("spy", args, ctx);
   assertEquals(given[0], args);
-  assertStrictEquals(given[1], ctx);
+  assertStrictEquals(given[1].conversation, ctx.conversation);
 });
 
 Deno.test("register adds all of its tools or, if one is taken or illegal, none", async () => {

@@ -7,7 +7,7 @@ import type { TaskEvent } from "../../protocol/event.ts";
 import { writeRepeat } from "../../protocol/extensions/repeats.ts";
 import type { Message, Part } from "../../protocol/message.ts";
 import { isTerminal, isWaiting, type Task } from "../../protocol/task.ts";
-import { showFile } from "../../tool/files/show.ts";
+import { showFile } from "../../tool/show_file.ts";
 import type { HostedContext } from "../../tool/hosted.ts";
 import { afterSaving, type Save, saverOf } from "../../tool/saving.ts";
 import type { ToolResult } from "../../tool/tool.ts";

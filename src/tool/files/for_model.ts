@@ -10,7 +10,7 @@ import { saverOf } from "../saving.ts";
 import type { Tool, ToolResult } from "../tool.ts";
 import { type FileKeeper, Shelf } from "./keeper.ts";
 import { recordsIn } from "./records.ts";
-import { showFile } from "./show.ts";
+import { showFile } from "../show_file.ts";
 
 export const READER = "callcard_read_file";
 /** Of a text that is cut, the share that comes from its end, where a log has its error and a task its question. */
@@ -39,7 +39,11 @@ export function cutText(text: string, max: number, filename?: string): string {
 }
 
 /** Keeps an output that is too long for a model as a file, if there is anywhere to keep it, and gives its name. */
-export async function keepIfLong({ output }: ToolResult, keeper: FileKeeper, ctx: HostedContext): Promise<string | undefined> {
+export async function keepIfLong(
+  { output }: ToolResult,
+  keeper: FileKeeper,
+  ctx: HostedContext,
+): Promise<string | undefined> {
   if (output.length <= keeper.outputChars || !(ctx.conversation ?? ctx.fileScope)) return undefined;
   const save = saverOf(ctx);
   const filename = new Shelf(keeper, ctx).add({ text: output, filename: "output.txt", mediaType: "text/plain" });

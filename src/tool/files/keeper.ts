@@ -7,7 +7,7 @@ import { partOfFile, textOfFile, withRaw } from "../../protocol/file_content.ts"
 import type { Part } from "../../protocol/message.ts";
 import type { HostedContext } from "../hosted.ts";
 import { digestOf, type FileRecord, FileRecords, plainName } from "./records.ts";
-import { type FileShelf, type FileSource, MAX_SHOWN_BYTES } from "./show.ts";
+import { FILE_LIMITS, type FileShelf, type FileSource, MAX_SHOWN_BYTES } from "../show_file.ts";
 
 /** A file's content. A result that was cut short is a part with `text`. */
 export interface KeptFile extends Pick<FileSource, "redact"> {
@@ -29,7 +29,7 @@ export const KEEPER = Symbol("files");
 const ENTRY_BYTES = 500;
 const MAX_LISTED_NAMES = 20;
 
-export function fileKeeper({ outputChars = 100_000, fileCacheBytes = 2 ** 25 } = {}): FileKeeper {
+export function fileKeeper({ outputChars, fileCacheBytes } = FILE_LIMITS): FileKeeper {
   const weigh = ({ part: { raw, url, text = "" } }: KeptFile): number =>
     ENTRY_BYTES + (raw?.length ?? 2 * (url ?? text).length);
   return { outputChars, cache: new LruMap(fileCacheBytes, weigh) };
