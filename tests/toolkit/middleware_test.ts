@@ -165,7 +165,10 @@ Deno.test("a user's own tool keeps its members and its this", async () => {
 
   await toolkit.refresh();
   assertStrictEquals(toolkit.get("count"), wrapped);
-  assertStrictEquals((await createToolkit({ extraTools: [counter] })).get("count"), counter);
+  assertEquals([
+    (await (await createToolkit({ extraTools: [counter] })).get("count").execute({ n: 1 })).output,
+    counter.calls,
+  ], ["6", 2]);
 });
 
 Deno.test("tools that are added, renamed or refreshed pass the middleware once, under their final names", async () => {
