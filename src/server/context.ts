@@ -55,7 +55,7 @@ export function createServerContext(toolkit: Toolkit, options: HandlerOptions, l
     basePath: segments.length ? new URL(segments.join("/"), "http://host").pathname : "",
     limits,
     buffers: new Buffers(limits.bufferBytes),
-    skillCatalog: new SkillCatalog(toolkit.skills(), profile),
+    skillCatalog: new SkillCatalog(toolkit, profile),
     async report(error, taskId) {
       try {
         await onError(error, taskId === undefined ? {} : { taskId });

@@ -3,14 +3,18 @@ import { InvalidFields } from "../protocol/errors.ts";
 import { declareSkillModes, type TypedMode } from "../protocol/extensions/media_type_schemas.ts";
 import { declareRepeats } from "../protocol/extensions/repeats.ts";
 import { declareStructuredInput, readInputRequest } from "../protocol/extensions/structured_input.ts";
+import { isFile, textOfFile, withRaw } from "../protocol/file_content.ts";
 import type { Message, Part } from "../protocol/message.ts";
 import type { Skill } from "../toolkit/skill.ts";
+import type { Toolkit } from "../toolkit/toolkit.ts";
 import { invalidOption } from "./limits.ts";
 import type { AgentExtension, AgentProfile } from "./profile.ts";
 import { type DataType, inputPart, labelOf, type SkillTypes, typesOfSkills } from "./skill_types.ts";
 
 /** What a model can be shown. */
 const MODEL_MODES = ["text/*", "application/json"];
+/** So much of a file shows whether it is text. */
+const SAMPLE_BYTES = 1024;
 
 /** The skills that an agent offers. */
 export class SkillCatalog {
@@ -24,8 +28,11 @@ export class SkillCatalog {
   readonly #types: Map<Skill, SkillTypes>;
   readonly #byName: Map<string, Skill>;
   readonly #fallback: string | undefined;
+  readonly #toolkit: Toolkit;
 
-  constructor(skills: Skill[], profile: AgentProfile) {
+  constructor(toolkit: Toolkit, profile: AgentProfile) {
+    const skills = toolkit.skills();
+    this.#toolkit = toolkit;
     const pick = (names: string[], among: Skill[], option: string): Skill[] =>
       names.map((name) => {
         const skill = among.find((skill) => skill.name === name);
@@ -99,8 +106,13 @@ export class SkillCatalog {
     if (!modes) return undefined;
     // Input and the answers to typed questions are checked against their schemas.
     const takesData = !!this.typesOf(skill).input || !!question?.parts.some(readInputRequest);
+    // What a model cannot read, it can still pass on to an agent.
+    const takesFile = (part: Part): boolean =>
+      (!skill.inputModes && this.#toolkit.status().some(({ source }) => source === "a2a")) ||
+      (!!textOfFile(part, SAMPLE_BYTES) && modes.some(accepts(textTypeOf(part))));
     const isTaken = (part: Part): boolean =>
-      part.text !== undefined || modes.some(accepts(part)) || ("data" in part && takesData);
+      part.text !== undefined || modes.some(accepts(mediaTypeOf(part))) ||
+      (isFile(part) ? takesFile(part) : takesData);
     const refused = message.parts.find((part) => !isTaken(part));
     return refused &&
       `Skill "${skill.name}" takes ${modes.join(", ")}, not ${JSON.stringify(mediaTypeOf(refused).slice(0, 100))}`;
@@ -130,16 +142,16 @@ function namesOf(skills: Skill[]): string {
   return skills.map((skill) => `"${skill.name}"`).join(", ") || "none";
 }
 
-export function isReadableByModel(part: Part): boolean {
-  return MODEL_MODES.some(accepts(part));
-}
-
 function mediaTypeOf(part: Part): string {
   if ("data" in part) return "application/json";
-  return labelOf(part) ?? "application/octet-stream";
+  return labelOf(withRaw(part)) ?? "application/octet-stream";
 }
 
-function accepts(part: Part): (mode: string) => boolean {
-  const type = mediaTypeOf(part);
+/** What a text file is, whatever its label. A browser on Windows gives a CSV file Excel's. */
+function textTypeOf({ filename = "" }: Part): string {
+  return /\.csv$/i.test(filename) ? "text/csv" : "text/plain";
+}
+
+function accepts(type: string): (mode: string) => boolean {
   return (mode) => mode === "*/*" || mode.toLowerCase() === type || mode === `${type.split("/")[0]}/*`;
 }

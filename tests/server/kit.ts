@@ -115,6 +115,7 @@ export async function agentWith(skills = [scripted], options = {}, toolkitOption
     ...caller(handler),
     as: (name) => caller(handler, { authorization: name }),
     handler,
+    toolkit,
     errors,
     [Symbol.asyncDispose]: handler.close,
   };

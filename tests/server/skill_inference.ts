@@ -28,6 +28,22 @@ defineSkill({
   },
 });
 
+defineSkill({
+  ...named,
+  output,
+  async run(task) {
+    const { days } = await task.question("days", "How long?", { schema: input, from: "person" });
+    const { text } = await task.question("why", "Why?");
+    const { any } = await task.question("any", "What?", { schema: { type: "object" } });
+    // @ts-expect-error: the answer has no `text`
+    (await task.question("again", "How long?", { schema: input })).text;
+    // @ts-expect-error: a JSON Schema gives no type
+    any.length;
+    return { hours: days * 24 + text.length };
+  },
+});
+defineSkill({ ...named, run: (task) => [new File([], "a"), task.artifact({ parts: [new File([], "b")] })] });
+
 // @ts-expect-error: `days` is a number
 defineSkill({ ...named, input, run: (task) => task.input.days.toUpperCase() });
 // @ts-expect-error: there is no `weeks`

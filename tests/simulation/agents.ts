@@ -73,6 +73,13 @@ export function shop({ step, work, fetch, exchangesTokens }) {
         yield "Printed ";
         yield await work(task, "print", 700);
       }, false),
+      skill("bills", async function* (task) {
+        yield `Reserved ${await step(task, "reserve", 10)}. `;
+        for (const bill of ["gas", "rent"]) {
+          const { code } = await task.question(bill, `Pay the ${bill}?`, { schema: APPROVAL, from: "person" });
+          yield `Paid ${await step(task, bill, 10)} with ${code}. `;
+        }
+      }),
       { name: "model", description: "model", retry: true, content: "Ask the bank." },
       skill("call", delegating("bank_charge")),
       skill("approval", delegating("bank_approve")),

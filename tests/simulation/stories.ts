@@ -138,6 +138,26 @@ export const STORIES = {
     },
   },
 
+  questions: {
+    title: "each of a loop's questions has its own approval, which pays once",
+    users: ["ann"],
+    tasks: { shop: 1, bank: 0 },
+    async play(world, user) {
+      const { ledger, connections } = world;
+      let result = await call(world, user, "shop_bills", { task: "Pay the bills" });
+      for (const [bill, code] of [["gas", "1"], ["rent", "2"]]) {
+        const { question, questionId, next } = result.metadata;
+        assertEquals([question, ledger.count(user, bill)], [`Pay the ${bill}?`, 0], result.output);
+        const context = { answeredBy: "person", questionId };
+        result = await call(world, user, "shop_bills", { ...next, data: { code } }, context);
+      }
+      assertEquals(result.metadata.state, "completed", result.output);
+      const task = await insist(() => connections.shop.getTask(result.metadata.taskId, { caller: { id: user } }));
+      const [reserved, gas, rent] = ["reserve", "gas", "rent"].map((name) => ledger.receipt(user, name));
+      assertEquals(textOf(task.artifacts), `Reserved ${reserved}. Paid ${gas} with 1. Paid ${rent} with 2. `);
+    },
+  },
+
   model: {
     title: "a model skill goes on from its last reply, and asks for a token that it has lost",
     users: ["ann"],

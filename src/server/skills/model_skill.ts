@@ -3,10 +3,10 @@ import { tryParse } from "../../lib/json.ts";
 import { quote } from "../../lib/quote.ts";
 import { type ChatMessage, usageOf } from "../../model/chat.ts";
 import type { Client, RunOptions, RunResult } from "../../model/client.ts";
+import { textOfFile, withRaw } from "../../protocol/file_content.ts";
 import type { Part } from "../../protocol/message.ts";
 import type { ContentSkill } from "../../toolkit/skill.ts";
 import { instructionsOf } from "../../toolkit/skill_tool.ts";
-import { isReadableByModel } from "../skill_catalog.ts";
 import type { DataType } from "../skill_types.ts";
 import { shownHistory } from "./history.ts";
 import { ModelTools } from "./model_tools.ts";
@@ -109,17 +109,11 @@ async function streamAnswer(
 function textOfPart(part: Part): string {
   if (part.text !== undefined) return part.text;
   if ("data" in part) return JSON.stringify(part.data);
-  const file = JSON.stringify({ file: part.filename, mediaType: part.mediaType, url: part.url });
-  if (part.raw === undefined || !isReadableByModel(part)) return `${file} (not shown)`;
-  try {
-    const binary = atob(part.raw.replaceAll("-", "+").replaceAll("_", "/"));
-    const bytes = new Uint8Array(binary.length).map((_, index) => binary.charCodeAt(index));
-    return `${file}\n${new TextDecoder("utf-8", { fatal: true }).decode(bytes)}`;
-  } catch (error) {
-    if (!(error instanceof TypeError)) throw new TaskError("A file in the message is not valid base64");
-    const named = part.filename ? `The file ${quote(part.filename)}` : "A file in the message";
-    throw new TaskError(`${named} is not UTF-8; save it as UTF-8, which Excel calls "CSV UTF-8"`);
-  }
+  const { filename, mediaType, url } = withRaw(part);
+  const file = JSON.stringify({ file: filename, mediaType, url });
+  const { text, problem } = textOfFile(part) ?? {};
+  if (problem) throw new TaskError(`${filename ? `The file ${quote(filename)}` : "A file in the message"} ${problem}`);
+  return text === undefined ? `${file} (not shown)` : `${file}\n${text}`;
 }
 
 /** The value in a model's reply. Models often put JSON in a code fence, whatever they are told. */
