@@ -1,0 +1,66 @@
+import process from "node:process";
+import { defineTool } from "../../mod.ts";
+import { sqliteStore } from "../../src/adapters/sqlite.ts";
+import { calling } from "../server/delegation_kit.ts";
+import { agentWith, answerOf, skill } from "../server/kit.ts";
+import { check, ratioRow } from "./measure.ts";
+
+/** Does `each` as often as the task's text says. */
+const repeating = (each) =>
+  skill(async (task) => {
+    for (let row = 0; row < Number(task.text); row++) await each(task, row);
+    return "ok";
+  });
+
+async function cpuMs(work) {
+  const before = process.cpuUsage();
+  await work();
+  const { user, system } = process.cpuUsage(before);
+  return (user + system) / 1000;
+}
+
+/** Ten usual runs are set against one large one, so that both make as much garbage. */
+async function growth(name, usual, run) {
+  const tenUsual = async () => {
+    for (let n = 0; n < 10; n++) await run(usual);
+  };
+  await tenUsual();
+  const figures = [[], []];
+  for (let round = 0; round < 3; round++) {
+    figures[0].push(await cpuMs(() => run(usual * 10)));
+    figures[1].push(await cpuMs(tenUsual) / 10);
+  }
+  const sizes = [usual * 10, usual].map((size) => size.toLocaleString("en-US")).join(" / ");
+  return ratioRow(`${name}: ${sizes}`, figures, "ms of CPU", { atMost: 12 });
+}
+
+/** The server's CPU time for a skill's work, at a usual size and at ten times it. */
+export async function skills() {
+  await using peer = await agentWith();
+  const toolkit = {
+    ...calling(peer),
+    extraTools: [defineTool({ name: "poll", description: "Polls", run: () => "no" })],
+  };
+  const inTask = async (name, usual, each) => {
+    await using agent = await agentWith([repeating(each)], {}, toolkit);
+    return await growth(name, usual, async (size) => check(name, answerOf(await agent.send(String(size))), "ok"));
+  };
+  const inConversation = async (name, usual, parts) => {
+    const store = sqliteStore(":memory:");
+    const agent = await agentWith([skill(async (task) => (await task.contextMessages(), "ok"))], { store });
+    const row = await growth(name, usual, async (size) => {
+      const more = { contextId: crypto.randomUUID(), parts };
+      for (let turn = 0; turn < size; turn++) check(name, answerOf(await agent.send("", more)), "ok");
+    });
+    await agent.handler.close();
+    await store.close();
+    return row;
+  };
+  return [
+    await inTask("Steps in a task", 2500, (task, row) => task.step(`row ${row}`, () => row)),
+    await inTask("Equal calls of a tool in a task", 200, (task) => task.call("poll")),
+    await inTask("Calls of an agent in a task", 100, (task, row) => task.call("peer_scripted", { task: `row ${row}` })),
+    await inConversation("Turns with a photo and `contextMessages`, on SQLite", 12, [{ raw: "QUJD".repeat(75_000) }]),
+    await inConversation("Turns with 2 kB and `contextMessages`, on SQLite", 100, [{ text: "word ".repeat(400) }]),
+  ];
+}
