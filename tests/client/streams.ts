@@ -10,6 +10,7 @@ const put = (artifactId, parts, rest = {}) => ({
 export const SHAPES = {
   "a key of metadata for each chunk": (n) => [put("a", [{ text: " word" }], { metadata: { [`cite${n}`]: n } })],
   "metadata on each part": (n) => [put("a", [{ text: " word", metadata: { n } }])],
+  "a thought for each token": () => [put("a", [{ text: " hmm", metadata: { adk_thought: true } }])],
   "progress that is replaced between chunks": (n) => [chunk(" some words"), chunk(`${n} rows`, false, "progress")],
   "two artifacts in turn": () => [chunk(" one"), chunk(" two", true, "b")],
   "an artifact for each token": (n) => [chunk(" word", false, `a${n}`)],

@@ -107,6 +107,11 @@ export class AgentMemory {
     return new RemoteError("LIMIT_EXCEEDED", `it gave an id of over ${MAX_LENGTH} characters, which was not kept`);
   }
 
+  /** Leaves a context that the agent has lost, unless the conversation has another by now. */
+  forgetContext(contextId: string): void {
+    if (this.contextId === contextId) this.#write({ ...this.#read(), contextId: undefined });
+  }
+
   open(): OpenTask[] {
     return this.#read().open;
   }

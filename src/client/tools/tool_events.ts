@@ -2,7 +2,7 @@
 import type { Redactor } from "../../http/redactor.ts";
 import { sizeOf } from "../../lib/size.ts";
 import type { TaskEvent } from "../../protocol/event.ts";
-import { joinText } from "../../protocol/message.ts";
+import { joinText, type Part } from "../../protocol/message.ts";
 import { isSettled, type TaskStatus } from "../../protocol/task.ts";
 import type { ToolEvent } from "../../tool/tool.ts";
 import { contentOf, textOfPieces } from "../answer/answer.ts";
@@ -56,8 +56,8 @@ export class ToolEventEmitter {
    */
   #emitStatus(taskId: string, { state, message }: TaskStatus): void {
     if (isSettled(state)) this.finish();
-    const isShown = (!isSettled(state) || state === "auth-required") && message?.role === "agent";
-    const text = isShown && this.#redactor.redact(joinText(message.parts));
+    const isPassedOn = (!isSettled(state) || state === "auth-required") && message?.role === "agent";
+    const text = isPassedOn && this.#redactor.redact(joinText(message.parts));
     const hasThought = text &&
       (isInnerMessage(message) || message.parts.some((part) => part.text && isInnerPart(part)));
     this.#emit({ type: "status", state, taskId, ...(text && { text }), ...(hasThought && { hasThought }) });
@@ -77,6 +77,10 @@ const ALLOWANCE_PER_BYTE = 40;
 /** What it counts for to give the listener a character again, which it has to draw or pass on. */
 const REPLACING_COST = 25;
 
+function isShown(part: Part): boolean {
+  return !isInnerPart(part) && !isDraft(part);
+}
+
 /** The id and text of an event that only adds a text to an artifact or a message. */
 function chunkOf(event: TaskEvent): { id: string; text: string } | undefined {
   const isAppended = event.type === "artifact" && event.append && !isDraft(event.artifact);
@@ -85,7 +89,7 @@ function chunkOf(event: TaskEvent): { id: string; text: string } | undefined {
     : event.type === "message"
     ? [event.message.messageId, spokenParts(event.message)]
     : ["", []];
-  return id && part?.text !== undefined && !part.metadata && !others.length ? { id, text: part.text } : undefined;
+  return id && part?.text !== undefined && isShown(part) && !others.length ? { id, text: part.text } : undefined;
 }
 
 /** Shows each piece of text once, as it arrives. If a later event changes what was shown, all of it is replaced. */
@@ -111,6 +115,7 @@ class LiveText {
 
   /** Shows what an event adds. The `record` has taken it in. */
   add(event: TaskEvent, record: TurnRecord): void {
+    if (event.type === "artifact" && event.append && !event.artifact.parts.some(isShown)) return;
     const chunk = chunkOf(event);
     const open = this.#open;
     // A message as long as all that came before it may be a copy.
