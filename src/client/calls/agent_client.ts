@@ -8,13 +8,14 @@ import { nextWire, supports, type Wire } from "../../protocol/dialects/calling/w
 import { readEvent } from "../../protocol/dialects/read.ts";
 import { ProtocolError } from "../../protocol/errors.ts";
 import { MEDIA_TYPE_SCHEMAS, SKILL_INVOCATION_HINTS } from "../../protocol/extensions/media_type_schemas.ts";
+import { readRepeat, REPEATS_URI } from "../../protocol/extensions/repeats.ts";
 import { STRUCTURED_INPUT } from "../../protocol/extensions/structured_input.ts";
 import type { Call } from "../../protocol/operations.ts";
 import type { Task } from "../../protocol/task.ts";
 import type { TraceSpan } from "../../tool/telemetry.ts";
 import { KAGENT_HITL } from "../answer/frameworks/kagent.ts";
 import { type AgentEndpoint, chooseEndpoint } from "../card/endpoint.ts";
-import type { FoundCard } from "../card/find_card.ts";
+import { findCard, type FoundCard } from "../card/find_card.ts";
 import { badResponse, codeOf, isInterrupted, isRetryable, RemoteError, wasUnsent } from "../errors.ts";
 import type { AgentConfig } from "../transport/agent_config.ts";
 import { type OnResult, readResults } from "../transport/agent_response.ts";
@@ -105,12 +106,23 @@ export class AgentClient {
     return this.#http.hasCredentials;
   }
 
+  /** The card that promised to recognise a repeat may be from a cache, and another agent may have its address by now. */
+  async #checkRepeats(context: CallContext): Promise<void> {
+    const { card } = await findCard(this.#http, { ...context, caller: undefined }, true).catch(() => this);
+    if (card.capabilities.extensions.some(({ uri }) => uri === REPEATS_URI)) return;
+    const reason = "the agent may have the request and no longer recognises repeats, so it was not sent again";
+    throw new RemoteError("MAY_HAVE_RUN", reason);
+  }
+
   /** Makes a call, with retries and in other dialects, but only while that cannot make anything happen twice. */
   async request(context: CallContext, call: Call, onResult: OnResult, retries = RETRIES): Promise<void> {
     const { op } = call;
     let wire = this.wire;
     if (!supports(wire, op)) {
       throw new ProtocolError("UNSUPPORTED_OPERATION", `the ${wire.dialect} dialect has no "${op}" operation`);
+    }
+    if ((call.op === "send" || call.op === "stream") && readRepeat(call.params.metadata)) {
+      await this.#checkRepeats(context);
     }
     const once = mustNotRepeat(call);
     let hasResult = false;

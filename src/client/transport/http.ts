@@ -111,7 +111,7 @@ export class Http {
     const configured = isTrusted ? secrets.headers(agent.headers) : undefined;
     const ask = (source: Credentials, last: Sent["given"] = {}): Promise<Sent["given"]> => {
       const request = { ...wanted, url: wanted.url.href, headers: { ...configured, ...wanted.headers } };
-      const asked = { id, agent, card, request, caller, retry: !!refused, signal };
+      const asked = { id, agent, card: isCard ? undefined : card, request, caller, retry: !!refused, signal };
       return askCredentials(config, source, refused ? { ...asked, refused: { headers: last, challenge } } : asked);
     };
     const given = credentials && await ask(credentials, refused?.given);
