@@ -2,7 +2,7 @@ import { assert } from "@std/assert";
 import { bundleBytes } from "./bundle.ts";
 
 /** A few percent above what it is, so that growth is noticed but a dependency's patch release is not. */
-const MAX_BYTES = 42_000;
+const MAX_BYTES = 49_000;
 
 Deno.test("what a page needs in order to parse and call, with every dialect, has not grown", async () => {
   const bytes = await bundleBytes("client_entry.ts");

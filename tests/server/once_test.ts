@@ -106,10 +106,10 @@ for (const [kind, make] of Object.entries(KINDS)) {
           agent = await open();
         },
         async handler(request) {
-          const response = await agent.handler(request, shop.runtime);
           if (request.method === "GET" && shop.isSilent) {
-            return Response.json({ ...await response.json(), capabilities: {} });
+            return Response.json({ ...await (await agent.handler(new Request(request.url))).json(), capabilities: {} });
           }
+          const response = await agent.handler(request, shop.runtime);
           if (request.method === "GET" || posts++) return response;
           await response.body.cancel();
           throw await aborted(request.signal);
