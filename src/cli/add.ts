@@ -1,30 +1,19 @@
 // `add`. It edits by insertions alone: jsonc-parser's own `modify` reformats the neighbouring lines, and moves a comment
 // at the end of the last line onto the new key.
-import {
-  accessSync,
-  chmodSync,
-  constants,
-  existsSync,
-  mkdirSync,
-  readFileSync,
-  realpathSync,
-  renameSync,
-  rmSync,
-  statSync,
-  writeFileSync,
-} from "node:fs";
-import { dirname } from "node:path";
+import { existsSync } from "node:fs";
 import { createScanner, type Node, parseTree } from "jsonc-parser";
 import { parseDocument } from "../config/jsonc.ts";
-import { messageOf } from "../lib/errors.ts";
 import { isObject, type JsonObject } from "../lib/json.ts";
 import { readTextFile } from "../platform/file.ts";
+import { findLock, lockBeside } from "../toolkit/lock/load_lock.ts";
 import { CommandError, isUrl, onlyPositional, parseUrl, UsageError } from "./arguments.ts";
 import { isCard } from "./card_faults.ts";
 import { printEntry } from "./check.ts";
 import { examine } from "./check/examine.ts";
 import { DEFAULT_CONFIG, entryKey, headersOf, isWrittenSecret, readConfig, withAgentKeys } from "./config.ts";
 import { type Cli, interruption } from "./context.ts";
+import { renewLock } from "./lock/renew.ts";
+import { replaceFile } from "./replace_file.ts";
 
 /** The spaces or tabs before an offset, if nothing else is before it on its line. */
 function indentAt(text: string, offset: number): string | undefined {
@@ -77,8 +66,6 @@ export function insertAgent(text: string, key: string, entry: JsonObject): strin
   return agents ? append(text, agents, 1, unit, key, entry) : append(text, root, 0, unit, "agents", { [key]: entry });
 }
 
-const BYTE_ORDER_MARK = "\uFEFF";
-
 /** A config's text, without a byte order mark, and its agents. A file that is missing or blank has none. */
 async function readEditable(cli: Cli, path: string): Promise<{ text: string; agents: JsonObject }> {
   const text = existsSync(cli.path(path)) ? await readTextFile(cli.path(path)) : "";
@@ -89,25 +76,6 @@ async function readEditable(cli: Cli, path: string): Promise<{ text: string; age
     ? "it is an agent's card, not a config"
     : 'its "agents" must be an object, as in "agents": {}';
   throw new CommandError(`Cannot add to ${JSON.stringify(path)}: ${why}`);
-}
-
-/** Replaces a file in one step, so that a full disk cannot leave half of it. Its mode, and any link to it, are kept. */
-function replaceFile(path: string, text: string): void {
-  if (!existsSync(path)) {
-    mkdirSync(dirname(path), { recursive: true });
-    return writeFileSync(path, text);
-  }
-  const real = realpathSync(path);
-  accessSync(real, constants.W_OK);
-  const mark = readFileSync(real, "utf8").startsWith(BYTE_ORDER_MARK) ? BYTE_ORDER_MARK : "";
-  const draft = `${real}.${crypto.randomUUID()}`;
-  try {
-    writeFileSync(draft, mark + text, { mode: 0o600, flag: "wx" });
-    chmodSync(draft, statSync(real).mode);
-    renameSync(draft, real);
-  } finally {
-    rmSync(draft, { force: true });
-  }
 }
 
 function keyOfCard(agents: JsonObject, url: string): string | undefined {
@@ -126,6 +94,10 @@ export async function run(cli: Cli): Promise<number> {
     const fix = "edit that entry, or add a second with --name KEY";
     throw new CommandError(`That agent is already in ${path} as ${JSON.stringify(listedAs)}; ${fix}`);
   }
+
+  // A lock that cannot be read is found before anything is changed.
+  const lockPath = lockBeside(cli.path(path));
+  await findLock(lockPath);
 
   const signal = interruption(cli);
   const alone = await readConfig(cli, url);
@@ -146,15 +118,13 @@ export async function run(cli: Cli): Promise<number> {
     throw new CommandError(`There is already an agent ${JSON.stringify(key)} in ${path}; ${fix}`);
   }
   const headers = headersOf(cli);
-  try {
-    replaceFile(cli.path(path), insertAgent(config.text, key, { card: url, prefix, headers }));
-  } catch (error) {
-    throw new CommandError(`Cannot write ${JSON.stringify(path)}: ${messageOf(error)}`);
-  }
+  replaceFile(cli.path(path), insertAgent(config.text, key, { card: url, prefix, headers }), path);
   for (const [name, value] of [...Object.entries(headers ?? {}), ...parseUrl(url)?.searchParams ?? []]) {
     if (!isWrittenSecret(name, value)) continue;
     cli.stderr.warning(`The value of "${name}" is now written out in ${path}; to keep it out, write \${NAME} there`);
   }
+  const old = await findLock(lockPath);
+  if (old) await renewLock(cli, { ...await readConfig(cli, path, key), lockPath }, { old, signal });
   const chat = cli.command("chat", key, ...cli.has("config") ? ["--config", path] : []);
   cli.stdout.line(`Added ${JSON.stringify(key)} to ${path}. To talk to it, run:\n  ${chat}`);
   return 0;

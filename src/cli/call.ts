@@ -73,8 +73,8 @@ async function openFor(cli: Cli, name: string, config: ChosenConfig, signal: Abo
     return Promise.reject(new Error(`MCP server ${JSON.stringify(id)} was not needed`));
   };
   const toolkit = await openToolkit(cli, config, { mcp, signal, onProblem() {} });
-  if (toolkit.get(name) || !skippedAny) return toolkit;
   startsAll = true;
+  if (toolkit.get(name) || !skippedAny) return toolkit;
   signal.addEventListener("abort", toolkit.close);
   await toolkit.refresh({ failedOnly: true });
   signal.removeEventListener("abort", toolkit.close);

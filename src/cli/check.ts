@@ -3,23 +3,27 @@ import { parseDocument } from "../config/jsonc.ts";
 import { readTextFile } from "../platform/file.ts";
 import { CommandError, onlyPositional } from "./arguments.ts";
 import { isCard } from "./card_faults.ts";
-import { type CheckReport, type EntryReport, examine } from "./check/examine.ts";
+import { breaksLock, type CheckReport, type EntryReport, examine } from "./check/examine.ts";
 import { chooseConfig, chooseEntry, namesFile } from "./config.ts";
 import { type Cli, interruption } from "./context.ts";
+import { printDifferences } from "./lock/differences.ts";
 import { counted, oneLine, type TextStyle } from "./terminal.ts";
 
-type EntryStatus = "works" | "unproven" | "fails" | "dropped" | "off" | "skipped";
+type EntryStatus = "works" | "unproven" | "changed" | "fails" | "dropped" | "off" | "skipped";
 
 const APPEARANCE: Record<EntryStatus, { mark: string; style: TextStyle; heading: string; total: string }> = {
   works: { mark: "✓", style: "green", heading: "on, works", total: "working" },
   unproven: { mark: "?", style: "yellow", heading: "on, unproven", total: "unproven" },
+  changed: { mark: "✗", style: "red", heading: "on, no longer fits the lock", total: "changed" },
   fails: { mark: "✗", style: "red", heading: "on, cannot work", total: "failing" },
   dropped: { mark: "✗", style: "red", heading: "dropped", total: "dropped" },
   off: { mark: "-", style: "dim", heading: "off", total: "off" },
   skipped: { mark: "-", style: "dim", heading: "on, not started", total: "not started" },
 };
 
-function statusOf({ state, verdict }: EntryReport): EntryStatus {
+function statusOf(entry: EntryReport): EntryStatus {
+  const { state, verdict } = entry;
+  if (verdict !== "fails" && breaksLock(entry)) return "changed";
   return state === "on" ? verdict ?? "skipped" : state;
 }
 
@@ -29,7 +33,8 @@ function problemText({ reason, place }: Finding, file: string): string {
   return position + oneLine(reason);
 }
 
-export function printEntry({ stdout }: Cli, entry: EntryReport, file: string): void {
+export function printEntry(cli: Cli, entry: EntryReport, file: string): void {
+  const { stdout } = cli;
   const { id, source, state, reason, target, card, dialect, binding, endpoint, proof, tools, unset, error } = entry;
   const { mark, style, heading } = APPEARANCE[statusOf(entry)];
   const kind = source === "a2a" ? "agent" : "MCP server";
@@ -51,6 +56,7 @@ export function printEntry({ stdout }: Cli, entry: EntryReport, file: string): v
   for (const problem of entry.problems) {
     stdout.row(problem.isFatal ? "error" : "warning", problemText(problem, file), problem.isFatal ? "red" : "yellow");
   }
+  printDifferences(cli, entry.differences ?? []);
   stdout.line();
 }
 
@@ -85,13 +91,14 @@ function toJson({ ok, entries, problems }: CheckReport): object {
 
 export async function run(cli: Cli): Promise<number> {
   const word = onlyPositional(cli);
-  const config = await (word && namesFile(cli, word) ? chooseConfig : chooseEntry)(cli, word);
+  const isWhole = word === undefined || namesFile(cli, word);
+  const config = await (isWhole ? chooseConfig : chooseEntry)(cli, word);
   const { entries, file, name } = config;
   if (entries.length === 0 && file && isCard(parseDocument(await readTextFile(file), name).root)) {
     const fix = `to check it, run: ${cli.command("card", name, "--strict")}`;
     throw new CommandError(`${JSON.stringify(name)} is an agent's card, not a config; ${fix}`);
   }
-  const report = await examine(cli, config, interruption(cli));
+  const report = await examine(cli, config, interruption(cli), isWhole);
   if (cli.has("json")) cli.stdout.json(toJson(report));
   else printReport(cli, report, name);
   return report.ok ? 0 : 1;

@@ -55,7 +55,7 @@ export const COMMANDS: CommandSpec[] = [
     summary: "Check an agent and add it to the config",
     usage: ["URL [options]"],
     about: "Keeps the file's comments and layout, and creates it if it is missing.\n" +
-      "Adds nothing, and exits with 1, if the agent cannot work.",
+      "Adds nothing, and exits with 1, if the agent cannot work. Updates a lock.",
     options: [
       { name: "name", value: "KEY", help: "Its key in the config (from its card's name)" },
       HEADER,
@@ -69,10 +69,24 @@ export const COMMANDS: CommandSpec[] = [
     summary: "Show whether each entry of the config works, and why not",
     usage: ["[FILE|URL|KEY] [options]"],
     about: "Loads each agent's card and proves its endpoint with a read that starts no task.\n" +
-      "Connects each MCP server. Exits with 1 if an enabled entry cannot work.\n" +
-      "With a KEY, checks only that entry.",
+      "Connects each MCP server. Exits with 1 if an enabled entry cannot work, or no\n" +
+      "longer fits the lock. With a KEY, checks only that entry.",
     options: [{ name: "json", help: "Print the report as JSON" }, HEADER, ...COMMON],
     examples: ["check", "check desk", "check .vscode/mcp.json --env-file .env", "check https://desk.example.com"],
+  },
+  {
+    name: "lock",
+    summary: "Record the tools in mcp.lock.json, and write their types",
+    usage: ["[KEY…] [options]"],
+    about: "With a lock, nothing is loaded until it is called, and no card can change what\n" +
+      "your model reads. With a KEY, renews only that entry. One that is down keeps\n" +
+      "what it had. Exits with 1 if that was nothing, or if you named it.",
+    options: [
+      { name: "types", value: "FILE", help: "Write the type Tools, for createToolkit<Tools>" },
+      { name: "config", short: "c", value: "FILE", help: "The config (./mcp.json)" },
+      ...COMMON.filter(({ name }) => name !== "config"),
+    ],
+    examples: ["lock", "lock desk", "lock --types tools.ts"],
   },
   {
     name: "card",

@@ -11,6 +11,7 @@ import { openTerminal, type Terminal } from "./terminal.ts";
 const LOADERS: Record<string, () => Promise<{ run(cli: Cli): Promise<number> }>> = {
   add: () => import("./add.ts"),
   check: () => import("./check.ts"),
+  lock: () => import("./lock.ts"),
   card: () => import("./card.ts"),
   tools: () => import("./tools.ts"),
   call: () => import("./call.ts"),

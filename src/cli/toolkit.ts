@@ -1,7 +1,7 @@
 // Opens a config's tools. One of its MCP servers may be `callcard mcp` on that same config.
 import { skillInputIn } from "../client/tools/input_schema.ts";
 import { createHash } from "node:crypto";
-import { realpathSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
 import { resolve } from "node:path";
 import { expand } from "../config/env.ts";
 import type { McpServerConfig } from "../config/mcp_server.ts";
@@ -93,12 +93,15 @@ export async function openToolkit(cli: Cli, config: ChosenConfig, options: Toolk
     Object.fromEntries(config.entries.flatMap((entry) => entry[kind] ? [[entry.id, entry[kind]]] : []));
   const toolkit = await createToolkit({
     mcpConfig: { agents: block("agent"), mcpServers: block("server"), a2a: config.a2a },
+    lock: config.lockPath !== undefined && existsSync(config.lockPath) && config.lockPath,
     ...config.remote,
     mcp: connector(cli, config),
     telemetry: await commandTelemetry(cli),
-    onProblem(_message, { source, problems }) {
+    onProblem(message, { source, problems }) {
       // That row says that there are too many tools to offer them all.
       if (source !== "toolkit" || !cli.has("search")) problems.forEach(warn);
+      // The loss of a tool is news, and is in no row.
+      message.split("\n").filter((line) => !problems.some((problem) => problem.includes(line))).forEach(warn);
     },
     ...options,
   });

@@ -40,6 +40,11 @@ export function withSuffix(name: string, seed: string): string {
   return `${name.slice(0, MAX_STEM)}_${hash(`${name}\n${seed}`)}`;
 }
 
+/** Whether a name could have come from `withSuffix(original, …)`. */
+export function isSuffixed(name: string, original: string): boolean {
+  return name.slice(0, -HASH_LENGTH) === `${original.slice(0, MAX_STEM)}_`;
+}
+
 /**
  * A legal and distinct name for each id: `<prefix>_<id>` with `_` for each illegal character. A name that is too long,
  * is shared, or has no letter or digit left gets what is readable of it and a hash of the original.

@@ -125,7 +125,7 @@ export function settingsOf({ agent, server }: ConfigEntry): JsonObject {
 }
 
 /** The lock's tools that the config still keeps: one that the user has left out must not wait for a new lock to go. */
-function stillKept({ agent, server }: ConfigEntry, { tools }: LockEntry): ToolSpec[] {
+export function stillKept({ agent, server }: ConfigEntry, { tools }: LockEntry): ToolSpec[] {
   return tools.filter(({ id, name, skillName }) =>
     id === undefined || (agent ? keepsSkill(agent, id, skillName ?? id) : server && keepsTool(server, id, name))
   );

@@ -6,15 +6,21 @@ import { type Env, expand, lookUp, references } from "../../config/env.ts";
 import type { ConfigEntry, Finding } from "../../config/inspect.ts";
 import { withoutUserInfo } from "../../http/url.ts";
 import { CallcardError, messageOf } from "../../lib/errors.ts";
+import { quote } from "../../lib/quote.ts";
 import { checkedProfile } from "../../server/profile.ts";
+import { toolkitStatus } from "../../toolkit/catalog.ts";
 import type { LoadedConfig } from "../../toolkit/config_source.ts";
+import { emptyLock, type Lock } from "../../toolkit/lock/format.ts";
+import { findLock } from "../../toolkit/lock/load_lock.ts";
 import type { McpConnector } from "../../toolkit/mcp_connector.ts";
 import { CommandError, listed } from "../arguments.ts";
 import { specFaults } from "../card_faults.ts";
 import type { ChosenConfig } from "../config.ts";
 import type { Cli } from "../context.ts";
+import { type Difference, differences } from "../lock/differences.ts";
+import { survey, type Surveyed, templatesOf } from "../lock/survey.ts";
 import { hasLogin } from "../login/credentials.ts";
-import { connector, isOwnEntry, openToolkit } from "../toolkit.ts";
+import { connector, isOwnEntry } from "../toolkit.ts";
 import { probe } from "./probe.ts";
 
 export interface EntryReport {
@@ -42,10 +48,12 @@ export interface EntryReport {
   error?: { code: string; message: string; reason: string };
   /** Mistakes in the config, and what had to be forgiven in the card. */
   problems: Finding[];
+  /** How it differs from the lock. Absent unless it is locked and has loaded. */
+  differences?: Difference[];
 }
 
 export interface CheckReport {
-  /** Whether no enabled entry is dropped or fails. */
+  /** Whether no enabled entry is dropped, fails or breaks the lock. */
   ok: boolean;
   entries: EntryReport[];
   /** The mistakes that belong to no entry. */
@@ -78,10 +86,6 @@ function failed(error: unknown): Pick<EntryReport, "verdict" | "error"> {
   return { verdict: "fails", error: { code: codeOf(error), message: redact(message), reason: redact(reason) } };
 }
 
-function textsIn(value: unknown): string[] {
-  return typeof value === "object" && value ? Object.values(value).flatMap(textsIn) : [`${value}`];
-}
-
 function lacksDefault(template: string, name: string): boolean {
   try {
     expand(template, (asked: string) => asked === name ? undefined : "set", "");
@@ -92,9 +96,8 @@ function lacksDefault(template: string, name: string): boolean {
 }
 
 /** Every variable that an entry needs and does not have. Loading it would name only the first. */
-function unsetVariables({ agent, server }: ConfigEntry, env: Env): string[] {
-  const templates = textsIn({ ...agent, ...server, prefix: "", skills: [], extensions: [] });
-  const names = templates.flatMap((template) =>
+function unsetVariables(entry: ConfigEntry, env: Env): string[] {
+  const names = templatesOf(entry).flatMap((template) =>
     references(template).filter((name) => lookUp(env, name) === undefined && lacksDefault(template, name))
   );
   return [...new Set(names)];
@@ -133,8 +136,24 @@ function profileProblems({ a2a }: LoadedConfig): Finding[] {
 
 type Trial = Partial<EntryReport>;
 
-/** Tries every entry at once. */
-export async function examine(cli: Cli, config: ChosenConfig, signal: AbortSignal): Promise<CheckReport> {
+function leftOverProblems(lock: Lock, surveyed: Surveyed[]): string[] {
+  const used = new Set(surveyed.map(({ locked }) => locked));
+  return [...lock.a2a, ...lock.mcp].filter(([, entry]) => !used.has(entry))
+    .map(([id]) => `The lock has ${quote(id)}, which is not in the config; "lock" removes it`);
+}
+
+export function breaksLock({ differences = [] }: EntryReport): boolean {
+  return differences.some(({ breaking }) => breaking);
+}
+
+/** Tries every entry at once. `isWhole` says that none of the file's entries has been left out. */
+export async function examine(
+  cli: Cli,
+  config: ChosenConfig,
+  signal: AbortSignal,
+  isWhole = false,
+): Promise<CheckReport> {
+  const lock = config.file && config.lockPath ? await findLock(config.lockPath) : undefined;
   const trials = new Map<string, Trial>();
   const start = connector(cli, config);
   const mcp: McpConnector = async (id, server, options) => {
@@ -146,34 +165,41 @@ export async function examine(cli: Cli, config: ChosenConfig, signal: AbortSigna
     });
   };
   cli.stderr.status(`Checking ${listed(config.entries.map(({ id }) => id))}…`);
-  const [toolkit, ...agentTrials] = await Promise.all([
-    openToolkit(cli, config, { mcp, signal, onProblem() {} }),
+  const [surveyed, ...agentTrials] = await Promise.all([
+    survey(cli, config, lock ?? emptyLock(), mcp, signal),
     ...config.entries.map(({ id, agent }) => agent && tryAgent(cli, id, agent, config, signal).catch(failed)),
   ]);
   signal.throwIfAborted();
   cli.stderr.clearStatus();
 
-  const rows = toolkit.status();
-  const entries = config.entries.map((entry, index): EntryReport => {
+  const entries = surveyed.map(({ entry, row, locked, live }, index): EntryReport => {
     const { id, source, state, reason, server } = entry;
-    const row = rows.find((row) => row.id === id && row.source === source);
-    const { tools = [], problems = [] } = row ?? {};
     // The last problem of an entry that failed says why. Its trial, if that failed too, also has the code.
-    const failure = row?.state === "failed" ? problems.at(-1) : undefined;
+    const failure = row.state === "failed" ? row.problems.at(-1) : undefined;
     const trial: Trial | undefined = server ? trials.get(id) : agentTrials[index];
-    const known = [failure, ...entry.problems.map(({ message }) => message)];
-    const warnings = problems.filter((text) => !known.includes(text));
+    const warnings = row.problems.filter((text) => text !== failure);
+    if (lock && !locked && state === "on") warnings.push(`It is not in the lock; run: ${cli.command("lock", id)}`);
     return {
-      ...{ id, source, state, reason, target: targetOf(entry), tools, unset: unsetVariables(entry, config.env) },
+      ...{
+        id,
+        source,
+        state,
+        reason,
+        target: targetOf(entry),
+        tools: row.tools,
+        unset: unsetVariables(entry, config.env),
+      },
       problems: [...entry.problems, ...warnings.map(plainProblem)],
+      ...locked && live && { differences: differences(entry, locked, live) },
       ...trial,
       ...failure && !trial?.error && failed(new CommandError(failure)),
     };
   });
-  const tooMany = rows.flatMap(({ source, problems }) => source === "toolkit" ? problems : []);
+  const tooMany = toolkitStatus([], entries.flatMap(({ tools }) => tools).length).flatMap(({ problems }) => problems);
+  const leftOver = lock && isWhole ? leftOverProblems(lock, surveyed) : [];
   return {
-    ok: !entries.some(({ state, verdict }) => state === "dropped" || verdict === "fails"),
+    ok: !entries.some((entry) => entry.state === "dropped" || entry.verdict === "fails" || breaksLock(entry)),
     entries,
-    problems: [...config.problems, ...profileProblems(config), ...tooMany.map(plainProblem)],
+    problems: [...config.problems, ...profileProblems(config), ...[...tooMany, ...leftOver].map(plainProblem)],
   };
 }

@@ -7,6 +7,7 @@ import { basename, dirname, join, relative, resolve, sep } from "node:path";
 import process from "node:process";
 import { messageOf } from "../../lib/errors.ts";
 import { sleep } from "../../lib/deadline.ts";
+import { lockBeside } from "../../toolkit/lock/load_lock.ts";
 import { isUrl } from "../arguments.ts";
 import { DEFAULT_CONFIG } from "../config.ts";
 import { type Cli, untilAborted } from "../context.ts";
@@ -115,7 +116,8 @@ type Ignores = (path: string, stats?: { isDirectory(): boolean }) => boolean;
 /** Serves until `stop` aborts, and starts again after each change. A start that fails waits for the next change. */
 export async function serveWatching(cli: Cli, module: string | undefined, stop: AbortSignal): Promise<number> {
   const { watch } = await import("chokidar");
-  const named = [module ?? [], cli.get("config") ?? DEFAULT_CONFIG, cli.all("env-file")].flat()
+  const config = cli.get("config") ?? DEFAULT_CONFIG;
+  const named = [module ?? [], config, isUrl(config) ? [] : lockBeside(config), cli.all("env-file")].flat()
     .filter((path) => !isUrl(path)).map((path) => resolve(path));
   const trees: Parameters<typeof ignoring>[1] = cli.all("skills").map((root) => [root, (name) => /\.md$/i.test(name)]);
   if (module) trees.push([projectFolder(module), isCode]);

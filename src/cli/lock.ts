@@ -1,0 +1,45 @@
+// `lock`: writes `mcp.lock.json`, and the types of its tools.
+import { existsSync } from "node:fs";
+import { readTextFile } from "../platform/file.ts";
+import { findLock } from "../toolkit/lock/load_lock.ts";
+import { CommandError, isUrl, suggestion, UsageError } from "./arguments.ts";
+import { chooseConfig, namesFile } from "./config.ts";
+import { type Cli, interruption } from "./context.ts";
+import { renewLock } from "./lock/renew.ts";
+import { TYPES_MARK, writeTypes } from "./lock/types.ts";
+import { replaceFile } from "./replace_file.ts";
+import { mistakesOf } from "./toolkit.ts";
+
+/** `--types` may have been given a file of the user's own by mistake. */
+async function checkReplaceable(cli: Cli, path: string): Promise<void> {
+  if (!/\.[cm]?ts$/.test(path)) throw new UsageError("--types takes the name of a TypeScript file, such as tools.ts");
+  const text = existsSync(cli.path(path)) ? await readTextFile(cli.path(path)) : "";
+  if (!text.trim() || text.includes(TYPES_MARK)) return;
+  throw new CommandError(`${JSON.stringify(path)} was not written by this command; delete it, or name another file`);
+}
+
+export async function run(cli: Cli): Promise<number> {
+  const [first] = cli.positionals;
+  const given = first !== undefined && (isUrl(first) || namesFile(cli, first)) ? first : undefined;
+  const keys = cli.positionals.slice(given === undefined ? 0 : 1);
+  const whole = await chooseConfig(cli, given);
+  const { file, lockPath, name } = whole;
+  if (!file || !lockPath) throw new UsageError('A lock goes beside a config file; "add" puts an agent in one');
+  const ids = whole.entries.map(({ id }) => id);
+  for (const key of keys.filter((key) => !ids.includes(key))) {
+    throw new UsageError(`There is no entry ${JSON.stringify(key)} in ${name}; ${suggestion(key, ids, "entries")}`);
+  }
+  const types = cli.get("types");
+  if (types !== undefined) await checkReplaceable(cli, types);
+
+  const isWhole = keys.length === 0;
+  const config = { ...whole, lockPath, entries: whole.entries.filter(({ id }) => isWhole || keys.includes(id)) };
+  for (const mistake of mistakesOf(config)) cli.stderr.warning(mistake);
+  const { lock, down } = await renewLock(cli, config, {
+    old: await findLock(lockPath),
+    isWhole,
+    signal: interruption(cli),
+  });
+  if (types !== undefined) replaceFile(cli.path(types), await writeTypes(lock));
+  return down.some(({ isKept }) => !isKept || !isWhole) ? 1 : 0;
+}

@@ -1,0 +1,57 @@
+import { emptyLock, type Lock, writeLock } from "../../toolkit/lock/format.ts";
+import { subjectOf } from "../../toolkit/source.ts";
+import { listed } from "../arguments.ts";
+import type { ChosenConfig } from "../config.ts";
+import type { Cli } from "../context.ts";
+import { replaceFile } from "../replace_file.ts";
+import { counted, oneLine } from "../terminal.ts";
+import { connector } from "../toolkit.ts";
+import { differences, printDifferences } from "./differences.ts";
+import { survey } from "./survey.ts";
+
+/** A lock that has been written, and the keys of the entries that could not be renewed in it. */
+export interface Renewal {
+  lock: Lock;
+  down: { id: string; isKept: boolean }[];
+}
+
+/**
+ * Locks a config's entries anew, and prints what has changed. One that is off or down keeps what it had. `isWhole` says
+ * that the config has every entry, so that any other in the lock is dropped.
+ */
+export async function renewLock(
+  cli: Cli,
+  config: ChosenConfig & { lockPath: string },
+  { old, isWhole, signal }: { old?: Lock; isWhole?: boolean; signal: AbortSignal },
+): Promise<Renewal> {
+  const lock = emptyLock();
+  for (const kind of ["a2a", "mcp"] as const) {
+    for (const [key, entry] of old?.[kind] ?? []) {
+      const isListed = config.entries.some(({ id, source }) => id === key && source === kind);
+      if (isListed || !isWhole) lock[kind].set(key, entry);
+      else cli.stdout.line(`${oneLine(key)}: removed, since it is not in ${config.name}`);
+    }
+  }
+  cli.stderr.status(`Loading ${listed(config.entries.map(({ id }) => id))}…`);
+  const surveyed = await survey(cli, config, lock, connector(cli, config), signal);
+  cli.stderr.clearStatus();
+
+  const down: Renewal["down"] = [];
+  for (const { entry, row, locked, live, flaw } of surveyed) {
+    const { id, source: kind, state } = entry;
+    if (state === "off") continue;
+    for (const problem of new Set([...row.problems, ...flaw ? [flaw] : []])) cli.stderr.warning(problem);
+    if (!live || flaw) {
+      cli.stderr.warning(`${subjectOf({ id, kind })} ${locked ? "keeps what it had in the lock" : "is not locked"}`);
+      down.push({ id, isKept: !!locked });
+      continue;
+    }
+    lock[kind].set(id, live);
+    cli.stdout.write([oneLine(id), "bold"], `: ${counted(live.tools.length, "tool")} locked\n`);
+    if (locked) printDifferences(cli, differences(entry, locked, live));
+  }
+  // A file that says the same keeps the layout and line ends that an editor or git gave it.
+  const text = writeLock(lock);
+  if (!old || text !== writeLock(old)) replaceFile(config.lockPath, text);
+  return { lock, down };
+}
