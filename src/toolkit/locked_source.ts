@@ -1,6 +1,6 @@
 // The tools of a source as its lock gives them. Each loads the source at its first call, and is held against it.
 import { agentDefinition } from "../client/tools/agent_tools.ts";
-import type { Remote, RemoteTool } from "../client/tools/remote_tool.ts";
+import { REMOTE, type Remote, type RemoteTool } from "../client/tools/remote_tool.ts";
 import { CallcardError } from "../lib/errors.ts";
 import { failureOf } from "../tool/failure.ts";
 import type { HostedContext } from "../tool/hosted.ts";
@@ -65,10 +65,10 @@ function lockedTool(source: Source, spec: ToolSpec): RemoteTool {
     });
   const key = source.conversationKey;
   if (key === undefined) return { ...serverDefinition(spec), execute };
-  const client: Remote["client"] = async () => ((await live(anyTool)).tool as Required<RemoteTool>).remote.client();
+  const client: Remote["client"] = async () => ((await live(anyTool)).tool as Required<RemoteTool>)[REMOTE].client();
   return {
     ...agentDefinition(spec),
-    remote: { key, name: spec.name, skillId: spec.id, client },
+    [REMOTE]: { key, name: spec.name, skillId: spec.id, client },
     execute,
     cancel: (taskId, given) =>
       live(anyTool, given).then(({ tool, ctx }) => (tool as Required<Tool>).cancel(taskId, ctx), failureOf),

@@ -1,5 +1,5 @@
 import { assert, assertEquals, assertStringIncludes } from "@std/assert";
-import { createClient, createToolkit, defineTool } from "../../mod.ts";
+import { createClient, createHandler, createToolkit, defineTool } from "../../mod.ts";
 import { fakeTool, task } from "../client/fake_agent.ts";
 import { fakeModel } from "../model/fake_model.ts";
 import { office, stored } from "./office.ts";
@@ -174,4 +174,36 @@ Deno.test("a conversation's list of files is bounded, and a forgotten name is ne
   const names = new Set();
   for (let n = 0; n < 1100; n++) names.add((await toolkit.execute("make", { n }, ctx)).metadata.filenames[0]);
   assertEquals([names.size, Object.values(ctx.conversation)[0].list.length], [1100, 500]);
+});
+
+Deno.test("a served skill passes its task's files on by name, whether it is code or a model", async () => {
+  await using agents = await office(SKILLS);
+  const skills = [
+    {
+      name: "code",
+      description: "Passes on",
+      run: async (task) => (await task.call("Reader_read", byName("a.pdf"))).output,
+    },
+    { name: "model", description: "Passes on", content: "Pass on", inputModes: ["*/*"] },
+  ];
+  const model = fakeModel(({ body: { messages } }) => {
+    const { role, content } = messages.at(-1);
+    const names = Array.from(content.matchAll(/"file":"(.+?)"/g), ([, name]) => name);
+    return role === "tool" ? content : { calls: [{ name: "Reader_read", args: byName(...names) }] };
+  });
+  const handler = createHandler(await agents.start({ skills }), {
+    a2a: { name: "Front", defaultSkill: "code" },
+    client: createClient(model.options()),
+  });
+  const front = await createToolkit({
+    agents: ["https://front.example"],
+    fetch: (url, init) => handler(new Request(url, init)),
+  });
+  const ctx = { conversation: {} };
+  const send = async (tool, ...files) => (await front.execute(tool, { task: "Go", files }, ctx)).output;
+  assertEquals(await send("Front_code", pdf("one", "a.pdf")), "a.pdf=one");
+  assertEquals(await send("Front_model", pdf("two", "a.pdf"), pdf("three")), "a-2.pdf=two file.pdf=three");
+  assertEquals(await send("Front_code", pdf("two", "a.pdf")), "a.pdf=two");
+  assertStringIncludes((await front.execute("Front_code", { task: "Go" })).output, "no file named");
+  await handler.close();
 });

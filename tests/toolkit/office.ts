@@ -6,7 +6,10 @@ export async function office(skillsByAgent, handlerOptions = {}) {
   for (const [name, skills] of Object.entries(skillsByAgent)) {
     const listed = Object.entries(skills).map(([name, run]) => ({ name, description: "Works", run }));
     const toolkit = await createToolkit({ skills: listed });
-    handlers[`${name.toLowerCase()}.example`] = createHandler(toolkit, { a2a: { name }, ...handlerOptions });
+    handlers[`${name.toLowerCase()}.example`] = createHandler(toolkit, {
+      a2a: { name, defaultSkill: listed[0].name },
+      ...handlerOptions,
+    });
   }
   const down = new Set();
   /** The method of each request that was not for a card. */

@@ -17,7 +17,7 @@ import { AgentToolCall } from "./call_tool.ts";
 import { cancelTask } from "./cancel.ts";
 import { inputSchema } from "./input_schema.ts";
 import { type OfferedSkills, offeredSkills, problemsOf } from "./offered_skills.ts";
-import type { RemoteTool } from "./remote_tool.ts";
+import { REMOTE, type RemoteTool } from "./remote_tool.ts";
 
 const MAX_LISTED_SKILLS = 50;
 const SKILL_DESCRIPTIONS_LENGTH = 3000;
@@ -71,7 +71,7 @@ function toolsOver(
     const spec = { name, id: skill?.id, ...config.inAnswers.redactJson({ ...said, skillName }) };
     const tool: RemoteTool = {
       ...agentDefinition(spec),
-      remote: { key: client.conversationKey, name, skillId: skill?.id, client: () => client },
+      [REMOTE]: { key: client.conversationKey, name, skillId: skill?.id, client: () => client },
       execute: (args, ctx) => new AgentToolCall(client, { name, skill, typing }, ctx ?? {}).run(args),
       cancel: (taskId, ctx) => cancelTask(client, taskId, ctx ?? {}),
     };

@@ -15,7 +15,7 @@ import { FollowedTurn, readWithHistory } from "../calls/turn.ts";
 import { codeOf } from "../errors.ts";
 import { answered, type CallOutcome, failed, MAY_WAIT, redactParts, resultOf } from "./outcome.ts";
 import { toSaved } from "./questions.ts";
-import type { Remote, RemoteTool } from "./remote_tool.ts";
+import { REMOTE, type Remote, type RemoteTool } from "./remote_tool.ts";
 
 /** A task that is running or waiting, or whose agent could not say. */
 export interface PendingTask extends ToolResult {
@@ -25,7 +25,11 @@ export interface PendingTask extends ToolResult {
   metadata: ToolMetadata & Required<Pick<ToolMetadata, "taskId" | "next">>;
 }
 
-type AgentTool = RemoteTool & { remote: Remote };
+/** An agent's tool, with its name in the toolkit. */
+interface AgentTool {
+  name: string;
+  remote: Remote;
+}
 
 /** A page is waiting for the list, so one silent agent does not get the minutes that a call has. */
 const READ_MS = 10_000;
@@ -109,7 +113,7 @@ export async function pendingTasks(
 ): Promise<PendingTask[]> {
   const save = saverOf(ctx);
   const reads = Object.keys(ctx.conversation ?? {}).sort().flatMap((key) => {
-    const own = tools.filter((tool): tool is AgentTool => tool.remote?.key === key);
+    const own = tools.flatMap(({ name, [REMOTE]: remote }) => remote?.key === key ? [{ name, remote }] : []);
     return new AgentMemory({ conversationKey: key }, ctx).open().map((open) => () => {
       if (own.length) return readOpen(own, open, ctx);
       const why = `Cannot read A2A task ${quote(open.taskId)}: its agent has not loaded; see toolkit.status()`;

@@ -11,6 +11,9 @@ export interface Remote {
   client(): AgentClient | Promise<AgentClient>;
 }
 
+/** A symbol, so that a copy of the tool has the member and its JSON does not. */
+export const REMOTE = Symbol("remote");
+
 export interface RemoteTool extends Tool {
-  remote?: Remote;
+  [REMOTE]?: Remote;
 }

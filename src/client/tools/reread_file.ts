@@ -4,7 +4,7 @@ import type { KeptFile } from "../../tool/files/keeper.ts";
 import { digestOf, type FileRecord } from "../../tool/files/records.ts";
 import type { ToolContext } from "../../tool/tool.ts";
 import { startCall } from "../calls/call_context.ts";
-import type { RemoteTool } from "./remote_tool.ts";
+import { REMOTE, type RemoteTool } from "./remote_tool.ts";
 
 /** The history is asked for only if the file is not elsewhere, since it also has every file that was sent. */
 const HISTORY_LENGTHS = [0, 1_000_000];
@@ -15,7 +15,7 @@ export async function rereadFile(
   { agent, taskId: id = "", digest }: FileRecord,
   ctx: ToolContext,
 ): Promise<KeptFile | undefined> {
-  const client = await tools.find(({ remote }) => remote && remote.key === agent)?.remote?.client();
+  const client = await tools.map((tool) => tool[REMOTE]).find((remote) => remote && remote.key === agent)?.client();
   if (!client) throw new CallcardError("UNKNOWN_TOOL", "its agent has not loaded");
   const context = startCall(client.config, ctx, ctx.timeout ?? client.timeout);
   const { inAnswers } = context.config;

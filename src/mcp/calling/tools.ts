@@ -6,8 +6,10 @@ import { keepsTool } from "../../config/tool_filter.ts";
 import type { Redactor } from "../../http/redactor.ts";
 import { tryParse } from "../../lib/json.ts";
 import { quote } from "../../lib/quote.ts";
-import { describeFile } from "../../protocol/describe_file.ts";
+import { base64Of } from "../../protocol/file_content.ts";
 import type { Part } from "../../protocol/message.ts";
+import type { HostedContext } from "../../tool/hosted.ts";
+import { type FileShelf, showFile } from "../../tool/show_file.ts";
 import type { ToolResult } from "../../tool/tool.ts";
 
 /**
@@ -39,7 +41,7 @@ export function filterTools(
 }
 
 /** An MCP result as a tool's: text as it is, data as JSON, each file as a short description, and every part whole. */
-export function toolResultOf(result: CallToolResult, redactor: Redactor): ToolResult {
+export function toolResultOf(result: CallToolResult, redactor: Redactor, { shelf }: HostedContext = {}): ToolResult {
   const { content = [], isError = false } = result;
   const structuredContent = redactor.redactJson(result.structuredContent);
   // A file's base64 is left alone: a short secret may occur in it by chance.
@@ -47,7 +49,7 @@ export function toolResultOf(result: CallToolResult, redactor: Redactor): ToolRe
     ...redactor.redactJson(rest),
     ...raw !== undefined && { raw },
   }));
-  const lines = parts.map(lineOf);
+  const lines = parts.map((part) => lineOf(part, redactor, shelf));
   if (structuredContent !== undefined) {
     parts.push({ data: structuredContent });
     // Servers are asked to repeat it as text, and a model needs it only once.
@@ -75,8 +77,19 @@ function partOf(block: ContentBlock): Part {
   }
 }
 
-function lineOf(part: Part): string {
+function lineOf(part: Part, redactor: Redactor, shelf?: FileShelf): string {
+  const { text, mediaType } = part;
   const uri = part.metadata?.uri as string | undefined;
-  if (part.text === undefined) return describeFile({ ...part, filename: part.filename ?? uri }, { verbatim: true });
-  return uri === undefined ? part.text : `[resource: ${uri}]\n${part.text}`;
+  // A resource is passed on under the end of its URI, which is a name that another agent can make sense of.
+  const filename = part.filename ?? (shelf ? uri?.split(/[?#]/)[0].split("/").at(-1) : uri);
+  if (text === undefined) {
+    return showFile({ ...part, filename }, shelf, { redact: (text) => redactor.redact(text) }, { verbatim: true });
+  }
+  if (uri === undefined) return text;
+  const name = shelf?.add({
+    raw: base64Of(new TextEncoder().encode(text)),
+    filename,
+    mediaType: mediaType ?? "text/plain",
+  });
+  return `[resource: ${uri}${name ? `, filename: ${quote(name)}` : ""}]\n${text}`;
 }

@@ -5,12 +5,16 @@ import { type ChatMessage, usageOf } from "../../model/chat.ts";
 import type { Client, RunOptions, RunResult } from "../../model/client.ts";
 import { textOfFile, withRaw } from "../../protocol/file_content.ts";
 import type { Part } from "../../protocol/message.ts";
+import { cutText, nameUploads } from "../../tool/files/for_model.ts";
+import { keeperOf } from "../../tool/files/keeper.ts";
+import { MAX_SHOWN_BYTES } from "../../tool/show_file.ts";
 import type { ContentSkill } from "../../toolkit/skill.ts";
 import { instructionsOf } from "../../toolkit/skill_tool.ts";
 import type { DataType } from "../skill_types.ts";
 import { shownHistory } from "./history.ts";
 import { ModelTools } from "./model_tools.ts";
 import type { SkillRun } from "./skill_run.ts";
+import { attachmentsOf } from "./stored_call.ts";
 import { TaskError } from "./task_error.ts";
 import type { Ending } from "./turn.ts";
 
@@ -29,10 +33,15 @@ export async function runModel(
   const { history: earlier, lastTaskId } = conversation.opened;
   const messages = shownHistory(run.messages);
   const input = run.checked?.input;
+  const keeper = keeperOf(tools);
+  const files = attachmentsOf(messages);
+  const named = await nameUploads(files, keeper, { conversation: conversation.tools, caller: turn.caller });
+  const shown = new Map<Part | undefined, Part>(files.map((file, index) => [file, named[index]]));
+  // The input is shown as its schema parsed it.
+  shown.set(input?.part, { data: input?.value });
   const chat = messages.map(({ role, parts }): ChatMessage => ({
     role: role === "user" ? "user" : "assistant",
-    // The input is shown as its schema parsed it.
-    content: parts.map((part) => textOfPart(part === input?.part ? { data: input.value } : part)).join("\n"),
+    content: parts.map((part) => textOfPart(shown.get(part) ?? part, keeper.outputChars)).join("\n"),
   }));
   // A skill that the model chooses comes as a tool's result instead.
   const instructions = tools.given && await instructionsOf(tools.given);
@@ -106,14 +115,16 @@ async function streamAnswer(
 }
 
 /** A part as a model reads it. A file that it cannot read is named, so that the model can say so. */
-function textOfPart(part: Part): string {
+function textOfPart(part: Part, maxChars: number): string {
   if (part.text !== undefined) return part.text;
   if ("data" in part) return JSON.stringify(part.data);
   const { filename, mediaType, url } = withRaw(part);
   const file = JSON.stringify({ file: filename, mediaType, url });
   const { text, problem } = textOfFile(part) ?? {};
   if (problem) throw new TaskError(`${filename ? `The file ${quote(filename)}` : "A file in the message"} ${problem}`);
-  return text === undefined ? `${file} (not shown)` : `${file}\n${text}`;
+  return text === undefined
+    ? `${file} (not shown)`
+    : `${file}\n${cutText(text, Math.max(maxChars, MAX_SHOWN_BYTES), filename)}`;
 }
 
 /** The value in a model's reply. Models often put JSON in a code fence, whatever they are told. */

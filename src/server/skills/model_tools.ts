@@ -1,6 +1,7 @@
 import { type JsonObject, textOf } from "../../lib/json.ts";
 import type { ChatMessage } from "../../model/chat.ts";
 import type { RunToolkit } from "../../model/client.ts";
+import { type FileKeeper, KEEPER, keeperOf } from "../../tool/files/keeper.ts";
 import type { Tool, ToolContext, ToolResult } from "../../tool/tool.ts";
 import type { ContentSkill, Skill } from "../../toolkit/skill.ts";
 import { FILE_ARGUMENT, hasFiles, loadSkill } from "../../toolkit/skill_tool.ts";
@@ -41,6 +42,7 @@ export class ModelTools implements RunToolkit {
   unanswered = new Map<string, string>();
   /** The model only picks a code skill: with no instructions to follow, it gets none of the toolkit's tools. */
   readonly onlyChooses: boolean;
+  readonly [KEEPER]: FileKeeper;
   readonly #run: SkillRun;
   readonly #calls: ToolCalls;
   /** How many replies and messages are stored, and the calls since. */
@@ -48,6 +50,7 @@ export class ModelTools implements RunToolkit {
   readonly #prefix: string;
 
   constructor(run: SkillRun, skill: ContentSkill | undefined) {
+    this[KEEPER] = keeperOf(run.server.toolkit);
     this.#run = run;
     this.#calls = new ToolCalls(run);
     // A typed skill starts the model afresh after it has been chosen, in the same turn.

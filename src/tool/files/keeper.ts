@@ -67,6 +67,8 @@ export class Shelf implements FileShelf {
   readonly #isLinked: boolean;
   /** The call's own uploads, by their records' ids, which it has whatever the cache holds. */
   readonly #uploads = new Map<string, KeptFile>();
+  /** Their records, by the names that they came with. */
+  readonly #byOwnName = new Map<string, FileRecord>();
 
   constructor(keeper: FileKeeper, ctx: HostedContext) {
     const scopes = [ctx.fileScope, ctx.conversation].filter((scope) => !!scope);
@@ -86,9 +88,11 @@ export class Shelf implements FileShelf {
     }
     const takesName = willBeShown ? undefined : ({ id }: FileRecord): boolean => !this.#uploads.has(id);
     return (await Promise.all(files.map(readUpload))).map(({ part, digest }) => {
-      const { id, name } = this.#keep({ part }, { digest }, takesName);
-      this.#uploads.set(id, { part });
-      return { ...part, filename: name };
+      const record = this.#keep({ part }, { digest }, takesName);
+      const ownName = record.original ?? record.name;
+      this.#uploads.set(record.id, { part });
+      if (ownName && !this.#byOwnName.has(ownName)) this.#byOwnName.set(ownName, record);
+      return { ...part, filename: record.name };
     });
   }
 
@@ -126,6 +130,9 @@ export class Shelf implements FileShelf {
   #recordOf(given: string): FileRecord {
     const { all } = this.#records;
     const wanted = plainName(given);
+    // A run tells its model which name each upload was given. Code knows only their own.
+    const upload = this.#ctx.callId === undefined && this.#byOwnName.get(wanted);
+    if (upload) return upload;
     const [record, ...others] = all.filter(({ name }) => name === wanted);
     // Two requests that ran at once may each have given the name away.
     if (others.some(({ digest }) => digest !== record.digest)) {
