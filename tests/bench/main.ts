@@ -2,6 +2,7 @@
 import { cpus } from "node:os";
 import { bundleBytes } from "../package/bundle.ts";
 import { call, chunks, parsing, startUp } from "./calling.ts";
+import { shapes } from "./following.ts";
 import { shown } from "./measure.ts";
 import { schemas } from "./schemas.ts";
 import { echo, million, node, postgres, streams, tracing } from "./serving.ts";
@@ -31,6 +32,7 @@ const all = {
   node,
   tracing,
   chunks,
+  shapes,
   call,
   startUp,
   million,

@@ -15,6 +15,7 @@ import { textOfPieces } from "../answer/answer.ts";
 import type { AgentClient } from "../calls/agent_client.ts";
 import { afterAbort, type CallContext, nextStep, startCall } from "../calls/call_context.ts";
 import { AgentMemory } from "../calls/conversation.ts";
+import { mayRefuseContext, namesLostContext } from "../calls/lost_context.ts";
 import { FollowedTurn } from "../calls/turn.ts";
 import { codeOf, RemoteError } from "../errors.ts";
 import { failedOnData, type GivenArguments, readArguments, withDataAsText, withoutText } from "./arguments.ts";
@@ -33,6 +34,7 @@ const CANCEL_MS = 2000;
 const LEFT = "The call was aborted. The agent may have the request, and its task will be canceled once it is named";
 const NO_REPEAT = "the agent may have the request and is not known to recognise it, so it was not sent again";
 const NOTHING_TO_SAVE = '"onConversation" needs a "conversation"; start with {}';
+const CONTEXT_LOST = "(The agent has lost this conversation, and knows none of its earlier messages)";
 const TEXT_DROPPED = '(The skill refused text, so it got only "data" and "files", and has not seen "task")';
 
 type Content = Omit<Message, "messageId" | "role">;
@@ -62,7 +64,8 @@ export class AgentToolCall {
   #replacedContextId?: string;
   /** Whether the call has returned, although its message is still in flight. */
   #hasLeft = false;
-  #hasDroppedText = false;
+  /** What the agent did not get, which the answer's reader must know. */
+  #notes = "";
   /** What makes the call an error although its turn has something to show, such as why an answer was not sent. */
   #fault?: Error;
   /** Replaced if the message has to be sent again in another form. */
@@ -91,7 +94,7 @@ export class AgentToolCall {
     if (this.#save) work.then(() => this.#hasLeft ? this.#save?.() : undefined);
     const outcome = await (signal ? this.#unlessLeft(signal, work) : work);
     const { task, polls } = this.#turn;
-    if (this.#hasDroppedText) outcome.text = `${TEXT_DROPPED}\n${outcome.text}`;
+    outcome.text = this.#notes + outcome.text;
     const facts = { agent: this.#client.card.name, ...this.#ids, polls, ms: Date.now() - this.#context.startedAt };
     outcome.metadata = Object.assign(facts, task && { state: task.status.state }, outcome.metadata);
     return await afterSaving(this.#save, resultOf(outcome, this.#ids.taskId + taskIdSuffix, this.#showFile));
@@ -162,7 +165,25 @@ export class AgentToolCall {
     // Some agents take any message in a context as the answer to its open question. So while a question for a person is
     // open there, anyone else's message starts a new context.
     const isClosed = contextId && answeredBy !== "person" && this.#memory.awaitsPerson(contextId);
-    return this.#send({ parts, contextId: isClosed ? undefined : contextId });
+    const sending = this.#send({ parts, contextId: isClosed ? undefined : contextId });
+    const isRemembered = contextId && !isClosed && !this.#ctx.contextId;
+    return isRemembered ? sending.catch((error) => this.#leaveContext(contextId, parts, error)) : sending;
+  }
+
+  /** Moves the conversation out of a context that the agent has lost, and sends the message again if it did not run. */
+  async #leaveContext(contextId: string, parts: Part[], error: unknown): Promise<void> {
+    const isAccepted = (): boolean => !!this.#turn.task || this.#turn.tracker.record.said.length > 0;
+    if (isAccepted()) throw error;
+    try {
+      if (!mayRefuseContext(error)) throw error;
+      this.#turn = this.#newTurn(nextStep(this.#context));
+      await this.#send({ parts });
+    } finally {
+      if (isAccepted() || namesLostContext(error)) {
+        this.#memory.forgetContext(contextId);
+        this.#notes += `${CONTEXT_LOST}\n`;
+      }
+    }
   }
 
   /** Answers a question. If the answer may not be sent, or the agent has it already, only follows the task. */
@@ -198,7 +219,7 @@ export class AgentToolCall {
       if (codeOf(error) !== "CONTENT_TYPE_NOT_SUPPORTED" || record.task || record.said.length || !parts) throw error;
     }
     if (!content.taskId) delete this.#ids.taskId;
-    this.#hasDroppedText = !asText;
+    if (!asText) this.#notes += `${TEXT_DROPPED}\n`;
     this.#replacedContextId = this.#ids.contextId ?? this.#replacedContextId;
     this.#turn = this.#newTurn(nextStep(this.#context));
     const contextId = this.#ids.contextId ?? content.contextId;
@@ -213,8 +234,9 @@ export class AgentToolCall {
     if (firstSentAt !== undefined && !repeat) throw new RemoteError("MAY_HAVE_RUN", NO_REPEAT);
     const metadata = this.#skill ? { ...content.metadata, skillId: this.#skill.id } : content.metadata;
     const message: Message = { messageId: messageId || crypto.randomUUID(), role: "user", ...content, metadata };
-    // A task that is answered would otherwise come back with all that it has ever been sent.
-    const historyLength = content.taskId ? 1 : undefined;
+    // A task that is answered would otherwise come back with all that it has ever been sent. With "wait", nothing
+    // else can bring an answer that is kept in the history.
+    const historyLength = content.taskId && this.#client.config.agent.follow !== "wait" ? 1 : undefined;
     const params = { message, historyLength, acceptedOutputModes: this.#typing?.acceptedOutputModes, metadata: repeat };
     return this.#turn.run(() => this.#turn.send(params, asking, content.taskId ? 0 : LATE_NAMING_MS));
   }
