@@ -173,9 +173,9 @@ export async function mcp(name: string, server: McpServerConfig, options: McpCon
   }
 
   async function list(signal?: AbortSignal): Promise<McpListing> {
-    const { tools, instructions } = await connection.read(async (client, limits) => {
+    const { tools, faults, instructions } = await connection.read(async (client, limits) => {
       const { tools } = await client.listTools(undefined, { ...limits, cacheMode: "refresh" });
-      return { tools, instructions: client.getInstructions() };
+      return { tools, faults: [...client.toolProblems], instructions: client.getInstructions() };
     }, signal).catch((error) => Promise.reject(publicError("connect to", error)));
     // Every tool is named, so that a name does not depend on which others are kept.
     const names = toolNames(server.prefix ?? name, tools.map((tool) => tool.name));
@@ -184,7 +184,9 @@ export async function mcp(name: string, server: McpServerConfig, options: McpCon
       tools: kept.map((index) => toolOf(tools[index], names[index])),
       ownNames: kept.map((index) => tools[index].name),
       ...instructions && { instructions: clip(secrets.inAnswers.redact(instructions), MAX_INSTRUCTIONS_CHARS) },
-      problems: problems.map((problem) => `MCP server ${quote(name)}: ${secrets.inErrors.redact(problem)}`),
+      problems: [...faults, ...problems].map((problem) =>
+        `MCP server ${quote(name)}: ${secrets.inErrors.redact(problem)}`
+      ),
     };
   }
 

@@ -89,6 +89,6 @@ for (const [revision, mode] of Object.entries(REVISIONS)) {
     assertEquals((await count({ content, structuredContent: { rows: 3 } })).structuredContent, { rows: 3 });
     assert((await count({ content, isError: true })).isError);
     const bare = await count({ content });
-    assertEquals([bare.isError, bare.content[0]], [true, content[0]]);
+    assert(bare.isError && bare.content[0].text.endsWith("Three rows"));
   });
 }

@@ -78,7 +78,10 @@ function mcpArguments(cli: Cli, tool: Tool, text: string, { data = {} }: CallInp
   if (!text) return data;
   const open = parametersOf(tool).filter(({ name }) => !Object.hasOwn(data, name));
   const required = open.filter(({ required }) => required);
-  const candidates = required.length > 0 ? required : open.filter(({ isText }) => isText);
+  const texts = open.filter(({ isText }) => isText);
+  // An agent's tool behind a bridge requires nothing, since a call that only waits has no `task`.
+  const task = texts.filter(({ name }) => name === "task");
+  const candidates = [required, task].find(({ length }) => length > 0) ?? texts;
   if (candidates.length === 1 && candidates[0].isText) return { ...data, [candidates[0].name]: text };
   const takes = describeParameters(tool) || "no named arguments";
   throw new UsageError(`${subject} that takes ${takes}; in place of the text, give --data '{"name": "value"}'`);

@@ -1,4 +1,4 @@
-import { Client, ProtocolError, type RequestOptions, type Transport } from "@modelcontextprotocol/client";
+import { ProtocolError, type RequestOptions, type Transport } from "@modelcontextprotocol/client";
 import { CfWorkerJsonSchemaValidator } from "@modelcontextprotocol/client/validators/cf-worker";
 import type { CallcardError } from "../../lib/errors.ts";
 import { MAX_DELAY_MS, withTimeout } from "../../lib/deadline.ts";
@@ -6,6 +6,7 @@ import { retry } from "../../lib/retry.ts";
 import { sharedWork } from "../../lib/shared_work.ts";
 import { IDENTITY } from "../identity.ts";
 import { explain, isStillStarting, MAX_PAGES, McpError, statusOf } from "./errors.ts";
+import { TolerantClient } from "./tolerant_client.ts";
 import { firstAnswer, untilLost } from "./silence.ts";
 
 /** How a server refuses a session that it has forgotten: the spec's way, and that of many. Either way nothing ran. */
@@ -25,7 +26,7 @@ export interface McpTransport extends Transport {
 }
 
 interface Session {
-  client: Client;
+  client: TolerantClient;
   transport: McpTransport;
   /** How many pieces of work are using it. */
   users: number;
@@ -48,7 +49,7 @@ export interface McpClientOptions {
   onStale?(): void;
 }
 
-type Work<T> = (client: Client, options: RequestOptions) => Promise<T>;
+type Work<T> = (client: TolerantClient, options: RequestOptions) => Promise<T>;
 
 /** The signal keeps the time for a whole piece of work, so the official client's own timeout is set never to fire. */
 function until(signal: AbortSignal): RequestOptions {
@@ -160,7 +161,7 @@ export class McpClient {
     signal.throwIfAborted();
     this.#transports.add(transport);
     signal.addEventListener("abort", () => void this.#drop(transport));
-    const client = new Client(IDENTITY, {
+    const client = new TolerantClient(IDENTITY, {
       versionNegotiation: { mode },
       listMaxPages: MAX_PAGES,
       jsonSchemaValidator: new CfWorkerJsonSchemaValidator(),

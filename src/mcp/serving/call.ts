@@ -165,6 +165,6 @@ export async function callTool(
   const result = own ? await follow(tool, args, call).finally(() => call.isOver = true) : await tool.execute({});
   if ("resultType" in result) return result;
   const schema = listedOutputSchema(tool);
-  const whole = server.projectCallToolResult(await conformingResult(tool, result), schema);
+  const whole = server.projectCallToolResult(conformingResult(tool, result), schema);
   return maxResultBytes ? truncateResult(whole, maxResultBytes, { needsStructure: !!schema }) : whole;
 }
