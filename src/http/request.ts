@@ -54,7 +54,7 @@ export async function request(url: string | URL, outgoing: Outgoing): Promise<Re
     ({ signal }) => fetch(String(url), { method, headers, body, signal, redirect }),
   );
   const reply = new Reply(response, url, outgoing);
-  const gate = gateOf(new URL(url), reply);
+  const gate = gateOf(typeof url === "string" ? new URL(url) : url, reply);
   if (!gate) return reply;
   reply.close();
   throw outgoing.fail({ ...gate, details: { ...gate.details, status: reply.status } });

@@ -26,10 +26,6 @@ function secrecyOf(name: string, value: string): Secrecy {
   return isCredentialName(name) && (PASSWORD_NAME.test(name) || !SETTING.test(value)) ? "credential" : "private";
 }
 
-function variablesIn(templates: unknown): string[] {
-  return typeof templates === "string" ? references(templates) : Object.values(templates ?? {}).flatMap(variablesIn);
-}
-
 /** A header's value after a scheme such as "Bearer", since a server may repeat that part alone. */
 export function withoutScheme(value: string): string {
   return value.trimStart().replace(/^\w+ +/, "").trimEnd();
@@ -61,6 +57,8 @@ export class Secrets {
   readonly #isPublic?: (name: string) => boolean;
   /** What each template last came to. Most never change, and are expanded for every request. */
   readonly #expanded = new Map<string, string>();
+  /** The variables that each template reads. */
+  readonly #variables = new Map<string, string[]>();
 
   /** The value of a variable or header for whose name `isPublic` is true is never hidden. */
   constructor(env: Env, isPublic?: (name: string) => boolean) {
@@ -73,7 +71,7 @@ export class Secrets {
    * expanded, which is where a failure is thrown, since only that knows what the variable is for.
    */
   async load(...templates: unknown[]): Promise<void> {
-    await Promise.all([...new Set(variablesIn(templates))].map(async (name) => {
+    await Promise.all([...new Set(this.#variablesIn(templates))].map(async (name) => {
       try {
         const found = read(this.#source, name);
         if (!(found instanceof Promise)) return void this.#loaded.delete(name);
@@ -85,6 +83,14 @@ export class Secrets {
         });
       }
     }));
+  }
+
+  #variablesIn(templates: unknown, found: string[] = []): string[] {
+    if (typeof templates === "string") {
+      if (!this.#variables.has(templates)) this.#variables.set(templates, references(templates));
+      found.push(...this.#variables.get(templates)!);
+    } else for (const member of Object.values(templates ?? {})) this.#variablesIn(member, found);
+    return found;
   }
 
   /** Secrets that hide all that these do, and up to `maxSecrets` more, which these never learn of. */

@@ -39,11 +39,14 @@ export interface TurnAnswer {
 function innerParts(record: TurnRecord, known: Part[]): Part[] {
   const history = turnHistory(record);
   const messages = history.length ? history : record.said.map(({ message }) => message);
-  const parts = [...messages, record.task?.status.message].flatMap((message) => message?.parts ?? []);
+  const parts = [...messages, record.task?.status.message].flatMap((message) =>
+    message?.parts.filter(isInnerPart) ?? []
+  );
+  if (!parts.length) return parts;
   const inner = known.filter(isInnerPart);
   const seen = new Set(inner.map((part) => JSON.stringify(part)));
   const hasThoughts = inner.some((part) => part.text !== undefined);
-  return parts.filter(isInnerPart).filter((part) =>
+  return parts.filter((part) =>
     part.text === undefined ? !seen.has(JSON.stringify(part)) && seen.add(JSON.stringify(part)) : !hasThoughts
   );
 }
@@ -75,6 +78,7 @@ export function contentOf(record: TurnRecord, artifacts: Piece[], said: Said[], 
     return [...words, ...hasText(words) ? artifacts.filter(({ parts }) => render(parts).trim()) : artifacts];
   }
   const events = said.filter(({ isStatus }) => !isStatus);
+  if (!events.length && !closing) return artifacts;
   // Messages that share an id stay together, though an artifact came between them.
   const earlyIds = new Set(events.filter(({ isLate }) => !isLate).map(({ message }) => message.messageId));
   const early = messagePieces(record, events.filter(({ message }) => earlyIds.has(message.messageId)));
@@ -97,9 +101,11 @@ export function answerOf(record: TurnRecord): TurnAnswer {
   const asked = state === "input-required" ? question?.parts.filter(isAnswerPart) ?? [] : [];
   const inner = innerParts(record, content.flatMap(({ parts }) => parts));
 
-  const stated = question ? [question.displayParts, spokenParts(message)] : [reason ?? []];
-  const repeats = new Set([...stated.map(render), ...stated.map(joinText)].map((text) => text.trim()).filter(Boolean));
-  if (repeats.size) {
+  const stated = question ? [question.displayParts, spokenParts(message)] : reason && [reason];
+  if (stated) {
+    const repeats = new Set(
+      [...stated.map(render), ...stated.map(joinText)].map((text) => text.trim()).filter(Boolean),
+    );
     content = content.map((piece) =>
       repeats.has(render(shown(piece)).trim()) ? pieceOf(piece.id, piece.parts.filter(isInnerPart)) : piece
     );

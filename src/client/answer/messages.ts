@@ -30,12 +30,14 @@ export function turnHistory({ task, history = [] }: TurnRecord): Message[] {
 
 /** The messages that were heard, or the history where it has more. Polls see only some, and a history may be cut. */
 export function allSaid(record: TurnRecord): Said[] {
+  const history = turnHistory(record);
+  if (!history.length) return record.said;
   const textOf = (said: Said[]): string => said.map(({ message }) => render(spokenParts(message))).join("");
   const events = new Set(record.said.filter(({ isStatus }) => !isStatus).map(({ message }) => message.messageId));
-  const stored = turnHistory(record).map((message) => ({ message, isStatus: !events.has(message.messageId) }));
+  const stored = history.map((message) => ({ message, isStatus: !events.has(message.messageId) }));
   const storedText = textOf(stored);
   const isHeard = record.said.length && textOf(record.said).includes(storedText);
-  if (isHeard || !stored.length) return record.said;
+  if (isHeard) return record.said;
   return [...stored, ...record.said.filter((said) => !storedText.includes(textOf([said])))];
 }
 
@@ -100,6 +102,7 @@ function withClosing(pieces: Piece[], closing: Piece, { pieces: setting }: TurnR
 
 /** What some messages say, and then the `closing` status. */
 export function messagePieces(record: TurnRecord, said: Said[], closing?: Message): Piece[] {
+  if (!said.length && !closing) return [];
   const [final] = piecesOf(closing ? [{ message: closing, isStatus: true }] : []);
   const earlier = withEventsTogether(piecesOf(said));
   const all = final ? withClosing(earlier, final, record) : earlier;

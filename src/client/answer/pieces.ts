@@ -121,6 +121,7 @@ function settleRun(run: Piece[], setting: Agent["pieces"]): Piece[] {
 
 /** Joins each run that is one text, by the signs or by the entry's `pieces` key, and keeps every other piece. */
 export function settle(pieces: Piece[], setting: Agent["pieces"]): Piece[] {
+  if (pieces.length < 2) return pieces;
   const belong = (before: Piece, next: Piece): boolean =>
     before.kind !== undefined && next.kind !== undefined && (!!setting || before.kind === next.kind);
   return runsOf(pieces, belong).flatMap((run) => settleRun(run, setting));
