@@ -80,6 +80,15 @@ Deno.test("on workerd, a connection whose body is refused half way is closed or 
   await checkRefusals(agent.url);
 });
 
+Deno.test("on workerd, running tasks may hold only a part of an isolate's memory", async () => {
+  await using agent = await startWorker(await bundle(import.meta.resolve("./runners/worker_agent.ts")));
+  const parts = [{ text: "hang" }, { data: Array(40_000).fill({}) }];
+  const configuration = { returnImmediately: true, historyLength: 0 };
+  const send = () => POST + whole(JSON.stringify({ message: message("", { parts }), configuration }));
+  const answers = await converse(agent.url, ...Array.from({ length: 12 }, send));
+  assertStringIncludes(answers.at(-1), `${24 * 2 ** 20} bytes (limits.runningBytes)`);
+});
+
 Deno.test("the server that the command uses answers a client that offers to upgrade to HTTP/2, as Java's does", async () => {
   await using agent = await serveWithNodeHttp(toolkit, 0);
   const head = `${POST}connection: Upgrade, HTTP2-Settings\r\nupgrade: h2c\r\nhttp2-settings: AAMAAABkAAQAAP__\r\n`;

@@ -1,5 +1,6 @@
 import { assert, assertEquals, assertRejects, assertStringIncludes } from "@std/assert";
 import { fakeClock } from "../clock.ts";
+import { outputOf, PEERS } from "../runtimes/bundle.ts";
 import { agentWith, answerOf, byName, eventually, gate, message, reaches, skill, test } from "./kit.ts";
 
 const MEGABYTE = "x".repeat(1_000_000);
@@ -104,4 +105,13 @@ test("JSON is refused for the memory that its small values would hold, and a tab
   await assertRejects(() => send(300_000, () => ({})), Error, "limits.requestBytes");
   await assertRejects(() => send(70_000, (n) => ({ [`k${n}`]: 0 })), Error, "small values");
   assertEquals(answerOf((await send(30_000, (n) => ({ id: n, name: "Ann" }))).task), "ok");
+});
+
+Deno.test("generated requests fit in a small heap, throw nothing, and are each answered or refused with a code", async () => {
+  const flags = ["-A", "--no-check", "--config", PEERS, "--v8-flags=--max-old-space-size=128"];
+  const seed = Deno.env.get("SEED") ?? "1";
+  const counts = JSON.parse(
+    await outputOf(Deno.execPath(), ["run", ...flags, import.meta.resolve("./flood.ts"), seed]),
+  );
+  for (const answer of ["OK", "BUSY", "REQUEST_TOO_LARGE", "INVALID_REQUEST"]) assert(counts[answer], answer);
 });

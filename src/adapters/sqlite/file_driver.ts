@@ -29,6 +29,7 @@ export class FileDriver implements SqliteDriver {
   readonly #namespace: string | undefined;
   readonly #lockWaitMs: number;
   readonly #statements = new Map<string, StatementSync>();
+  #lastRead = Promise.resolve();
   #queue: QueuedWrite[] = [];
 
   /** Takes over the connection, and brings its schema up to date. */
@@ -61,7 +62,10 @@ export class FileDriver implements SqliteDriver {
       when: isLocked,
       until: Date.now() + this.#lockWaitMs,
     };
-    return retry(policy, () => Promise.resolve(this.#transaction("BEGIN", work)));
+    // In turn, so that of many reads that begin together, the first are used and let go before the last take memory.
+    const read = this.#lastRead.then(() => retry(policy, () => Promise.resolve(this.#transaction("BEGIN", work))));
+    this.#lastRead = read.then(() => {}, () => {});
+    return read;
   }
 
   write<T>(work: () => T): Promise<T> {

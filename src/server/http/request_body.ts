@@ -42,39 +42,49 @@ function checkParsedSize(bytes: number, { requestBytes, runningBytes }: ServerLi
 }
 
 /** Follows the shape of JSON a piece at a time, so that a body is refused before it is parsed or even all there. */
-function shapeCheck(limits: ServerLimits): (piece: Uint8Array) => Uint8Array {
-  const max = limits.jsonDepth;
-  let [depth, index, inString, parsedBytes] = [0, 0, false, 0];
-  return (piece) => {
-    for (; index < piece.length && depth <= max; index++) {
+class ShapeCheck {
+  /** The least that the values so far will hold. Keys and strings are not counted. */
+  parsedBytes = 0;
+  readonly #limits: ServerLimits;
+  #depth = 0;
+  #isInString = false;
+  /** 1 if the last piece ended in a backslash, whose character is still to come. */
+  #skipped = 0;
+
+  constructor(limits: ServerLimits) {
+    this.#limits = limits;
+  }
+
+  add(piece: Uint8Array): void {
+    const max = this.#limits.jsonDepth;
+    let index = this.#skipped;
+    for (; index < piece.length; index++) {
       const byte = piece[index];
-      if (byte === QUOTE) inString = !inString;
-      else if (inString) index += Number(byte === BACKSLASH);
-      else if (byte === COMMA) parsedBytes += VALUE_BYTES;
-      else if ((byte | CURLY) === CLOSE_BRACE) depth--;
+      if (byte === QUOTE) this.#isInString = !this.#isInString;
+      else if (this.#isInString) index += Number(byte === BACKSLASH);
+      else if (byte === COMMA) this.parsedBytes += VALUE_BYTES;
+      else if ((byte | CURLY) === CLOSE_BRACE) this.#depth--;
       else if ((byte | CURLY) === OPEN_BRACE) {
-        depth++;
-        parsedBytes += CONTAINER_BYTES - VALUE_BYTES;
+        this.parsedBytes += CONTAINER_BYTES - VALUE_BYTES;
+        if (++this.#depth <= max) continue;
+        throw new ProtocolError("INVALID_REQUEST", `The request's JSON nests deeper than ${max} (limits.jsonDepth)`);
       }
     }
-    // It is 1 if the piece ended in a backslash, whose character is still to come.
-    index -= piece.length;
-    checkParsedSize(parsedBytes, limits);
-    if (depth <= max) return piece;
-    throw new ProtocolError("INVALID_REQUEST", `The request's JSON nests deeper than ${max} (limits.jsonDepth)`);
-  };
+    this.#skipped = index - piece.length;
+    checkParsedSize(this.parsedBytes, this.#limits);
+  }
 }
 
 /** Gathers the pieces in one buffer, since a piece of a single byte may hold on to 64 kB of the runtime's. */
 async function readStream(
   request: Request,
   claimedLength: number,
+  shape: ShapeCheck,
   source: BodySource,
 ): Promise<Uint8Array | undefined> {
   const { limits, buffers, owner } = source;
   const { requestBytes } = limits;
   const reader = request.body?.getReader();
-  const checked = shapeCheck(limits);
   let bytes: Uint8Array | undefined;
   let [length, countedLength, isDropped] = [0, 0, false];
   const transfer: Transfer = { owner, drop: () => ([bytes, isDropped] = [undefined, true]) };
@@ -83,7 +93,7 @@ async function readStream(
       const piece = (await reader?.read())?.value;
       if (isDropped) throw buffers.refusal();
       if (!piece) return bytes?.subarray(0, length);
-      checked(piece);
+      shape.add(piece);
       const needed = length + piece.length;
       const expected = claimedLength >= needed ? claimedLength : Math.max(Math.min(requestBytes, USUAL_BYTES), needed);
       if (bytes && needed > bytes.length) {
@@ -110,19 +120,29 @@ async function readStream(
   }
 }
 
+function parseBody(bytes: Uint8Array): unknown {
+  try {
+    return parseJson(decoder.decode(bytes));
+  } catch (error) {
+    const wanted = error instanceof TypeError ? "UTF-8" : "valid JSON";
+    throw new ProtocolError("PARSE_ERROR", `The request's body is not ${wanted}`);
+  }
+}
+
 /** The request's JSON, or `undefined` if it has no body. */
 export async function readBody(request: Request, source: BodySource): Promise<unknown> {
   const { headers } = request;
-  const { limits } = source;
+  const { limits, buffers, owner } = source;
   const length = Number(headers.get("content-length") ?? NaN);
   // A small body that the HTTP server has measured is read in one step, which is cheaper than a stream.
   // Not `has`, for which Deno copies all the headers.
   const isSmall = source.adapter?.trustsContentLength && length <= Math.min(SMALL_BYTES, limits.requestBytes) &&
     !headers.get("transfer-encoding");
+  const shape = new ShapeCheck(limits);
   let bytes: Uint8Array | undefined;
   try {
-    if (isSmall) bytes = shapeCheck(limits)(new Uint8Array(await request.arrayBuffer()));
-    else bytes = await readStream(request, length, source);
+    if (isSmall) shape.add(bytes = new Uint8Array(await request.arrayBuffer()));
+    else bytes = await readStream(request, length, shape, source);
   } catch (error) {
     if (error instanceof Refusal || error instanceof ProtocolError) throw error;
     // A server that is closing its port cuts the bodies that it has yet to read, which is no fault of the caller's.
@@ -136,15 +156,16 @@ export async function readBody(request: Request, source: BodySource): Promise<un
   if (type !== null && type !== "application/json" && !/^application\/([\w.-]+\+)?json\s*(;|$)/i.test(type)) {
     throw new Refusal("UNSUPPORTED_MEDIA_TYPE", 'Send the request with "Content-Type: application/json"');
   }
-  let value: unknown;
-  try {
-    value = parseJson(decoder.decode(bytes));
-  } catch (error) {
-    const wanted = error instanceof TypeError ? "UTF-8" : "valid JSON";
-    throw new ProtocolError("PARSE_ERROR", `The request's body is not ${wanted}`);
-  }
-  // Keys and strings were not counted on the way in.
-  if (bytes.length > SMALL_BYTES) checkParsedSize(sizeOf(value), limits);
+  if (bytes.length + shape.parsedBytes <= SMALL_BYTES) return parseBody(bytes);
+  if (!buffers.hasRoom(owner, shape.parsedBytes)) throw buffers.refusal();
+  const value = parseBody(bytes);
+  const size = sizeOf(value);
+  checkParsedSize(size, limits);
+  // Requests that arrive together are all parsed before the first reaches the limits on tasks, so until then it counts here.
+  const transfer: Transfer = { owner, drop() {} };
+  buffers.hold(transfer, size);
+  await sleep(0);
+  buffers.release(transfer);
   return value;
 }
 

@@ -1,4 +1,5 @@
 import { isObject } from "../../lib/json.ts";
+import { sizeOf, sizeOfText } from "../../lib/size.ts";
 import { type Usage, usageOf } from "../../model/chat.ts";
 import { readPart } from "../../protocol/dialects/read.ts";
 import type { Message, Part } from "../../protocol/message.ts";
@@ -132,7 +133,7 @@ export class SkillRun {
   /** Checks, counts and copies a skill's content, which it could otherwise change after it is stored. */
   parts(value: unknown): Part[] {
     if (typeof value === "string") {
-      this.output?.countBytes(value.length);
+      this.output?.countBytes(value.length, sizeOfText(value));
       return [{ text: value }];
     }
     return [value].flat().map((part) => {
@@ -146,8 +147,9 @@ export class SkillRun {
 
   #copy<T>(value: T): T {
     const json = JSON.stringify(value);
-    this.output?.countBytes(json.length);
-    return JSON.parse(json);
+    const copy = JSON.parse(json);
+    this.output?.countBytes(json.length, sizeOf(copy));
+    return copy;
   }
 }
 

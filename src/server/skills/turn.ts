@@ -49,8 +49,8 @@ export interface Turn {
   backpressure(): Promise<void> | undefined;
   /** Says that the turn will end with no further wait, so that its last output is stored in one write with its ending. */
   expectEnding(): void;
-  /** Counts output towards `limits.taskBytes`, and throws `TaskError` past it. */
-  countBytes(bytes: number): void;
+  /** Counts output towards `limits.taskBytes`, and throws `TaskError` past it. `heldBytes` is the memory that it holds. */
+  countBytes(bytes: number, heldBytes?: number): void;
   /** A copy of what any run of this task saved under the name, or `undefined`. */
   readStep(name: string): unknown;
   /**

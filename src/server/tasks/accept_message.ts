@@ -1,4 +1,5 @@
 // A caller's message becomes a stored turn here: a new task, or the answer to a waiting one.
+import { sizeOf } from "../../lib/size.ts";
 import type { DialectTraits } from "../../protocol/dialects/serving/exchange.ts";
 import { ProtocolError } from "../../protocol/errors.ts";
 import { isUnguessable, readRepeat, REPEAT_WINDOW_MS } from "../../protocol/extensions/repeats.ts";
@@ -143,7 +144,8 @@ function checkAnswer(task: Task, message: Message, lengthOnArrival: number | und
       `Task "${id}" already has an answer to that question, and now asks another: get the task, and answer that one`,
     );
   }
-  if (JSON.stringify(history).length + contentOf(message).length > taskBytes) {
+  // The first message is left out, since however large it was, its task must be able to take an answer.
+  if (sizeOf([...history.slice(1), message]) > taskBytes) {
     throw new ProtocolError("INVALID_PARAMS", `The task's messages would pass ${taskBytes} bytes (limits.taskBytes)`);
   }
 }

@@ -136,8 +136,9 @@ export class RunningTurn extends TurnWriter implements Turn {
     return this.queue.length >= BATCH_SIZE ? this.flush().then(() => sleep(0)) : undefined;
   }
 
-  countBytes(bytes: number): void {
+  countBytes(bytes: number, heldBytes = bytes): void {
     this.#spend(bytes, this.#steps?.bytes ? "The answer and the stored steps are" : "The answer is");
+    this.#host.grow(heldBytes - bytes);
   }
 
   readStep(name: string): unknown {
