@@ -16,6 +16,7 @@ function isSignIn(asked: URL, { pathname, search }: URL): boolean {
 }
 
 interface Answered {
+  status: number;
   headers: Headers;
   /** Where it came from, after any redirects that were followed. */
   url: URL;
@@ -25,10 +26,9 @@ interface Answered {
 }
 
 /** The failure, if a gateway kept a request from its server. */
-export function gateOf(
-  asked: URL,
-  { headers, url, target, redirect = "another address" }: Answered,
-): Failure | undefined {
+export function gateOf(asked: URL, answered: Answered): Failure | undefined {
+  const { status, headers, url, target, redirect = "another address" } = answered;
+  if (status === 407) return failure("unreachable", "the proxy wants a password; put it in HTTP_PROXY's URL");
   if (CHALLENGE_HEADERS.some((name) => /challenge|captcha/.test(headers.get(name) ?? ""))) {
     const why = "its host answered with a bot check, which only a browser can pass; its owner must exempt this address";
     return failure("bot-check", why);

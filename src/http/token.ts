@@ -1,6 +1,6 @@
 // How access tokens are asked for and kept.
 import type { CallcardError, ErrorDetails } from "../lib/errors.ts";
-import { textOf, tryParse } from "../lib/json.ts";
+import { type JsonObject, textOf, tryParse } from "../lib/json.ts";
 import { quote } from "../lib/quote.ts";
 import { sharedWork } from "../lib/shared_work.ts";
 import { formEncode, Redactor } from "./redactor.ts";
@@ -47,7 +47,7 @@ export function cachedToken(fetchToken: (signal: AbortSignal, refused?: string) 
   };
 }
 
-/** A request to an OAuth provider's token endpoint (RFC 6749), for any grant. */
+/** A request to an OAuth provider's token endpoint (RFC 6749), or to another that authenticates clients alike. */
 export interface TokenRequest extends Pick<Outgoing, "fetch" | "signal" | "redactor"> {
   url: string | URL;
   /** The grant. A field whose value is `undefined` is left out. */
@@ -61,8 +61,11 @@ export interface TokenRequest extends Pick<Outgoing, "fetch" | "signal" | "redac
   fail(why: string, details: ErrorDetails, error?: string): CallcardError;
 }
 
-/** Follows no redirect. Hides the client's secret, and any token or code in the form, in what the provider says. */
-export async function requestToken(asked: TokenRequest): Promise<Token> {
+/**
+ * Posts a form as the client, and gives the JSON of a success. Follows no redirect. Hides the client's secret, and any
+ * token or code in the form, in what the provider says. `lacks` says what is missing from JSON that is of no use.
+ */
+export async function postAsClient(asked: TokenRequest, lacks?: (json: JsonObject) => string): Promise<JsonObject> {
   const { url, form, clientId, clientSecret = "", clientAuth, fetch, signal, fail } = asked;
   const headers = { accept: "application/json", "content-type": "application/x-www-form-urlencoded" };
   const basic = btoa(`${formEncode(clientId)}:${formEncode(clientSecret)}`);
@@ -83,14 +86,22 @@ export async function requestToken(asked: TokenRequest): Promise<Token> {
     fail: ({ why, details }) => fail(why, { retryable: details.retryable }),
   });
   const json = Object(tryParse(await reply.text()));
-  const accessToken = textOf(json.access_token);
-  // A token of the other types does not work as a bearer's.
-  if (reply.ok && accessToken && !/[^ -~]/.test(accessToken) && !/^(dpop|mac|n_a)$/i.test(json.token_type)) {
-    return { accessToken, refreshToken: textOf(json.refresh_token), ...lasting(json.expires_in * 1000 || undefined) };
-  }
+  const missing = reply.ok && lacks?.(json);
+  if (reply.ok && !missing) return json;
   const error = textOf(json.error);
   const said = [error, textOf(json.error_description)].filter(Boolean).join(": ");
-  const answered = said ? ` ${quote(redactor.redact(said))}` : reply.ok ? " with no bearer token" : "";
+  const answered = said ? ` ${quote(redactor.redact(said))}` : missing ? ` with no ${missing}` : "";
   const why = reply.redirect ? `it redirects to ${reply.redirect}` : `it answered HTTP ${reply.status}${answered}`;
   throw fail(why, reply.ok ? {} : reply.details, error);
+}
+
+/** A token of the other types does not work as a bearer's. */
+function isBearer({ access_token, token_type }: JsonObject): boolean {
+  return /^[ -~]+$/.test(textOf(access_token) ?? "") && !/^(dpop|mac|n_a)$/i.test(String(token_type));
+}
+
+export async function requestToken(asked: TokenRequest): Promise<Token> {
+  const json = await postAsClient(asked, (json) => isBearer(json) ? "" : "bearer token");
+  const times = lasting(Number(json.expires_in) * 1000 || undefined);
+  return { accessToken: json.access_token as string, refreshToken: textOf(json.refresh_token), ...times };
 }

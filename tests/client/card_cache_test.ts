@@ -85,6 +85,13 @@ Deno.test("the way to a card is kept with it, and a search that failed is not", 
   assertEquals(requests.length, 6);
 });
 
+Deno.test("a card still loads in a page that may read its ETag and may not send it back", async () => {
+  const { fetch } = recorder(({ headers }) =>
+    headers["if-none-match"] ? new TypeError("Failed to fetch") : card({ etag: '"1"' })
+  );
+  for (const _ of [1, 2, 3]) assertEquals(await nameAt(fetch), "Desk");
+});
+
 Deno.test("a cached card is held to each caller's own limits and checks", async () => {
   const { fetch, requests } = recorder(() => card({ "cache-control": "max-age=60" }));
   await nameAt(fetch, {}, { verifyCard: (json) => void (json.name = "Changed") });

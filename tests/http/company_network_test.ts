@@ -31,6 +31,7 @@ Deno.test("agents, tokens, MCP servers, models and configs all name what the net
     [() => onNode("UNABLE_TO_GET_ISSUER_CERT_LOCALLY", "unable to get local issuer"), /NODE_EXTRA_CA_CERTS.*DENO_CERT/],
     [() => onNode("CERT_HAS_EXPIRED", "certificate has expired"), /expired/],
     [() => onNode("UND_ERR_ABORTED", "Proxy response (407) !== 200 when HTTP Tunneling"), /proxy refused/],
+    [() => http(407), /proxy wants a password/],
     [() => redirect(302, "https://team.example/cdn-cgi/access/login/x?kid=s3cret"), /team\.example.*sign-in page/],
     [() => redirect(307, "https://id.example/tenant/start?client_id=s3cret"), /sign-in page/],
     [() => redirect(303, "/users/sign_in"), /sign-in page/],

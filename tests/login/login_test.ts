@@ -136,7 +136,9 @@ chromiumTest("a user signs in to a real provider", async (t, chromium) => {
     assertHas(await overBridge(), "your login has expired", command);
   });
 
-  await t.step("by device code, with a registered client and with the config's", async () => {
+  await t.step("by device code, with a registered client and with the config's, past a poll that is lost", async () => {
+    let polls = 0;
+    provider.beforeToken = () => polls++ === 0 && "drop";
     for (const [user, config] of [["bob", "mcp.json"], ["cy", "own.json"]]) {
       await using login = start("login", "desk", "--device", "--config", config);
       const [[, page], [, userCode]] = [await login.until(PAGE), await login.until(/code is (\S+)\s/)];

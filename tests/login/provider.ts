@@ -114,7 +114,7 @@ export async function startProvider() {
   addTokenExchange(provider, publicJwk);
   state.tokenFor = (user, audience, seconds = 600) => tokenFor(provider, user, audience, seconds);
   provider.use(async (ctx, next) => {
-    if (ctx.path === "/token") await state.beforeToken();
+    if (ctx.path === "/token" && await state.beforeToken() === "drop") return ctx.req.socket.destroy();
     await next();
     if (ctx.path === "/device/auth" && ctx.status === 200) ctx.body.interval = 1;
     if (ctx.path === "/token/revocation" && ctx.status === 200) state.revoked++;

@@ -1,10 +1,8 @@
 // Requests to the provider that a user signs in to. An error's message is only the reason, and is fit to show.
-import * as oauth from "oauth4webapi";
-import type { Failure } from "../../http/failure.ts";
+import type * as oauth from "oauth4webapi";
 import type { Fetch } from "../../http/fetch.ts";
-import { Redactor } from "../../http/redactor.ts";
 import { request } from "../../http/request.ts";
-import { requestToken, type Token } from "../../http/token.ts";
+import { postAsClient, requestToken, type Token } from "../../http/token.ts";
 import { CallcardError, type ErrorDetails } from "../../lib/errors.ts";
 import { type JsonObject, textsOf, tryParse } from "../../lib/json.ts";
 import { quote } from "../../lib/quote.ts";
@@ -41,29 +39,16 @@ function inTime<T>(signal: AbortSignal | undefined, work: (signal: AbortSignal) 
 }
 
 /** Gives the response's JSON, which is empty if it has none. */
-export async function askProvider(url: string, { json, form, fetch, signal }: ProviderRequest): Promise<JsonObject> {
-  const headers = new Headers({ accept: "application/json", ...json && { "content-type": "application/json" } });
-  const fields = new URLSearchParams(form?.[1]);
-  const redactor = new Redactor();
-  if (form) {
-    const [{ clientId, clientSecret, clientAuth }, { token }] = form;
-    const bySecret = clientAuth === "client_secret_post" ? oauth.ClientSecretPost : oauth.ClientSecretBasic;
-    await (clientSecret ? bySecret(clientSecret) : oauth.None())(
-      { issuer: url },
-      { client_id: clientId },
-      fields,
-      headers,
-    );
-    for (const secret of [clientSecret, token]) redactor.hide(secret ?? "", 4);
-  }
-  const body = form ? fields : json && JSON.stringify(json);
-  return await inTime(signal, async (signal) => {
-    const fail = ({ why }: Failure): Error => refused(why);
-    const reply = await request(url, { method: body ? "POST" : "GET", headers, body, fetch, signal, redactor, fail });
+export function askProvider(url: string, { json, form, fetch, signal }: ProviderRequest): Promise<JsonObject> {
+  return inTime(signal, async (signal) => {
+    if (form) return await postAsClient({ ...form[0], url, form: form[1], fetch, signal, fail: refused });
+    const headers = { accept: "application/json", ...json && { "content-type": "application/json" } };
+    const outgoing = { method: json ? "POST" : "GET", headers, body: json && JSON.stringify(json), fetch, signal };
+    const reply = await request(url, { ...outgoing, fail: ({ why }) => refused(why) });
     const answer: JsonObject = Object(tryParse(await reply.text()));
     if (reply.ok) return answer;
     const said = textsOf([answer.error, answer.error_description]).join(": ");
-    throw refused(`it answered HTTP ${reply.status}${said && ` ${quote(redactor.redact(said))}`}`);
+    throw refused(`it answered HTTP ${reply.status}${said && ` ${quote(said)}`}`);
   });
 }
 

@@ -55,9 +55,10 @@ export class CardRequests {
     if (!kept || this.#reload || kept.freshUntil <= Date.now()) {
       const etag = kept?.status === 200 && kept.headers.etag;
       const headers = { ...outgoing.headers, ...etag && { "if-none-match": etag } };
+      // Forgotten first, so that if a host's CORS refuses `If-None-Match`, the next attempt goes without.
+      this.#cache.delete(key);
       const reply = await request(url, { ...outgoing, headers });
       const unchanged = etag && reply.status === 304 ? kept : undefined;
-      this.#cache.delete(key);
       if (!unchanged && !KEPT_STATUSES.includes(reply.status)) return reply;
       const body = await reply.text();
       const given = { ...unchanged?.headers, age: "0", ...Object.fromEntries(reply.headers) };
