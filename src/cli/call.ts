@@ -1,5 +1,6 @@
 // `call`: chooses a tool, runs it, and says how to go on.
 import { closest } from "../config/closest.ts";
+import type { ConfigEntry } from "../config/inspect.ts";
 import { answerTemplate, fieldsOf } from "../tool/fields.ts";
 import { toolNames } from "../tool/names.ts";
 import type { Tool, ToolContext, ToolResult } from "../tool/tool.ts";
@@ -10,7 +11,7 @@ import { openOutFolder } from "./call/files.ts";
 import { carriesData, followTask, terminalLines } from "./call/follow.ts";
 import { Printer, type Step } from "./call/printer.ts";
 import { readRequest, toolArguments } from "./call/request.ts";
-import { chooseConfig, type ChosenConfig, repeatedOptions, withAgentKeys } from "./config.ts";
+import { chooseConfig, type ChosenConfig, readConfig, repeatedOptions, withAgentKeys } from "./config.ts";
 import { type Cli, interruption } from "./context.ts";
 import { oneLine } from "./terminal.ts";
 import { connector, mistakesOf, openToolkit } from "./toolkit.ts";
@@ -29,13 +30,11 @@ interface ChosenTool {
   skillTools: string[];
 }
 
-/** The tools that a wrong name may mean: a misspelt one, those of the entry with that key, or those that hold it. */
+/** The tools that a wrong name may mean: a misspelt one, or those that hold it. */
 function suggestions(name: string, toolkit: Toolkit): string[] {
   const names = toolkit.tools().map((tool) => tool.name);
   const meant = closest(name, names);
   if (meant) return [meant];
-  const entry = toolkit.status().find(({ id }) => id === name);
-  if (entry) return entry.tools;
   return names.filter((known) => {
     const ends = [...known.matchAll(/_/g)].map(({ index }) => known.slice(index + 1));
     return known.toLowerCase().includes(name.toLowerCase()) || closest(name, ends);
@@ -48,7 +47,8 @@ function notFound(cli: Cli, name: string, config: ChosenConfig, toolkit: Toolkit
   const dropped = config.entries.filter(({ state }) => state === "dropped");
   const failures = [...mistakesOf({ ...config, entries: dropped }), ...down];
   if (names.length === 0) {
-    return new CommandError(failures.join("\n") || "There are no tools, since no entry is on");
+    const off = config.entries.find(({ id }) => id === name)?.reason;
+    return new CommandError(failures.join("\n") || `There are no tools, since ${off ?? "no entry is on"}`);
   }
   const meant = suggestions(name, toolkit);
   const fix = meant.length === 0
@@ -61,8 +61,14 @@ function notFound(cli: Cli, name: string, config: ChosenConfig, toolkit: Toolkit
   return new CommandError(message);
 }
 
-/** Starts only the MCP servers that could have a tool of this name, unless that leaves it unfound. */
-async function openFor(cli: Cli, name: string, config: ChosenConfig, signal: AbortSignal): Promise<Toolkit> {
+/** Starts only the MCP servers that could have a tool of this name, unless that leaves it unfound and it `mustBeTool`. */
+async function openFor(
+  cli: Cli,
+  name: string,
+  config: ChosenConfig,
+  signal: AbortSignal,
+  mustBeTool: boolean,
+): Promise<Toolkit> {
   const connect = connector(cli, config);
   let startsAll = false;
   let skippedAny = false;
@@ -74,38 +80,68 @@ async function openFor(cli: Cli, name: string, config: ChosenConfig, signal: Abo
   };
   const toolkit = await openToolkit(cli, config, { mcp, signal, onProblem() {} });
   startsAll = true;
-  if (toolkit.get(name) || !skippedAny) return toolkit;
+  if (toolkit.get(name) || !skippedAny || !mustBeTool) return toolkit;
   signal.addEventListener("abort", toolkit.close);
   await toolkit.refresh({ failedOnly: true });
   signal.removeEventListener("abort", toolkit.close);
   return toolkit;
 }
 
-/** After a URL the words need name no tool. */
-async function chooseTool(cli: Cli, signal: AbortSignal): Promise<ChosenTool> {
-  const [first, ...afterFirst] = cli.positionals;
-  if (!first) throw new UsageError('Name the tool to call; "tools" lists them');
-  const url = isUrl(first) ? first : undefined;
-  const config = await chooseConfig(cli, url);
-  if (!cli.has("quiet")) cli.stderr.status("Loading…");
-  const toolkit = await openFor(cli, first, config, signal);
-  signal.throwIfAborted();
-  const chosen = (tool: Tool, words: string[]): ChosenTool => (
-    { tool, words, address: [tool.name, ...config.given ? ["--config", config.given] : []], skillTools: [] }
-  );
+/** Whether an entry may have a tool of this name. Only an agent that is one tool has a name with no `_` in it. */
+function mayHaveTool({ agent, state }: ConfigEntry, name: string): boolean {
+  return state === "on" && (name.includes("_") || agent?.tools === "one");
+}
 
-  const [name, ...rest] = url ? afterFirst : cli.positionals;
-  const named = toolkit.get(name);
-  if (named) return chosen(named, rest);
-  const names = toolkit.tools().map((tool) => tool.name);
-  const isMisspelt = name?.includes("_") && closest(name, names);
-  if (!url || rest.length > 0 || isMisspelt || names.length === 0) throw notFound(cli, name, config, toolkit);
-  if (names.length === 1) return chosen(toolkit.tools()[0], afterFirst);
+/** Chooses among the tools of the one entry that `place` names, so the words need name no tool. */
+async function chooseInEntry(
+  cli: Cli,
+  config: ChosenConfig,
+  place: string[],
+  signal: AbortSignal,
+): Promise<ChosenTool> {
+  const [first, ...words] = cli.positionals;
+  const [name = "", ...rest] = words;
+  const toolkit = await openToolkit(cli, config, { signal, onProblem() {} });
+  const tools = toolkit.tools();
+  const names = tools.map((tool) => tool.name);
+  if (tools.length === 0) throw notFound(cli, first, config, toolkit);
+  const isServer = tools[0].source === "mcp";
+  // A lone word for an agent is its text, even if a skill is called that.
+  const short = isServer || rest.length > 0 ? tools.filter((tool) => tool.name.endsWith(`_${name}`)) : [];
+  const named = toolkit.get(name) ?? (short.length === 1 ? short[0] : undefined);
+  if (named) return { tool: named, words: rest, address: [...place, named.name], skillTools: [] };
+  if (rest.length > 0 || (name.includes("_") && closest(name, names))) throw notFound(cli, name, config, toolkit);
+  if (tools.length === 1) return { tool: tools[0], words, address: [...place, names[0]], skillTools: [] };
+  if (isServer) throw new UsageError(`Name a tool after ${JSON.stringify(first)}: one of ${listed(names)}`);
   // The agent as one tool, which names no skill. Most frameworks list inner tools as skills, and choose for themselves.
   const whole = await openToolkit(cli, withAgentKeys(config, { tools: "one" }), { signal, onProblem() {} });
   const [tool] = whole.tools();
-  if (!tool) throw notFound(cli, url, config, whole);
-  return { tool, words: afterFirst, address: [url], skillTools: names };
+  if (!tool) throw notFound(cli, first, config, whole);
+  return { tool, words, address: place, skillTools: names };
+}
+
+/** The first word is an agent's URL, a tool's name, or else the key of an entry. */
+async function chooseTool(cli: Cli, signal: AbortSignal): Promise<ChosenTool> {
+  const [first, ...words] = cli.positionals;
+  if (!first) throw new UsageError('Name the tool to call; "tools" lists them');
+  let isOnlyKey = false;
+  const config = isUrl(first) ? await chooseConfig(cli, first) : await readConfig(cli, cli.get("config"), (entries) => {
+    const mayBeTool = !cli.has("header") && entries.some((entry) => mayHaveTool(entry, first));
+    isOnlyKey = !mayBeTool && entries.some(({ id }) => id === first);
+    return isOnlyKey ? first : undefined;
+  });
+  if (!cli.has("quiet")) cli.stderr.status("Loading…");
+  const place = [first, ...config.given && !isUrl(first) ? ["--config", config.given] : []];
+  if (isUrl(first) || isOnlyKey) return await chooseInEntry(cli, config, place, signal);
+
+  const entries = config.entries.filter(({ id }) => id === first);
+  const toolkit = await openFor(cli, first, config, signal, entries.length === 0);
+  signal.throwIfAborted();
+  const tool = toolkit.get(first);
+  if (tool) return { tool, words, address: place, skillTools: [] };
+  if (entries.length === 0) throw notFound(cli, first, config, toolkit);
+  await toolkit.close();
+  return await chooseInEntry(cli, { ...config, entries }, place, signal);
 }
 
 /** The ways to go on. `--json` gives the first, which never claims that a person answered, since a program may run it. */

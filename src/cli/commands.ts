@@ -104,7 +104,7 @@ export const COMMANDS: CommandSpec[] = [
   {
     name: "tools",
     summary: "List the tools, for you or for a model",
-    usage: ["[FILE|URL] [options]"],
+    usage: ["[FILE|URL|KEY] [options]"],
     about: "Lists the tools of every agent and MCP server that works.",
     options: [
       { name: "format", value: "NAME", help: "JSON for openai, responses, anthropic or gemini" },
@@ -117,7 +117,7 @@ export const COMMANDS: CommandSpec[] = [
   {
     name: "call",
     summary: "Call a tool and stream its answer",
-    usage: ["TOOL [TEXT|-] [options]", "URL [TOOL] [TEXT|-] [options]"],
+    usage: ["TOOL [TEXT|-] [options]", "URL|KEY [TOOL] [TEXT|-] [options]"],
     about: "The answer goes to standard output and progress to standard error. A TEXT of -\n" +
       "reads standard input. At a terminal you are asked the agent's questions, and\n" +
       "Ctrl-C cancels the task. Exits with 0 only if the task was completed.",

@@ -8,6 +8,7 @@ import type { ConfigEntry } from "../config/inspect.ts";
 import { type Fetch, globalFetch } from "../http/fetch.ts";
 import { CREDENTIAL_NAME } from "../http/redactor.ts";
 import { withoutScheme } from "../http/secrets.ts";
+import { textOf } from "../lib/json.ts";
 import { quote } from "../lib/quote.ts";
 import { loadConfig, type LoadedConfig } from "../toolkit/config_source.ts";
 import { CommandError, isUrl, listed, parseUrl, suggestion, UsageError } from "./arguments.ts";
@@ -97,13 +98,17 @@ function loginCommand(cli: Cli, given: string | undefined, id = ""): string {
 }
 
 /** Reads a file, or makes the config of the one agent at a URL. With a key, it keeps only that entry. */
-export async function readConfig(cli: Cli, given: string | undefined, key?: string): Promise<ChosenConfig> {
+export async function readConfig(
+  cli: Cli,
+  given: string | undefined,
+  keyOrChoice?: string | ((entries: ConfigEntry[]) => string | undefined),
+): Promise<ChosenConfig> {
   const headers = headersOf(cli);
   const source = given && isUrl(given)
     ? { agents: { [parseUrl(given)?.host ?? "agent"]: { card: given } } }
     : cli.path(given ?? DEFAULT_CONFIG);
   const isPath = typeof source === "string";
-  if (isPath && !existsSync(source)) throw notFound(cli, given, key);
+  if (isPath && !existsSync(source)) throw notFound(cli, given, textOf(keyOrChoice));
   // A pipe, as in `--config <(…)`, has no real path.
   const file = isPath && statSync(source).isFile() ? realpathSync(source) : undefined;
   const variable = (name: string): string | undefined => {
@@ -113,6 +118,7 @@ export async function readConfig(cli: Cli, given: string | undefined, key?: stri
   const loaded = await loadConfig(source, { env: variable });
   const name = isPath ? given ?? DEFAULT_CONFIG : loaded.name;
 
+  const key = typeof keyOrChoice === "function" ? keyOrChoice(loaded.entries) : keyOrChoice;
   const entries = loaded.entries.filter(({ id }) => key === undefined || id === key);
   if (key !== undefined && entries.length === 0) {
     const fix = suggestion(key, loaded.entries.map(({ id }) => id), "entries");

@@ -1,4 +1,3 @@
-import { parseEnv } from "node:util";
 import { readTextFile } from "../platform/file.ts";
 import { CommandError } from "./arguments.ts";
 import type { Cli } from "./context.ts";
@@ -7,8 +6,27 @@ import type { Cli } from "./context.ts";
 const ENTRY =
   /[^\S\n]*(?:#[^\n]*|(?:export[^\S\n]+)?([\w.-]+)[^\S\n]*=[^\S\n]*("[^"]*"|'[^']*'|`[^`]*`)?([^\n]*))?(?:\n|$)/y;
 
+/** A value that starts with a drive, a share, a dot or a variable, and then a backslash. */
+const WINDOWS_PATH = /^(?:[A-Za-z]:|\\|\.\.?|~|%\w+%)\\/;
+/** Signs that `\n` may be no line break: another backslash, or a file's extension. */
+const LIKE_A_PATH = /\\[^nr]|\\n\S*\.[A-Za-z]\w{0,4}$/;
+const PATH_NAME = /(PATH|DIR|FOLDER|FILE|HOME|ROOT)S?$/i;
+
+/** Whether a quoted value has `\n` for a line break, as a key in PEM does. A Windows path is read as it was typed. */
+function hasLineBreaks(quoted: string): boolean {
+  return quoted.startsWith('"') && quoted.includes("\\n") && !WINDOWS_PATH.test(quoted.slice(1));
+}
+
+function valueOf(quoted: string | undefined, rest: string): string {
+  if (!quoted) return rest.replace(/#.*/, "").trim();
+  return (hasLineBreaks(quoted) ? quoted.replaceAll("\\n", "\n") : quoted).slice(1, -1);
+}
+
 /** Why a value could be read in two ways. The reason never repeats the value, since it may be a secret. */
-function ambiguity(quoted: string | undefined, rest: string): string | undefined {
+function ambiguity(name: string, quoted: string | undefined, rest: string): string | undefined {
+  if (quoted && hasLineBreaks(quoted) && (PATH_NAME.test(name) || LIKE_A_PATH.test(quoted.slice(1, -1)))) {
+    return 'has "\\n", which in double quotes is a line break; put a path in single quotes, or break the line there';
+  }
   if (quoted) {
     return /^\s*(#|$)/.test(rest) ? undefined : "goes on after its closing quote; use the other kind of quote";
   }
@@ -17,7 +35,7 @@ function ambiguity(quoted: string | undefined, rest: string): string | undefined
   return /^[^#]*[^\s#]#/.test(rest) ? 'has a "#", which would start a comment; put the value in quotes' : undefined;
 }
 
-/** Checks each entry, then gives it alone to `parseEnv`, which would skip a bad line or run it into the next. */
+/** Node's `parseEnv` would skip a bad line or run it into the next, and break a Windows path at `\n`. */
 function parse(text: string, path: string): [string, string][] {
   const variables: [string, string][] = [];
   ENTRY.lastIndex = 0;
@@ -29,10 +47,9 @@ function parse(text: string, path: string): [string, string][] {
     const [entry, name, quoted, rest] = ENTRY.exec(text) ?? fail("write each variable as NAME=value");
     if (entry.includes("\0")) fail("the file is not UTF-8; save it as UTF-8");
     if (!name) continue;
-    const fault = ambiguity(quoted, rest);
+    const fault = ambiguity(name, quoted, rest);
     if (fault) fail(`the value of "${name}" ${fault}`);
-    const { value = "" } = parseEnv(`value=${quoted ?? rest.trim()}`) as { value?: string };
-    variables.push([name, value]);
+    variables.push([name, valueOf(quoted, rest)]);
   }
   return variables;
 }

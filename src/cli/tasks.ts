@@ -1,12 +1,14 @@
 // Tasks as the agent holds them, for debugging. `call` prints only the answer.
-import { render } from "../client/answer/render.ts";
+import { isAnswerPart } from "../client/answer/conventions.ts";
 import { connect } from "../client/calls/connect.ts";
 import type { Connection } from "../client/calls/connection.ts";
 import { isObject, type JsonObject, listOf, textOf } from "../lib/json.ts";
 import { clip } from "../lib/quote.ts";
 import type { TaskEvent } from "../protocol/event.ts";
-import type { Task, TaskState } from "../protocol/task.ts";
+import type { Part } from "../protocol/message.ts";
+import type { Artifact, Task, TaskState } from "../protocol/task.ts";
 import { choiceOf, CommandError, countOf, isUrl, suggestion, UsageError } from "./arguments.ts";
+import { Printer, shownParts } from "./call/printer.ts";
 import { chooseAgent } from "./config.ts";
 import { type Cli, interruption } from "./context.ts";
 import { oneLine, type Output, stateStyle } from "./terminal.ts";
@@ -35,7 +37,8 @@ const COLUMNS: [heading: string, cell: (task: Task) => string | undefined][] = [
   ["UPDATED", ({ status }) => status.timestamp?.replace(/\.\d+/, "")],
   ["OWNER", (task) => textOf(adminFields(task).owner)],
   ["SKILL", (task) => textOf(adminFields(task).skill)],
-  ["STATUS", ({ status }) => clip(oneLine(render(status.message?.parts)), 60)],
+  ["REQUEST", ({ history }) => clip(oneLine(shownParts(history?.find(({ role }) => role === "user")?.parts)), 40)],
+  ["STATUS", ({ status }) => clip(oneLine(shownParts(status.message?.parts)), 60)],
 ];
 
 /** A column that would be empty is left out. */
@@ -63,28 +66,38 @@ function printTask(stdout: Output, task: Task): void {
     );
   }
   for (const { messageId, role, parts } of history) {
-    if (!messageId || messageId !== status.message?.messageId) stdout.row(role, render(parts));
+    if (!messageId || messageId !== status.message?.messageId) stdout.row(role, shownParts(parts));
   }
-  for (const { parts } of artifacts) stdout.row("artifact", render(parts));
-  stdout.row("status", render(status.message?.parts));
+  for (const { parts } of artifacts) stdout.row("artifact", shownParts(parts));
+  stdout.row("status", shownParts(status.message?.parts));
 }
 
-/** Prints the text of an artifact as it arrives, and anything else on a line of its own. */
-function printEvent(stdout: Output, event: TaskEvent): void {
-  if (event.type === "artifact") {
-    const { parts } = event.artifact;
-    const isText = parts.every((part) => part.text !== undefined);
-    if (!event.append || !isText) stdout.endLine();
-    stdout.write(render(parts));
-    if (!isText) stdout.endLine();
-    return;
-  }
-  stdout.endLine();
-  if (event.type === "task") return printTask(stdout, event.task);
-  if (event.type === "message") return stdout.row(event.message.role, render(event.message.parts));
-  const { state, message } = event.status;
-  const said = render(message?.parts).trimEnd();
-  stdout.labelled(said ? `${state}: ` : state, said, stateStyle(state));
+/** Gives a watched task's artifacts to the printer of `call`, which shows each piece once. */
+function answerPrinter(cli: Cli): { add(artifact: Artifact, append?: boolean): void; pause(): Promise<void> } {
+  const printer = new Printer(cli, undefined, "live");
+  const artifacts = new Map<string, Part[]>();
+  let openId: string | undefined;
+  return {
+    add({ artifactId, parts: all }, append) {
+      const parts = all.filter(isAnswerPart);
+      const kept = append && artifacts.get(artifactId) || [];
+      for (const part of parts) kept.push(part);
+      artifacts.set(artifactId, kept);
+      if (append && artifactId === openId) return printer.addText({ type: "text", text: textOfParts(parts) });
+      const text = [...artifacts.values()].map(textOfParts).filter(Boolean).join("\n");
+      printer.addText({ type: "text", text, replace: true });
+      openId = [...artifacts.keys()].at(-1);
+    },
+    async pause() {
+      if (openId === undefined) return;
+      openId = undefined;
+      await printer.endTurn({ output: "", isError: false, metadata: { parts: [...artifacts.values()].flat() } }, "a2a");
+    },
+  };
+}
+
+function textOfParts(parts: Part[]): string {
+  return parts.map(({ text = "" }) => text).join("");
 }
 
 /** Gives the exit code. */
@@ -92,7 +105,9 @@ type TaskAction = (agent: Connection, cli: Cli, id: string) => Promise<number>;
 
 const list: TaskAction = async (agent, cli) => {
   const limit = countOf(cli, "limit") ?? DEFAULT_LIMIT;
-  const filter = { state: choiceOf(cli, "state", STATES), contextId: cli.get("context"), historyLength: 0 };
+  const filter = { state: choiceOf(cli, "state", STATES), contextId: cli.get("context") };
+  // The request is a task's first message, and the protocol can only shorten a history from its start.
+  const historyLength = cli.has("json") ? 0 : undefined;
   if (agent.dialect !== "1.0") {
     const why = `only A2A 1.0 can, and this agent speaks ${agent.dialect}; "tasks get" reads one by its id`;
     throw new CommandError(`Cannot list tasks: ${why}`);
@@ -101,7 +116,7 @@ const list: TaskAction = async (agent, cli) => {
   let page = { tasks, nextPageToken: "", totalSize: 0 };
   do {
     const pageToken = page.nextPageToken || undefined;
-    page = await agent.listTasks({ ...filter, pageSize: Math.min(limit, MAX_PAGE_SIZE), pageToken });
+    page = await agent.listTasks({ ...filter, historyLength, pageSize: Math.min(limit, MAX_PAGE_SIZE), pageToken });
     tasks.push(...page.tasks.slice(0, limit - tasks.length));
   } while (page.nextPageToken && page.tasks.length > 0 && tasks.length < limit);
 
@@ -109,7 +124,8 @@ const list: TaskAction = async (agent, cli) => {
   else if (tasks.length > 0) printTable(cli, tasks);
   if (tasks.length === 0) {
     const isAnonymous = agent.card.security.length === 0 && !filter.contextId;
-    const hint = ". An agent that takes no credentials may list only one conversation's: give --context ID";
+    const hint = ". An agent that takes no credentials may list only one conversation's: give --context ID. To list " +
+      "all those of your own, start \"serve\" with --token-env TOKEN, and add -H 'Authorization: Bearer ${TOKEN}' here";
     cli.stderr.line(`The agent lists no tasks${isAnonymous ? hint : ""}`, "dim");
   }
   if (page.totalSize > tasks.length || (page.nextPageToken && tasks.length === limit)) {
@@ -138,11 +154,24 @@ const cancel: TaskAction = async (agent, cli, id) => {
 /** Leaving does not cancel the task. */
 const watch: TaskAction = async (agent, cli, id) => {
   const signal = AbortSignal.any([interruption(cli), cli.stdout.closed]);
+  const answer = answerPrinter(cli);
+  async function print(event: TaskEvent): Promise<void> {
+    if (event.type === "artifact") return answer.add(event.artifact, event.append);
+    await answer.pause();
+    if (event.type === "message") return cli.stdout.row(event.message.role, shownParts(event.message.parts));
+    if (event.type === "task") {
+      printTask(cli.stdout, { ...event.task, artifacts: [] });
+      return event.task.artifacts?.forEach((artifact) => answer.add(artifact));
+    }
+    const { state, message } = event.status;
+    const said = shownParts(message?.parts).trimEnd();
+    cli.stdout.labelled(said ? `${state}: ` : state, said, stateStyle(state));
+  }
   let state: TaskState | undefined;
   try {
     for await (const event of agent.subscribe(id, { signal, timeout: Infinity })) {
       if (cli.has("json")) cli.stdout.json(event, 0);
-      else printEvent(cli.stdout, event);
+      else await print(event);
       if (event.type === "task") state = event.task.status.state;
       if (event.type === "status") state = event.status.state;
     }
@@ -151,7 +180,7 @@ const watch: TaskAction = async (agent, cli, id) => {
     if (cli.stdout.closed.aborted) return 0;
     cli.stderr.line("Stopped watching. The task is not canceled", "dim");
   }
-  cli.stdout.endLine();
+  await answer.pause();
   return state === "completed" ? 0 : 1;
 };
 

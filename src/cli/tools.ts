@@ -1,6 +1,6 @@
 import type { Tool } from "../tool/tool.ts";
 import { choiceOf, onlyPositional } from "./arguments.ts";
-import { chooseConfig } from "./config.ts";
+import { chooseConfig, chooseEntry, namesFile } from "./config.ts";
 import { type Cli, interruption } from "./context.ts";
 import { oneLine } from "./terminal.ts";
 import { describeParameters, openToolkit } from "./toolkit.ts";
@@ -20,7 +20,8 @@ function printTool(cli: Cli, tool: Tool): void {
 
 export async function run(cli: Cli): Promise<number> {
   const format = choiceOf(cli, "format", Object.keys(FORMATS) as (keyof typeof FORMATS)[]);
-  const config = await chooseConfig(cli, onlyPositional(cli));
+  const word = onlyPositional(cli);
+  const config = await (word !== undefined && namesFile(cli, word) ? chooseConfig : chooseEntry)(cli, word);
   cli.stderr.status("Loading…");
   const toolkit = await openToolkit(cli, config, { signal: interruption(cli) });
   cli.stderr.clearStatus();

@@ -133,6 +133,7 @@ export type ErrorCode =
   | "MCP_HTTP_ERROR"
   | "MCP_BAD_RESPONSE"
   | "MCP_ERROR"
+  | "MCP_PAGE_REQUIRED"
   | "MCP_TIMEOUT"
   | "MCP_DISCONNECTED"
   | "MCP_TOO_LARGE"

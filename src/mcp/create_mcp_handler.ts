@@ -3,7 +3,8 @@ import { isObject } from "../lib/json.ts";
 import { failureOf } from "../protocol/dialects/serving/failure.ts";
 import { ProtocolError } from "../protocol/errors.ts";
 import { Access, type AccessOptions, type HeaderMap, preflight } from "../server/access.ts";
-import { readJson } from "../server/http/request_body.ts";
+import { Buffers, SMALL_BYTES } from "../server/buffers.ts";
+import { readBody } from "../server/http/request_body.ts";
 import { adapterContextOf } from "../server/http/adapter_context.ts";
 import { invalidOption, resolveLimits, type ServerLimits } from "../server/limits.ts";
 import type { RequestContext } from "../server/options.ts";
@@ -12,12 +13,12 @@ import type { Toolkit } from "../toolkit/toolkit.ts";
 import { bridge, checkWait, instructionsOf, longNameWarner, type McpServerOptions } from "./serving/bridge.ts";
 import type { BridgeClient } from "./serving/call.ts";
 import { RunningCalls, ServerSessions, Tickets } from "./serving/conversations.ts";
-import { UnreadReplies } from "./serving/replies.ts";
+import { openReply } from "./serving/reply.ts";
 
 const VERBS = "POST, DELETE";
 /** Short, because a 2026 client cancels by disconnecting, which a Worker notices only after writing to it twice. */
 const KEEP_ALIVE_MS = 2000;
-const LIMIT_NAMES = ["requestBytes", "jsonDepth", "runningTasks", "conversations", "unreadBytes"];
+const LIMIT_NAMES = ["requestBytes", "jsonDepth", "runningTasks", "conversations", "bufferBytes"];
 
 /** The limits of an MCP handler. Each refusal names the one that was passed. */
 export interface McpLimits {
@@ -29,8 +30,8 @@ export interface McpLimits {
   runningTasks: number;
   /** Conversations that are remembered; the caller who has the most loses its oldest. 10,000 by default. */
   conversations: number;
-  /** Replies that have yet to be read; past it, the caller who has the most gets 429. 32 MiB by default. */
-  unreadBytes: number;
+  /** Unfinished requests and unread replies, together. 256 MiB by default, and 24 MiB on Workers. */
+  bufferBytes: number;
 }
 
 /** How to offer a toolkit over HTTP. */
@@ -44,11 +45,11 @@ export interface McpHandlerOptions extends AccessOptions, McpServerOptions {
 function mcpLimits(given: Partial<McpLimits> = {}): ServerLimits & McpLimits {
   const unknown = Object.keys(given).find((name) => !LIMIT_NAMES.includes(name));
   if (unknown) throw invalidOption(`there is no "limits.${unknown}"; the limits are ${LIMIT_NAMES.join(", ")}`);
-  const { conversations = 10_000, unreadBytes = 32 * 2 ** 20, ...shared } = given;
-  for (const [name, value] of Object.entries({ conversations, unreadBytes })) {
-    if (typeof value !== "number" || !(value >= 1)) throw invalidOption(`"limits.${name}" must be a number, 1 or more`);
+  const { conversations = 10_000, ...shared } = given;
+  if (typeof conversations !== "number" || !(conversations >= 1)) {
+    throw invalidOption('"limits.conversations" must be a number, 1 or more');
   }
-  return { ...resolveLimits(shared), conversations, unreadBytes };
+  return { ...resolveLimits(shared), conversations };
 }
 
 /** An MCP server as a function from a request to its response. */
@@ -90,7 +91,7 @@ export function createMcpHandler(toolkit: Toolkit, options: McpHandlerOptions = 
   const sessions = new ServerSessions(limits.conversations);
   const tickets = new Tickets(toolkit, limits.conversations);
   const calls = new RunningCalls();
-  const replies = new UnreadReplies(limits.unreadBytes);
+  const buffers = new Buffers(limits.bufferBytes);
   const onList = longNameWarner(options);
   const exchanges = new WeakMap<Request, { client: BridgeClient; instructions?: string }>();
   // A stream has keep-alives, without which a proxy or the client's own `fetch` gives up on a long, quiet call.
@@ -128,7 +129,8 @@ export function createMcpHandler(toolkit: Toolkit, options: McpHandlerOptions = 
       throw new Refusal("METHOD_NOT_ALLOWED", "This is an MCP server: connect to it with streamable HTTP");
     }
 
-    const body = await readJson(request, limits, false, () => !!closed);
+    const [owner, adapter] = [caller?.id, adapterContextOf(context)];
+    const body = await readBody(request, { limits, buffers, owner, adapter, isStopping: () => !!closed });
     if (body === undefined) throw new ProtocolError("INVALID_REQUEST", "The request has no body");
     // A toolkit that was made at the top of a Worker has yet to load, and a greeting gives its instructions.
     if (isObject(body) && (body.method === "initialize" || body.method === "server/discover")) await toolkit.ready();
@@ -136,10 +138,9 @@ export function createMcpHandler(toolkit: Toolkit, options: McpHandlerOptions = 
     const messages = [body].flat();
     const starting = messages.filter((message) => isObject(message) && message.method === "tools/call").length;
     if (starting > 0) checkRoomFor(starting);
-    // A cancellation, or a form's reply, is always let in.
-    const owner = caller?.id ?? "";
-    if (messages.some((message) => isObject(message) && message.method && "id" in message)) replies.checkRoomFor(owner);
-    const reply = replies.open(owner);
+    // A call is refused before it runs, since its result could only be dropped.
+    if (starting > 0 && !buffers.hasRoom(owner, SMALL_BYTES + 1)) throw buffers.refusal();
+    const reply = openReply(buffers, owner);
     const opened = sessions.open(caller, body);
     if (opened) headers["mcp-session-id"] = opened;
     const session = sessions.find(caller, opened ?? id, starting > 0);

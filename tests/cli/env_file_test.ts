@@ -1,4 +1,5 @@
 import { assert, assertEquals } from "@std/assert";
+import { loadEnvFiles } from "../../src/cli/env_file.ts";
 import { artifact, rawAgent, status, task } from "./agents.ts";
 import { assertFails, folderWith } from "./kit.ts";
 
@@ -29,6 +30,7 @@ Deno.test("A line that could be misread is refused by its number, without its va
     ['B="hunter2', "no closing quote"],
     ['B="hunter2"x"', "after its closing quote"],
     ["B=“hunter2”", "curly quotes"],
+    [String.raw`B="hunter2\new.pem"`, "single quotes"],
   ];
   for (const [line, why] of cases) {
     await folder.write(".env", `A=1\n${line}\n`);
@@ -37,4 +39,15 @@ Deno.test("A line that could be misread is refused by its number, without its va
     assert(!result.stderr.includes("hunter2"));
   }
   assertFails(await folder.run(["check", "--env-file", "none"]), 1, 'none": it does not exist');
+});
+
+Deno.test("A Windows path is read as it was typed, and a key's \\n as a line break", async () => {
+  const typed = [String.raw`"C:\new\tools\"`, String.raw`C:\new`, String.raw`"\\nas\notes"`, String.raw`'data\new'`];
+  await using folder = await folderWith({
+    ".env": [...typed, String.raw`"-----BEGIN KEY-----\nabc\n"`].map((value, at) => `${NAMES[at]}=${value}`).join("\n"),
+  });
+  const read = [];
+  const io = { env() {}, setEnv: (_name, value) => read.push(value) };
+  await loadEnvFiles({ all: () => [".env"], path: (name) => `${folder.path}/${name}`, io, loadedVariables: new Set() });
+  assertEquals(read, [...typed.map((value) => value.replace(/["']/g, "")), "-----BEGIN KEY-----\nabc\n"]);
 });

@@ -28,7 +28,7 @@ Deno.test("a client that is not reading is kept only the latest progress, and th
 Deno.test("a caller who reads no replies is refused, and in the end loses them, while others are served", async () => {
   using clock = fakeClock();
   const answer = "x".repeat(400_000);
-  const handler = await bridgeWith(() => answer, { limits: { unreadBytes: 1_000_000 } });
+  const handler = await bridgeWith(() => answer, { limits: { bufferBytes: 2_000_000 } });
   const unread = [];
   for (let count = 0; count < 10; count++) {
     const finished = [];
@@ -37,12 +37,12 @@ Deno.test("a caller who reads no replies is refused, and in the end loses them, 
     await new Promise((resolve) => setTimeout(resolve));
   }
   assertEquals(unread.map(({ status }) => status), [200, 200, 200, ...Array(7).fill(429)]);
-  assertStringIncludes(await unread[3].text(), "limits.unreadBytes");
+  assertStringIncludes(await unread[3].text(), "limits.bufferBytes");
   assertStringIncludes(await (await handler(post("ann", callOf()))).text(), answer);
 
-  clock.advance(61_000);
-  assertEquals((await handler(post("bob", LIST))).status, 200);
-  await assertRejects(() => unread[0].text(), Error, "limits.unreadBytes");
+  clock.advance(11_000);
+  assertEquals((await handler(post("bob", callOf()))).status, 200);
+  await assertRejects(() => unread[0].text(), Error, "limits.bufferBytes");
   assertStringIncludes(await unread[1].text(), answer);
 });
 

@@ -10,6 +10,7 @@ import { assemble, fieldsOf, hintFor, labelOf, readField, type SchemaField, word
 import type { Tool, ToolContext, ToolEvent, ToolResult } from "../../tool/tool.ts";
 import type { Cli } from "../context.ts";
 import { oneLine } from "../terminal.ts";
+import { skillInputOf } from "../toolkit.ts";
 import type { Printer } from "./printer.ts";
 
 /** What stops an answer: Ctrl-C gives `cancel`, and Ctrl-D, or the end of the input, gives `later`. */
@@ -161,6 +162,14 @@ function progressPrinter(cli: Cli, isWaitingFor: boolean): (event: ToolEvent & {
   };
 }
 
+/** JSON that is given as the text of a new task for a typed skill is that skill's input. */
+function withTypedInput(tool: Tool, args: JsonObject): JsonObject {
+  const { task, ...rest } = args;
+  const isNewText = typeof task === "string" && rest.data === undefined && !rest.replyTo;
+  const data = isNewText && skillInputOf(tool) && /^\s*[{[]/.test(task) ? tryParse(task) : undefined;
+  return data === undefined ? args : { ...rest, data };
+}
+
 /** Runs the tool, and again with each answer that the user gives, until the task has nothing more to ask. */
 export async function followTask(cli: Cli, tool: Tool, first: JsonObject, following: Following): Promise<ToolResult> {
   const { ctx, printer, input, takeFiles } = following;
@@ -182,7 +191,7 @@ export async function followTask(cli: Cli, tool: Tool, first: JsonObject, follow
     return result;
   }
 
-  return await converse<ToolResult>(await send(first), {
+  return await converse<ToolResult>(await send(withTypedInput(tool, first)), {
     send,
     async ask(question) {
       const { result, replyTo, isForPerson } = question;

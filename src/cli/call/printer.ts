@@ -32,6 +32,13 @@ function fileLine(part: Part): string {
   return oneLine(describeFile(part, { size }));
 }
 
+/** Parts as a person reads them: text as it is, data as JSON, and a line for each file. */
+export function shownParts(parts: Part[] = []): string {
+  const others = parts.filter((part) => part.text === undefined)
+    .map((part) => part.data === undefined ? fileLine(part) : JSON.stringify(part.data));
+  return [joinText(parts), ...others].filter(Boolean).join("\n");
+}
+
 /** A result's parts, without thoughts and inner tool traffic. */
 function answerParts({ metadata }: ToolResult): Part[] {
   return metadata?.parts?.filter(isAnswerPart) ?? [];

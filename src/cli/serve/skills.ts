@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process";
 import { existsSync, statSync } from "node:fs";
 import { relative } from "node:path";
 import process from "node:process";
@@ -21,7 +22,20 @@ export function placeOf(cli: Cli, error: unknown): string {
   return frame ? ` at ${relative(cli.path("."), fileURLToPath(frame))}` : "";
 }
 
-function whyNotLoaded(cli: Cli, error: unknown): string {
+/**
+ * Node says where a module's syntax is wrong only when that ends the process. So another one is made to import a name
+ * that the module lacks, which parses all of its files and runs none.
+ */
+function syntaxPlace(cli: Cli, module: string): string {
+  const code = `import { "not an export" as _ } from ${JSON.stringify(pathToFileURL(cli.path(module)).href)}`;
+  const args = ["--no-warnings", "--input-type=module", "--eval", code];
+  const { stderr } = spawnSync(process.execPath, args, { encoding: "utf8", timeout: 10_000 });
+  const [, file, line] = /^(file:\/\/\S+|\/.+|[A-Z]:\\.+):(\d+)$/m.exec(stderr ?? "") ?? [];
+  if (!file || stderr.includes("not an export")) return "";
+  return ` at ${relative(cli.path("."), file.startsWith("file:") ? fileURLToPath(file) : file)}:${line}`;
+}
+
+function whyNotLoaded(cli: Cli, module: string, error: unknown): string {
   const message = messageOf(error).trim();
   if (hasSystemCode(error, "ERR_UNKNOWN_FILE_EXTENSION") && !("Deno" in globalThis)) {
     return `Node ${process.versions.node} cannot import TypeScript; use Node 22.18 or later, compile it to JavaScript, ` +
@@ -34,6 +48,9 @@ function whyNotLoaded(cli: Cli, error: unknown): string {
   }
   if (message.startsWith("Importing npm packages via a file:")) {
     return 'it imports a "file:" dependency, which the command cannot on Deno; import it by its path, or run it on Node';
+  }
+  if (error instanceof SyntaxError && !("Deno" in globalThis)) {
+    return message + (placeOf(cli, error) || syntaxPlace(cli, module));
   }
   const bare = /^Import "([^"]+)" not a dependency/.exec(message)?.[1];
   return bare
@@ -50,7 +67,7 @@ async function moduleSkills(cli: Cli, path: string): Promise<Skill[]> {
     throw new UsageError(`${JSON.stringify(path)} is not a module; give a folder of SKILL.md files with --skills DIR`);
   }
   const exports: JsonObject = await import(pathToFileURL(cli.path(path)).href)
-    .catch((error) => fail(whyNotLoaded(cli, error)));
+    .catch((error) => fail(whyNotLoaded(cli, path, error)));
   // What is exported under these names must be a skill, and is explained if it is not. Other exports may be anything.
   const declared = [exports.default ?? [], exports.skills ?? []].flat();
   const others = Object.values(exports).filter((value) =>
