@@ -92,7 +92,7 @@ Deno.test("A wrong tool name gets a suggestion, or the reason why its entry is m
   for (const name of ["demo_agent_ecoh", "echo"]) {
     assertFails(await folder.run(["call", name, "hi"]), 2, `did you mean "${ECHO}"?`);
   }
-  assertFails(await folder.run(["call", "demo", "hi"]), 2, `one of ${ECHO}, Demo_Agent_book_trip?`);
+  assertPrints(await folder.run(["call", "demo", "hi"]), "echo: hi\n");
   assertPrints(await folder.run(["call", agent.url, ECHO, "hi"]), "echo: hi\n");
   await folder.write("mcp.json", { agents: { demo: { card: agent.url }, desk: { card: deadUrl() } } });
   assertFails(await folder.run(["call", "Desk_find", "hi"]), 1, 'agent "desk"', 'Unknown tool "Desk_find"');
