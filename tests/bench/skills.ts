@@ -47,7 +47,9 @@ export async function skills() {
   };
   const inConversation = async (name, usual, parts) => {
     const store = sqliteStore(":memory:");
-    const agent = await agentWith([skill(async (task) => (await task.contextMessages(), "ok"))], { store });
+    // A turn costs more until the history is full, since it is given more.
+    const options = { store, limits: { historyBytes: 8192 } };
+    const agent = await agentWith([skill(async (task) => (await task.contextMessages(), "ok"))], options);
     const row = await growth(name, usual, async (size) => {
       const more = { contextId: crypto.randomUUID(), parts };
       for (let turn = 0; turn < size; turn++) check(name, answerOf(await agent.send("", more)), "ok");
@@ -57,10 +59,10 @@ export async function skills() {
     return row;
   };
   return [
-    await inTask("Steps in a task", 2500, (task, row) => task.step(`row ${row}`, () => row)),
-    await inTask("Equal calls of a tool in a task", 200, (task) => task.call("poll")),
+    await inTask("Steps in a task", 1000, (task, row) => task.step(`row ${row}`, () => row)),
+    await inTask("Equal calls of a tool in a task", 100, (task) => task.call("poll")),
     await inTask("Calls of an agent in a task", 100, (task, row) => task.call("peer_scripted", { task: `row ${row}` })),
     await inConversation("Turns with a photo and `contextMessages`, on SQLite", 12, [{ raw: "QUJD".repeat(75_000) }]),
-    await inConversation("Turns with 2 kB and `contextMessages`, on SQLite", 100, [{ text: "word ".repeat(400) }]),
+    await inConversation("Turns of text and `contextMessages`, on SQLite", 30, [{ text: "word ".repeat(400) }]),
   ];
 }

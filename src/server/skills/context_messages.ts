@@ -11,7 +11,7 @@ import { isShared } from "./conversation.ts";
 import { shownHistory } from "./history.ts";
 import type { Turn } from "./turn.ts";
 
-const PAGE_SIZE = 100;
+const PAGE_SIZE = 25;
 /** Bounds the listing when many tasks are waiting or too large, and so add nothing. */
 const MAX_TASKS = 1000;
 
