@@ -6,6 +6,7 @@ import { shapes } from "./following.ts";
 import { shown } from "./measure.ts";
 import { schemas } from "./schemas.ts";
 import { echo, million, node, postgres, streams, tracing } from "./serving.ts";
+import { skills } from "./skills.ts";
 import { benchStores } from "./stores.ts";
 
 async function stores() {
@@ -42,6 +43,7 @@ const all = {
   postgres,
   stores,
   schemas,
+  skills,
 };
 const names = Deno.args.length ? Deno.args : Object.keys(all);
 if (names.some((name) => !Object.hasOwn(all, name))) {
