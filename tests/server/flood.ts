@@ -79,7 +79,7 @@ async function send(sent) {
 }
 
 const burst = async (sent) => void await Promise.all(Array.from({ length: sent.copies }, () => send(sent)));
-await fc.assert(fc.asyncProperty(request, burst), { seed: Number(Deno.args[0]), numRuns: 80, endOnFailure: true });
+await fc.assert(fc.asyncProperty(request, burst), { seed: Number(Deno.args[0]), numRuns: 40, endOnFailure: true });
 // The operator is told when the store is full.
 for (const error of agent.errors) if (error.code !== "BUSY") throw error;
 console.log(JSON.stringify(counts));

@@ -2,7 +2,7 @@ import { sleep } from "../../lib/deadline.ts";
 import { parseJson } from "../../lib/json.ts";
 import { sizeOf } from "../../lib/size.ts";
 import { ProtocolError } from "../../protocol/errors.ts";
-import { Buffers, SMALL_BYTES, type Transfer } from "../buffers.ts";
+import { type Buffers, SMALL_BYTES, type Transfer } from "../buffers.ts";
 import type { ServerLimits } from "../limits.ts";
 import { Refusal } from "../refusal.ts";
 import type { AdapterContext } from "./adapter_context.ts";
@@ -167,19 +167,4 @@ export async function readBody(request: Request, source: BodySource): Promise<un
   await sleep(0);
   buffers.release(transfer);
   return value;
-}
-
-export function readJson(
-  request: Request,
-  limits: ServerLimits,
-  _: boolean,
-  isStopping: () => boolean,
-): Promise<unknown> {
-  return readBody(request, {
-    limits,
-    buffers: new Buffers(Infinity),
-    owner: undefined,
-    adapter: undefined,
-    isStopping,
-  });
 }
