@@ -1,114 +1,74 @@
-// Gets one reply from a model: in the style that its endpoint takes, streamed or whole, and again after a failure.
-import type { Reply } from "../http/request.ts";
-import { isEventStream } from "../http/sse.ts";
-import { tryParse } from "../lib/json.ts";
-import { retryDelayMs } from "../lib/retry.ts";
+// Gets one reply from a model: without its reasoning, and again after a passing failure or a refused tool call.
 import { sleep } from "../lib/deadline.ts";
+import { retryDelayMs } from "../lib/retry.ts";
+import { usageOf } from "./chat.ts";
 import type { RunEvent } from "./client.ts";
-import { errorIn, gistOf, ModelEndpoint, reasonOf } from "./endpoint.ts";
-import { ModelError } from "./errors.ts";
+import { ModelError, modelError } from "./errors.ts";
+import type { ModelReply, ModelRequest } from "./model.ts";
 import type { ClientSettings } from "./options.ts";
-import { type ApiStyle, type ModelReply, type ModelRequest, objectOf } from "./style.ts";
+import { ThinkTagFilter } from "./think_tag.ts";
 
-/** The statuses with which an endpoint refuses a request for its form. */
-const REFUSALS = [400, 404, 422];
-const NO_SUCH_PATH = [404, 405, 501];
 const BACKOFF = { firstMs: 500, maxMs: 8000, jitter: 0.25 };
 
-/** A request that the endpoint has accepted. */
-interface Accepted {
-  response: Reply;
-  endpoint: ModelEndpoint;
-  style: ApiStyle;
-}
+/** Gives a reply, and yields its text as it arrives. A request is repeated only while none of its text has been given. */
+async function* withRetries(
+  request: ModelRequest,
+  settings: ClientSettings,
+  signal: AbortSignal,
+): AsyncGenerator<RunEvent, ModelReply> {
+  let hasGiven = false;
 
-/**
- * Sends the request, and sends it again in another style for as long as the endpoint's refusal points to one. The client
- * keeps that style, unless the endpoint turns out not to have its path.
- */
-async function send(request: ModelRequest, settings: ClientSettings, signal: AbortSignal): Promise<Accepted> {
-  const first = settings.style;
-  let refused: { url: string; error: ModelError } | undefined;
-  for (let style = first;;) {
-    const endpoint = await ModelEndpoint.open({ ...settings, style }, signal);
-    const body = style.body(request, settings);
-    const response = await endpoint.post(body, signal);
-    const reason = response.ok ? "" : await reasonOf(response);
-    const next = REFUSALS.includes(response.status) && style.afterRefusal?.(reason, body);
-    if (next) {
-      refused = { url: endpoint.url, error: endpoint.refusal(response, reason) };
-      style = next;
-      continue;
+  function* give(text: string): Generator<RunEvent> {
+    signal.throwIfAborted();
+    hasGiven ||= !!text;
+    if (text) yield { type: "text", text };
+  }
+
+  for (let retriesMade = 0;; retriesMade++) {
+    const pieces: AsyncIterator<string, ModelReply> = settings.model.reply(request, signal);
+    try {
+      signal.throwIfAborted();
+      const filter = new ThinkTagFilter(settings.startsThinking);
+      let step;
+      while (!(step = await pieces.next()).done) yield* give(filter.add(step.value));
+      const { message, refusal, cutOff } = step.value;
+      const { answer, rest, startedThinking } = filter.end(message.content);
+      if (!refusal && !cutOff) {
+        yield* give(rest);
+        if (answer) settings.startsThinking = startedThinking;
+      }
+      return { ...step.value, message: { ...message, content: answer } };
+    } catch (error) {
+      if (hasGiven || !(error instanceof ModelError) || !error.retryable) throw error;
+      if ((error.retryAfterMs ?? 0) > settings.timeout) throw error;
+      const delayMs = retryDelayMs({ ...BACKOFF, retries: settings.retries }, error, retriesMade);
+      await sleep(error.retryAfterMs ?? delayMs, signal);
+    } finally {
+      await pieces.return?.();
     }
-    if (refused && refused.url !== endpoint.url && NO_SUCH_PATH.includes(response.status)) throw refused.error;
-    // Another run may have changed it meanwhile.
-    if (settings.style === first) settings.style = style;
-    if (response.ok) return { response, endpoint, style };
-    throw endpoint.refusal(response, reason);
   }
 }
 
-async function readWhole({ response, endpoint, style }: Accepted): Promise<ModelReply> {
-  const text = await response.text();
-  const json = objectOf(tryParse(text));
-  const reply = !errorIn(json) && style.read(json);
-  if (reply) return reply;
-  const problem = `sent ${endpoint.quote(gistOf(text))} in place of a model's reply; check "baseUrl" and "style"`;
-  throw endpoint.error("MODEL_REPLY_INVALID", problem);
-}
-
-/** Gives a reply, and yields its text as it arrives. A request is repeated only while none of its text has been given. */
+/** A provider that checks tool calls fails the request over a wrong one. The model is told, as it is of our own checks. */
 export async function* ask(
   request: ModelRequest,
   settings: ClientSettings,
   signal: AbortSignal,
 ): AsyncGenerator<RunEvent, ModelReply> {
-  let givenLength = 0;
-
-  function* give(text: string): Generator<RunEvent> {
-    signal.throwIfAborted();
-    givenLength += text.length;
-    if (text) yield { type: "text", text };
-  }
-
-  async function* readStream(
-    { response, endpoint, style }: Accepted,
-  ): AsyncGenerator<RunEvent, ModelReply | undefined> {
-    const builder = style.assemble();
-    for await (const events of response.events(settings.maxResponseBytes)) {
-      for (const { event, data } of events) {
-        const json = tryParse(data);
-        const frame = objectOf(json);
-        if (event === "error" || errorIn(frame)) {
-          throw endpoint.interrupted(`failed while replying: ${endpoint.quote(gistOf(data))}`);
-        }
-        const isLast = style.isLastFrame(data, frame);
-        // Passing over it would leave a hole in the answer.
-        if (json === undefined && data.trim() && !isLast) {
-          throw endpoint.interrupted(`sent a frame that is not JSON: ${endpoint.quote(data)}`);
-        }
-        yield* give(builder.add(frame));
-        if (isLast) return builder.finish(true);
-      }
+  let reply = yield* withRetries(request, settings, signal);
+  for (let turn = 1; reply.badCall; turn++) {
+    if (turn >= settings.maxTurns) {
+      const problem = `its tool call was still refused (${reply.badCall}) at turn ${turn}; raise "maxTurns"`;
+      throw modelError(settings.model.name, "MODEL_MAX_TURNS", problem);
     }
-    return builder.finish(false);
+    const content = `Your tool call was refused, and did not run: ${reply.badCall}. Correct it and call again.`;
+    const { inputTokens, outputTokens } = reply.usage;
+    reply = yield* withRetries(
+      { ...request, messages: [...request.messages, { role: "user", content }] },
+      settings,
+      signal,
+    );
+    reply.usage = usageOf(inputTokens + reply.usage.inputTokens, outputTokens + reply.usage.outputTokens);
   }
-
-  for (let retriesMade = 0;; retriesMade++) {
-    try {
-      signal.throwIfAborted();
-      const accepted = await send(request, settings, signal);
-      const { response, endpoint } = accepted;
-      const reply = isEventStream(response.headers) ? yield* readStream(accepted) : await readWhole(accepted);
-      if (!reply) throw endpoint.interrupted("ended its stream before the reply was whole");
-      // Text that was held back, that came only in the last frame, or that was not streamed.
-      yield* give(reply.refusal || reply.cutOff ? "" : reply.message.content.slice(givenLength));
-      return { ...reply, refusal: reply.refusal && endpoint.quote(reply.refusal) };
-    } catch (error) {
-      if (givenLength > 0 || !(error instanceof ModelError) || !error.retryable) throw error;
-      if ((error.retryAfterMs ?? 0) > settings.timeout) throw error;
-      const delayMs = retryDelayMs({ ...BACKOFF, retries: settings.retries }, error, retriesMade);
-      await sleep(error.retryAfterMs ?? delayMs, signal);
-    }
-  }
+  return reply;
 }

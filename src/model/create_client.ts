@@ -2,13 +2,12 @@
 import { hasLongText, outputForModel, READER, readerTool, withUploads } from "../tool/files/for_model.ts";
 import { keeperOf } from "../tool/files/keeper.ts";
 import type { SpanOutcome, TraceSpan } from "../tool/telemetry.ts";
-import { anthropic } from "./anthropic.ts";
 import { ask } from "./ask.ts";
 import { type AssistantChatMessage, type ChatMessage, type ChatToolCall, usageOf } from "./chat.ts";
 import type { Client, RunEvent, RunOptions, RunResult, RunToolkit } from "./client.ts";
 import { ModelError, modelError } from "./errors.ts";
 import { type ClientOptions, type ClientSettings, settingsOf } from "./options.ts";
-import type { ModelReply } from "./style.ts";
+import type { ModelReply } from "./model.ts";
 import { checkThinking } from "./thinking.ts";
 import { contextOf, runTools } from "./tool_round.ts";
 
@@ -67,13 +66,13 @@ type Run = RunOptions & { stream: boolean; signal: AbortSignal };
 function runLoop(prompt: string, run: Run, settings: ClientSettings): AsyncGenerator<RunEvent, RunResult> {
   const span = run.trace
     ? undefined
-    : run.toolkit?.telemetry?.trace().start({ type: "model-run", model: settings.model });
+    : run.toolkit?.telemetry?.trace().start({ type: "model-run", model: settings.model.name });
   return inSpan(span, runTurns(prompt, { ...run, trace: span ?? run.trace }, settings), ({ text }) => ({ text }));
 }
 
 async function* runTurns(prompt: string, options: Run, settings: ClientSettings): AsyncGenerator<RunEvent, RunResult> {
   const { toolkit, history = [], resume = [], stream, signal } = options;
-  const { model, maxTurns } = settings;
+  const { model: { name: model, provider }, maxTurns } = settings;
   const system = [settings.systemPrompt, toolkit?.skillsPrompt?.(), options.system].filter(Boolean).join("\n\n");
   await toolkit?.ready?.();
   const tools = [...toolkit?.tools() ?? []];
@@ -100,7 +99,6 @@ async function* runTurns(prompt: string, options: Run, settings: ClientSettings)
       if (!hasOwnReader && !tools.includes(reader) && hasLongText(ctx)) tools.push(reader);
       const { validThinking, bind } = checkThinking({ system, tools, messages }, settings);
       const asking = ask({ system, messages, tools, stream, validThinking }, settings, signal);
-      const provider = settings.style === anthropic ? "anthropic" : "openai";
       const span = options.trace?.start({ type: "model-request", model, provider });
       const reply = yield* inSpan(span, asking, ({ usage, message }) => (
         { usage, text: message.content, callsTools: !!message.toolCalls }
@@ -186,7 +184,7 @@ function streamRun(prompt: string, options: RunOptions, settings: ClientSettings
 }
 
 /**
- * Makes a client that runs a model's tool loop over an OpenAI-style or Anthropic-style API.
+ * Makes a client that runs a model's tool loop over an OpenAI-style or Anthropic-style API, or an AI SDK model.
  *
  * @example
  * ```ts

@@ -7,8 +7,8 @@ import { listOf } from "../lib/json.ts";
 import { toAnthropic } from "../tool/formats.ts";
 import { hash } from "../tool/names.ts";
 import type { AssistantChatMessage, ChatMessage } from "./chat.ts";
+import { type ModelRequest, objectOf } from "./model.ts";
 import type { ClientSettings } from "./options.ts";
-import { type ModelRequest, objectOf } from "./style.ts";
 
 /** What a provider is sent of a message. It is a list, since a database may reorder an object's keys. */
 function fieldsOf(message: ChatMessage): unknown[] {
@@ -18,9 +18,9 @@ function fieldsOf(message: ChatMessage): unknown[] {
   return [role, content, message.toolCalls?.map((call) => [call.id, call.name, call.arguments])];
 }
 
-/** Whether this is Chat Completions reasoning from a model that does not bind it to what came before. */
+/** Whether this is reasoning from a model that does not bind it to what came before. */
 function isUnbound({ replay }: AssistantChatMessage, model: string): boolean {
-  if (!replay?.openai) return false;
+  if (!replay?.aiSdk && !replay?.openai || objectOf(replay.openai).blocks) return false;
   // A router's name for a model may not say whose it is, but each detail's `format` does.
   const formats = listOf(objectOf(replay.openai).details).map((detail) => objectOf(detail).format);
   return !/claude|anthropic/i.test([model, ...formats].join());
@@ -29,14 +29,14 @@ function isUnbound({ replay }: AssistantChatMessage, model: string): boolean {
 /** Finds the messages whose thinking may be sent back. `bind` gives their reply a record of what came before it. */
 export function checkThinking(
   { system, tools, messages }: Pick<ModelRequest, "system" | "tools" | "messages">,
-  { baseUrl, model, params }: ClientSettings,
+  { model: { place, name: model }, params }: ClientSettings,
 ): { validThinking: Set<ChatMessage>; bind(reply: AssistantChatMessage): AssistantChatMessage } {
   const validThinking = new Set<ChatMessage>();
-  const modelHash = hash(JSON.stringify([baseUrl, model]));
+  const modelHash = hash(JSON.stringify([place, model]));
 
   /** Gives the hash of everything up to the end of the messages. */
   function walk(): string {
-    let prefix = hash(JSON.stringify([baseUrl, model, params, system, toAnthropic(tools)]));
+    let prefix = hash(JSON.stringify([place, model, params, system, toAnthropic(tools)]));
     for (const message of messages) {
       const recorded = message.role === "assistant" ? message.replay?.prefix : undefined;
       if (recorded === prefix || recorded === modelHash) validThinking.add(message);

@@ -1,27 +1,50 @@
 // One request to a model's API, and its failures in words that show no secret.
-import { references } from "../config/env.ts";
-import { type Failure, failureOf, SILENT } from "../http/failure.ts";
-import { CREDENTIAL_NAME } from "../http/redactor.ts";
-import { type Reply, request } from "../http/request.ts";
-import { Secrets } from "../http/secrets.ts";
-import { withoutQuery } from "../http/url.ts";
-import { withTimeout } from "../lib/deadline.ts";
-import type { ErrorCode } from "../lib/error_codes.ts";
-import { ConfigError, type ErrorDetails } from "../lib/errors.ts";
-import { type JsonObject, listOf, textOf, tryParse } from "../lib/json.ts";
-import { clip } from "../lib/quote.ts";
+import { type Env, references } from "../../config/env.ts";
+import { type Failure, failureOf, SILENT } from "../../http/failure.ts";
+import type { Fetch } from "../../http/fetch.ts";
+import { CREDENTIAL_NAME } from "../../http/redactor.ts";
+import { type Reply, request } from "../../http/request.ts";
+import { Secrets } from "../../http/secrets.ts";
+import { withoutQuery } from "../../http/url.ts";
+import { withTimeout } from "../../lib/deadline.ts";
+import type { ErrorCode } from "../../lib/error_codes.ts";
+import { ConfigError, type ErrorDetails } from "../../lib/errors.ts";
+import { type JsonObject, listOf, textOf, tryParse } from "../../lib/json.ts";
 import { PAGE_HEADER } from "./anthropic.ts";
-import { type ModelError, modelError } from "./errors.ts";
-import type { ClientSettings } from "./options.ts";
-import { objectOf } from "./style.ts";
+import { type ModelError, modelError, quoteReason, refusalOf } from "../errors.ts";
+import { objectOf } from "../model.ts";
+import type { ApiStyle } from "./style.ts";
 
-const MAX_QUOTE = 500;
-const MAX_ERROR_BYTES = 65_536;
+const TYPE_STATUSES: [RegExp, number][] = [
+  [/authentication|permission|api_key/, 401],
+  [/rate_limit|quota/, 429],
+  [/invalid_|context_length/, 400],
+];
 
-/** What a body or a frame says went wrong: at the top, in a failed response of Responses, or in OpenRouter's choice. */
-export function errorIn(json: JsonObject): string | undefined {
-  const error = json.error || (json.type === "error" && json) || objectOf(json.response).error ||
+/** Which API to call, and how. */
+export interface ApiSettings {
+  baseUrl: string;
+  model: string;
+  apiKey: string;
+  headers: Record<string, string>;
+  params: JsonObject;
+  maxTokens?: number;
+  timeout: number;
+  maxResponseBytes: number;
+  env: Env;
+  fetch?: Fetch;
+  style: ApiStyle;
+}
+
+/** The error of a body or a frame: at the top, in a failed response of Responses, or in OpenRouter's choice. */
+function errorOf(json: JsonObject): unknown {
+  return json.error || ([json.type, json.object].includes("error") && json) || objectOf(json.response).error ||
     objectOf(listOf(json.choices)[0]).error;
+}
+
+/** What a body or a frame says went wrong. */
+export function errorIn(json: JsonObject): string | undefined {
+  const error = errorOf(json);
   if (!error) return undefined;
   const { message, metadata } = objectOf(error);
   const said = textOf(error) ?? textOf(message) ?? JSON.stringify(error);
@@ -37,27 +60,21 @@ export function gistOf(text: string): string {
   return json === undefined ? text : errorIn(objectOf([json].flat()[0])) ?? JSON.stringify(json);
 }
 
-/** What a response that is not a success says, secrets and all. Empty if its body is huge or broken. */
-export async function reasonOf(reply: Reply): Promise<string> {
-  return gistOf(await reply.text(MAX_ERROR_BYTES).catch(() => ""));
-}
-
-function diagnose(status: number, isRetryable?: boolean): [code: ErrorCode, advice: string] {
-  if (status === 401 || status === 403) return ["MODEL_UNAUTHORIZED", 'check "apiKey"'];
-  if (status === 404 || status === 405) return ["MODEL_NOT_FOUND", 'check "baseUrl", "style" and "model"'];
-  if (status === 429) return ["MODEL_RATE_LIMITED", "try again later, or check the account's quota"];
-  if (isRetryable) return ["MODEL_UNAVAILABLE", "try again later"];
-  return ["MODEL_BAD_REQUEST", "change the request or the client's options"];
+/** The status that an error inside a 200 stands for: the one that it gives, or that of its type. */
+export function statusIn(json: JsonObject): number | undefined {
+  const { code, status, status_code, type } = objectOf(errorOf(json));
+  const given = [code, status, status_code].map(Number).find((number) => number >= 400 && number < 600);
+  return given ?? TYPE_STATUSES.find(([pattern]) => pattern.test(`${type} ${code}`))?.[1];
 }
 
 /** Where one request goes, with its references expanded. */
 export class ModelEndpoint {
   readonly url: string;
   readonly #headers: Record<string, string>;
-  readonly #settings: ClientSettings;
+  readonly #settings: ApiSettings;
   readonly #secrets: Secrets;
 
-  static async open(settings: ClientSettings, signal: AbortSignal): Promise<ModelEndpoint> {
+  static async open(settings: ApiSettings, signal: AbortSignal): Promise<ModelEndpoint> {
     const { env, baseUrl, apiKey, headers, model, timeout: ms } = settings;
     // An error has good reason to repeat a header such as `anthropic-beta`.
     const secrets = new Secrets(env, (name) => /-(beta|version)$/i.test(name));
@@ -66,7 +83,7 @@ export class ModelEndpoint {
     return new ModelEndpoint(settings, secrets);
   }
 
-  private constructor(settings: ClientSettings, secrets: Secrets) {
+  private constructor(settings: ApiSettings, secrets: Secrets) {
     this.#settings = settings;
     this.#secrets = secrets;
     try {
@@ -100,7 +117,7 @@ export class ModelEndpoint {
 
   /** Text from the endpoint, made safe to show: without secrets, short, on one line and in quotes. */
   quote(text: string): string {
-    return `"${clip(this.#secrets.inErrors.redact(text).replace(/[\s\p{Cc}]+/gu, " ").trim(), MAX_QUOTE)}"`;
+    return quoteReason(this.#secrets.inErrors.redact(text));
   }
 
   /** An error whose `problem` follows the endpoint's URL, as in "answered 500". */
@@ -115,15 +132,13 @@ export class ModelEndpoint {
   }
 
   /** The error for a response that is not a success. */
-  refusal({ status, redirect, details }: Reply, reason: string): ModelError {
+  refusal({ status, redirect, details }: Pick<Reply, "status" | "redirect" | "details">, reason: string): ModelError {
     if (redirect) {
       const problem =
         `redirects to ${redirect}, and a key never follows a redirect; put the final address in "baseUrl"`;
       return this.error("MODEL_REDIRECTED", problem, { status });
     }
-    const [code, advice] = diagnose(status, details.retryable);
-    const asked = details.retryAfterMs ? ` and asked for a wait of ${Math.ceil(details.retryAfterMs / 1000)} s` : "";
-    return this.error(code, `answered ${status}${asked}${reason && `: ${this.quote(reason)}`}; ${advice}`, details);
+    return this.error(...refusalOf(status, reason && this.quote(reason), details), details);
   }
 
   #failure({ kind, why, details }: Failure, hasReplied: boolean): ModelError {

@@ -1,18 +1,8 @@
-import { isObject, type JsonObject, listOf, textOf } from "../lib/json.ts";
-import { toOpenAIResponses } from "../tool/formats.ts";
-import { type AssistantChatMessage, type ChatToolCall, usageOf } from "./chat.ts";
-import {
-  type ApiStyle,
-  bearerHeaders,
-  messageFrom,
-  type ModelReply,
-  type ModelRequest,
-  objectOf,
-  type ReplyBuilder,
-  resultText,
-  tokensOf,
-  writeArguments,
-} from "./style.ts";
+import { isObject, type JsonObject, listOf, textOf } from "../../lib/json.ts";
+import { toOpenAIResponses } from "../../tool/formats.ts";
+import { type AssistantChatMessage, type ChatToolCall, usageOf } from "../chat.ts";
+import { messageFrom, type ModelReply, type ModelRequest, objectOf, tokensOf } from "../model.ts";
+import { type ApiStyle, bearerHeaders, type ReplyBuilder, resultText, writeArguments } from "./style.ts";
 
 const ENCRYPTED_REASONING = "reasoning.encrypted_content";
 const LAST_FRAMES: unknown[] = ["response.completed", "response.incomplete", "response.failed"];
@@ -42,12 +32,12 @@ function writeReply({ content, toolCalls = [], replay }: AssistantChatMessage, w
   }
   // These have no `id`, since the API refuses an item with one when the reasoning before it is missing.
   const phase = items.findLast((item) => item.type === "message")?.phase;
-  return content ? [{ role: "assistant", content, phase }, ...calls] : calls;
+  return content ? [{ type: "message", role: "assistant", content, phase }, ...calls] : calls;
 }
 
 function writeInput({ messages, validThinking }: ModelRequest): JsonObject[] {
   return messages.flatMap((message) => {
-    if (message.role === "user") return [{ role: "user", content: message.content }];
+    if (message.role === "user") return [{ type: "message", role: "user", content: message.content }];
     if (message.role === "assistant") return writeReply(message, validThinking.has(message));
     return [{ type: "function_call_output", call_id: message.toolCallId, output: resultText(message) }];
   });

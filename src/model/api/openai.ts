@@ -1,21 +1,10 @@
-import { isObject, type JsonObject, listOf, textOf } from "../lib/json.ts";
-import { toOpenAI } from "../tool/formats.ts";
-import { type AssistantChatMessage, type ChatMessage, usageOf } from "./chat.ts";
+import { isObject, type JsonObject, listOf, textOf } from "../../lib/json.ts";
+import { toOpenAI } from "../../tool/formats.ts";
+import { type AssistantChatMessage, type ChatMessage, usageOf } from "../chat.ts";
 import { responses } from "./responses.ts";
-import {
-  type ApiStyle,
-  bearerHeaders,
-  messageFrom,
-  type ModelReply,
-  type ModelRequest,
-  objectOf,
-  readArguments,
-  type ReplyBuilder,
-  resultText,
-  tokensOf,
-  writeArguments,
-} from "./style.ts";
-import { ThinkTagFilter, withoutThinkTag } from "./think_tag.ts";
+import { BAD_CALL, messageFrom, type ModelReply, type ModelRequest, objectOf, tokensOf } from "../model.ts";
+import { type ApiStyle, bearerHeaders, type ReplyBuilder, resultText, writeArguments } from "./style.ts";
+import { StreamedCalls } from "./streamed_calls.ts";
 
 // Lists the abnormal finish reasons, since compatible servers have many words for a normal one ("eos", "end_turn").
 const CUT_OFF = ["length", "model_length", "max_tokens", "error", "abort", "insufficient_system_resource"];
@@ -26,6 +15,8 @@ interface ChatReplay {
   reasoning?: string;
   /** OpenRouter's `reasoning_details`. */
   details?: JsonObject[];
+  /** Claude's signed thinking, as LiteLLM gives it in `thinking_blocks`. */
+  blocks?: JsonObject[];
   /** For each call, the `extra_content` that holds Gemini's thought signature. */
   extras?: unknown[];
 }
@@ -44,9 +35,11 @@ function writeCalls({ toolCalls }: AssistantChatMessage, { extras }: ChatReplay)
   }));
 }
 
-function writeMessages({ system, messages, tools, validThinking }: ModelRequest, model: string): JsonObject[] {
-  // With tools, DeepSeek wants `reasoning_content` on every reply, so one that has none stored gets an empty one.
-  const missingReasoning = tools.length > 0 && /deepseek/i.test(model) ? "" : undefined;
+function writeMessages(
+  { system, messages, tools, validThinking }: ModelRequest,
+  needsReasoning: boolean,
+): JsonObject[] {
+  const missingReasoning = tools.length > 0 && needsReasoning ? "" : undefined;
   const written = messages.map((message): JsonObject => {
     const { role, content } = message;
     if (role === "user") return { role, content };
@@ -58,24 +51,28 @@ function writeMessages({ system, messages, tools, validThinking }: ModelRequest,
       content: calls ? content || null : content,
       reasoning_content: calls || tools.length > 0 ? replay.reasoning ?? missingReasoning : undefined,
       reasoning_details: validThinking.has(message) ? replay.details : undefined,
+      thinking_blocks: validThinking.has(message) ? replay.blocks : undefined,
       tool_calls: calls,
     };
   });
   return system ? [{ role: "system", content: system }, ...written] : written;
 }
 
-/** Some servers give content as a list of parts. */
+/** Some servers give content as a list of parts, with their reasoning among them. */
 function readContent(content: unknown): string {
-  return textOf(content) ?? listOf(content).map((part) => textOf(objectOf(part).text) ?? "").join("");
+  const said = listOf(content).map(objectOf).filter(({ type }) => !/thinking|reasoning/.test(String(type)));
+  return textOf(content) ?? said.map(({ text }) => textOf(text) ?? "").join("");
 }
 
 function readReplay(raw: JsonObject, calls: JsonObject[]): ChatReplay {
   const reasoning = raw.reasoning_content;
   const details = listOf(raw.reasoning_details).filter(isObject);
+  const blocks = listOf(raw.thinking_blocks).filter(isObject);
   const extras = calls.map((call) => call.extra_content ?? null);
   return {
     ...(typeof reasoning === "string" && { reasoning }),
     ...(details.length > 0 && { details }),
+    ...(blocks.length > 0 && { blocks }),
     ...(extras.some(isObject) && { extras }),
   };
 }
@@ -84,7 +81,7 @@ function readReply(raw: JsonObject, finishReason: unknown, rawUsage: unknown): M
   const calls = listOf(raw.tool_calls).filter(isObject);
   const openai = readReplay(raw, calls);
   const message = messageFrom(
-    withoutThinkTag(readContent(raw.content)),
+    readContent(raw.content),
     calls.map((call) => [call.id, objectOf(call.function).name, objectOf(call.function).arguments]),
     Object.keys(openai).length > 0 ? { openai } : undefined,
   );
@@ -94,27 +91,28 @@ function readReply(raw: JsonObject, finishReason: unknown, rawUsage: unknown): M
     message,
     usage: usageOf(tokensOf(usage.prompt_tokens), tokensOf(usage.completion_tokens)),
     refusal: textOf(raw.refusal) ?? (reason === "content_filter" ? reason : undefined),
+    badCall: BAD_CALL.test(reason) ? reason : undefined,
     cutOff: CUT_OFF.includes(reason) || (reason === "tool_calls" && !calls.length) ? reason : undefined,
   };
 }
 
-interface StreamedCall {
-  id?: string;
-  function: { name?: string; arguments: string };
-  extra_content?: unknown;
-}
+/** The key under which each kind of streamed reasoning has its text. The other kinds come whole. */
+const TEXT_KEYS = new Map([["reasoning.text", "text"], ["reasoning.summary", "summary"], ["thinking", "thinking"]]);
 
-/** Adds a streamed piece of `reasoning_details`. Text comes in many pieces, and its signature in the last. */
-function addDetail(details: JsonObject[], piece: JsonObject): void {
-  const last = details.at(-1);
-  const field = piece.type === "reasoning.summary" ? "summary" : "text";
-  if (!last || last.type !== piece.type || last.index !== piece.index || piece.type === "reasoning.encrypted") {
-    details.push(piece);
-    return;
+/** Adds streamed pieces of `reasoning_details` or `thinking_blocks`. An item's signature comes in its last piece. */
+function addReasoning(items: JsonObject[], pieces: unknown): void {
+  for (const piece of listOf(pieces).filter(isObject)) {
+    const last = items.at(-1);
+    const key = TEXT_KEYS.get(String(piece.type));
+    if (!key || !last || last.type !== piece.type || last.index !== piece.index || last.signature && piece[key]) {
+      items.push(piece);
+      continue;
+    }
+    const isRepeat = piece.signature && piece[key] === last[key];
+    if (!isRepeat) last[key] = `${last[key] ?? ""}${piece[key] ?? ""}`;
+    last.signature ||= piece.signature;
+    last.format ||= piece.format;
   }
-  last[field] = `${last[field] ?? ""}${piece[field] ?? ""}`;
-  last.signature ||= piece.signature;
-  last.format ||= piece.format;
 }
 
 function assemble(): ReplyBuilder {
@@ -123,27 +121,11 @@ function assemble(): ReplyBuilder {
     refusal: "",
     reasoning_content: undefined as string | undefined,
     reasoning_details: [] as JsonObject[],
-    tool_calls: [] as StreamedCall[],
+    thinking_blocks: [] as JsonObject[],
   };
-  const thinkTag = new ThinkTagFilter();
-  const callsByIndex = new Map<unknown, StreamedCall>();
+  const calls = new StreamedCalls();
   let finishReason: string | undefined;
   let usage: unknown;
-
-  function addCall(piece: JsonObject): void {
-    const id = textOf(piece.id);
-    let call = callsByIndex.get(piece.index);
-    // Gemini sends no index, so there only a new id tells one call from the next.
-    if (!call || (id && call.id && id !== call.id)) {
-      call = { function: { arguments: "" } };
-      callsByIndex.set(piece.index, call);
-      message.tool_calls.push(call);
-    }
-    call.id ??= id;
-    call.extra_content ??= piece.extra_content;
-    call.function.name ??= textOf(objectOf(piece.function).name);
-    call.function.arguments += readArguments(objectOf(piece.function).arguments);
-  }
 
   return {
     add(frame) {
@@ -155,22 +137,37 @@ function assemble(): ReplyBuilder {
       if (typeof delta.reasoning_content === "string") {
         message.reasoning_content = (message.reasoning_content ?? "") + delta.reasoning_content;
       }
-      for (const piece of listOf(delta.reasoning_details).filter(isObject)) addDetail(message.reasoning_details, piece);
-      listOf(delta.tool_calls).filter(isObject).forEach(addCall);
+      addReasoning(message.reasoning_details, delta.reasoning_details);
+      addReasoning(message.thinking_blocks, delta.thinking_blocks);
+      for (const piece of listOf(delta.tool_calls).filter(isObject)) calls.add(piece);
       finishReason = textOf(choice.finish_reason) ?? finishReason;
       usage = frame.usage ?? usage;
-      return thinkTag.add(text);
+      return text;
     },
     // Servers leave out either the finish reason or the last frame, but not both.
-    finish: (ended) => ended || finishReason ? readReply(message, finishReason, usage) : undefined,
+    finish: (ended) =>
+      ended || finishReason ? readReply({ ...message, tool_calls: calls.all }, finishReason, usage) : undefined,
   };
 }
 
 /** The names of the token limit. OpenAI's newer models know only the first, and Ollama and Mistral only the second. */
 const LIMIT_FIELDS = ["max_completion_tokens", "max_tokens"];
 const NEEDS_RESPONSES = /v1\/responses|\bResponses (API|endpoint)/i;
-
+/** Fields, at any depth of a request, that some servers need and others refuse. */
+const OPTIONAL_FIELDS = [
+  "stream_options",
+  "reasoning_content",
+  "reasoning_details",
+  "thinking_blocks",
+  "extra_content",
+];
 const UNKNOWN_FIELD = /unsupported|unknown|unrecognized|unexpected|deprecated|not (supported|permitted|allowed)/i;
+
+/** The objects of a request that may hold those fields. */
+function holdersIn(body: JsonObject): JsonObject[] {
+  const messages = listOf(body.messages).map(objectOf);
+  return [body, ...messages, ...messages.flatMap((message) => listOf(message.tool_calls).map(objectOf))];
+}
 
 /** Of the fields that only some servers know, the one that a refusal objects to. */
 function refusedField(reason: string, body: JsonObject): string | undefined {
@@ -180,11 +177,17 @@ function refusedField(reason: string, body: JsonObject): string | undefined {
     if (namesOlder && (namesNewer || UNKNOWN_FIELD.test(reason))) return "max_tokens";
     if (namesNewer) return "max_completion_tokens";
   }
-  return reason.includes("stream_options") && body.stream_options ? "stream_options" : undefined;
+  const isSent = (field: string): boolean => holdersIn(body).some((holder) => holder[field] !== undefined);
+  // A server may name its reasoning's field because it wants more of it.
+  const named = OPTIONAL_FIELDS.filter((field) => reason.includes(field) && isSent(field));
+  return named.find((field) => field in body || UNKNOWN_FIELD.test(reason));
 }
 
-/** OpenAI's Chat Completions API, which most other providers and local servers also speak. */
-export function chatCompletions(omitted: string[] = []): ApiStyle {
+/**
+ * OpenAI's Chat Completions API, which most other providers and local servers also speak. With `needsReasoning`, every
+ * reply has `reasoning_content` beside tools, if only an empty one, as DeepSeek and Kimi demand.
+ */
+export function chatCompletions(omitted: string[], needsReasoning: boolean): ApiStyle {
   return {
     path: (base) => base.endsWith("/chat/completions") ? base : `${base || "/v1"}/chat/completions`,
     headers: bearerHeaders,
@@ -192,13 +195,13 @@ export function chatCompletions(omitted: string[] = []): ApiStyle {
       const body: JsonObject = {
         ...params,
         model,
-        messages: writeMessages(request, model),
+        messages: writeMessages(request, needsReasoning),
         ...(request.tools.length > 0 && { tools: toOpenAI(request.tools) }),
         // Ollama ignores the name that it does not know, so both are sent until a server refuses one.
         ...(maxTokens && { max_completion_tokens: maxTokens, max_tokens: params.max_tokens ?? maxTokens }),
         ...(request.stream && { stream: true, stream_options: { include_usage: true } }),
       };
-      for (const field of omitted) delete body[field];
+      for (const field of omitted) holdersIn(body).forEach((holder) => delete holder[field]);
       return body;
     },
     read(body) {
@@ -210,7 +213,8 @@ export function chatCompletions(omitted: string[] = []): ApiStyle {
     afterRefusal(reason, body) {
       if (NEEDS_RESPONSES.test(reason)) return responses();
       const field = refusedField(reason, body);
-      return field ? chatCompletions([...omitted, field]) : undefined;
+      if (field) return chatCompletions([...omitted, field], needsReasoning);
+      return !needsReasoning && reason.includes("reasoning_content") ? chatCompletions(omitted, true) : undefined;
     },
   };
 }

@@ -1,15 +1,8 @@
-import { isObject, type JsonObject, listOf, textOf } from "../lib/json.ts";
-import { toAnthropic } from "../tool/formats.ts";
-import { type AssistantChatMessage, type ChatMessage, parseArguments, usageOf } from "./chat.ts";
-import {
-  type ApiStyle,
-  messageFrom,
-  type ModelReply,
-  type ModelRequest,
-  objectOf,
-  type ReplyBuilder,
-  tokensOf,
-} from "./style.ts";
+import { isObject, type JsonObject, listOf, textOf } from "../../lib/json.ts";
+import { toAnthropic } from "../../tool/formats.ts";
+import { type AssistantChatMessage, type ChatMessage, parseArguments, usageOf } from "../chat.ts";
+import { messageFrom, type ModelReply, type ModelRequest, objectOf, tokensOf } from "../model.ts";
+import { type ApiStyle, joinArguments, type ReplyBuilder } from "./style.ts";
 
 /** The API requires a limit. Thinking counts against it, so a thinking budget is added to it. */
 const DEFAULT_MAX_TOKENS = 8192;
@@ -83,16 +76,25 @@ function readReply(raw: JsonObject, streamedInput?: Map<JsonObject, string>): Mo
 }
 
 function assemble(): ReplyBuilder {
-  const blocks = new Map<unknown, JsonObject>();
+  const blocks: JsonObject[] = [];
+  /** A gateway may give each block the same index, so this has only the latest. */
+  const byIndex = new Map<unknown, JsonObject>();
   const inputs = new Map<JsonObject, string>();
   let usage: JsonObject = {};
   let stop: JsonObject = {};
+
+  function open(index: unknown, block: JsonObject): JsonObject {
+    blocks.push(block);
+    byIndex.set(index, block);
+    return block;
+  }
 
   function applyDelta(block: JsonObject, delta: JsonObject): string {
     for (const field of ["text", "thinking", "signature"]) {
       if (textOf(delta[field])) block[field] = `${block[field] ?? ""}${delta[field]}`;
     }
-    if (textOf(delta.partial_json)) inputs.set(block, `${inputs.get(block) ?? ""}${delta.partial_json}`);
+    const json = textOf(delta.partial_json);
+    if (json) inputs.set(block, joinArguments(inputs.get(block) ?? "", json));
     return textOf(delta.text) ?? "";
   }
 
@@ -104,16 +106,16 @@ function assemble(): ReplyBuilder {
         for (const [name, count] of Object.entries(objectOf(frame.usage))) usage[name] = count ?? usage[name];
         stop = objectOf(frame.delta);
       }
-      if (frame.type === "content_block_start") blocks.set(frame.index, objectOf(frame.content_block));
+      if (frame.type === "content_block_start") open(frame.index, objectOf(frame.content_block));
       if (frame.type !== "content_block_delta") return textOf(objectOf(frame.content_block).text) ?? "";
-      const block = blocks.get(frame.index) ?? { type: "text" };
-      blocks.set(frame.index, block);
-      return applyDelta(block, objectOf(frame.delta));
+      const delta = objectOf(frame.delta);
+      const unopened = (): JsonObject => delta.partial_json ? blocks.at(-1) ?? {} : open(frame.index, { type: "text" });
+      return applyDelta(byIndex.get(frame.index) ?? unopened(), delta);
     },
     finish(ended) {
       if (!ended && !stop.stop_reason) return undefined;
       for (const [block, input] of inputs) block.input = parseArguments(input) ?? {};
-      return readReply({ ...stop, usage, content: [...blocks.values()] }, inputs);
+      return readReply({ ...stop, usage, content: blocks }, inputs);
     },
   };
 }
