@@ -149,7 +149,7 @@ Deno.test("Responses gets Chat Completions' params under its own names", async (
   await client.run("Go");
   assertEquals(requests[0].body, {
     model: "fake",
-    input: [{ role: "user", content: "Go" }],
+    input: [{ type: "message", role: "user", content: "Go" }],
     text: { verbosity: "low" },
     max_output_tokens: 9,
     tool_choice: { type: "function", name: "t" },

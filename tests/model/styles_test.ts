@@ -18,8 +18,8 @@ Deno.test("A minimal reply is enough, whatever its content type, streaming or no
 testEveryWay("A page or an error sent with status 200 is not an answer", async (setUp) => {
   await fails(setUp([new Response("<html>Log in")]).ask("Go"), "MODEL_REPLY_INVALID", "<html>Log in");
   await fails(
-    setUp([Response.json({ error: { message: "No credit" } })]).ask("Go"),
-    "MODEL_REPLY_INVALID",
+    setUp([Response.json({ error: { message: "No credit" } })], { retries: 0 }).ask("Go"),
+    "MODEL_INTERRUPTED",
     "No credit",
   );
   await fails(setUp([new Response(null, { status: 204 })]).ask("Go"), "MODEL_REPLY_INVALID");

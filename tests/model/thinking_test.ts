@@ -133,7 +133,7 @@ Deno.test("Responses is not sent reasoning that is only an id, and keeps a messa
   reply.output[1].phase = "commentary";
   const { client, requests } = scripted([Response.json(reply), "ok"], { style: "responses", rules: openaiRules() });
   await client.run("Go", { toolkit });
-  assertEquals(requests[1].body.input[1], { role: "assistant", content: "Wait", phase: "commentary" });
+  assertEquals(requests[1].body.input[1], { type: "message", role: "assistant", content: "Wait", phase: "commentary" });
 });
 
 Deno.test("DeepSeek gets back the reasoning of every reply, an empty one too, unless there are no tools", async () => {

@@ -87,7 +87,7 @@ export async function runModel(
   return { state: "completed" };
 }
 
-/** Runs the model, and streams its answer. `isWritten` says whether the caller has all of the last reply's text. */
+/** Runs the model, and streams its answer. `isWritten` says whether the caller has exactly the last reply's text. */
 async function streamAnswer(
   client: Client,
   prompt: string,
@@ -100,15 +100,15 @@ async function streamAnswer(
     run.addUsage(usageOf(usage.inputTokens - counted.inputTokens, usage.outputTokens - counted.outputTokens));
     counted = usage;
   };
-  let isWritten = false;
+  let written = "";
   for await (const event of client.stream(prompt, { ...options, onUsage })) {
-    if (event.type === "done") return { result: event.result, isWritten };
+    if (event.type === "done") return { result: event.result, isWritten: !!written && written === event.result.text };
     // What the model says before a tool call is not its answer, so the text after the call replaces it.
-    if (event.type === "tool-call") isWritten = false;
+    if (event.type === "tool-call") written = "";
     if (event.type !== "text" || !tools.skill || tools.skill.output || tools.unanswered.size) continue;
-    if (isWritten) run.append(event.text);
+    if (written) run.append(event.text);
     else run.replace(event.text);
-    isWritten = true;
+    written += event.text;
     await run.turn.backpressure();
   }
   throw new Error('The model client\'s stream ended without a "done" event');
