@@ -81,11 +81,12 @@ export class Reply {
   readonly #reader?: BodyReader;
   #bytes = 0;
 
-  constructor({ ok, status, headers, body, url, type }: Response, asked: string | URL, outgoing: Outgoing) {
+  constructor(response: Response, asked: string | URL, outgoing: Outgoing) {
+    const { ok, status, headers, body, type } = response;
     this.ok = ok;
     this.status = type === "opaqueredirect" ? 0 : status;
     this.headers = headers;
-    const from = outgoing.redirect && url || asked;
+    const from = outgoing.redirect && response.url || asked;
     this.url = typeof from === "string" ? new URL(from) : from;
     this.#outgoing = outgoing;
     this.#maxBytes = outgoing.maxBytes ?? 2 ** 20;

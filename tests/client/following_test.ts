@@ -60,8 +60,9 @@ test("a read that stays silent, before or after its headers, is made again withi
   const { output, metadata } = await run();
   assertEquals([output, Math.floor(metadata.ms / 1000)], ["ok", 30]);
 
-  const desk = await connect({ card: CARD_URL }, fakeAgent([never, done()]));
+  const desk = await connect({ card: CARD_URL }, fakeAgent([never, done(), never, task("canceled")]));
   assertEquals((await desk.getTask("t1")).status.state, "completed");
+  assertEquals((await desk.cancel("t1")).status.state, "canceled");
 });
 
 test("an agent that takes a minute over every read, or over its message, is waited for", async () => {
@@ -78,8 +79,9 @@ test("a slow stream is followed to its end, whatever its checks give", async () 
       [100_000, chunk("b")],
       [0, update("completed")],
     );
-    const { output, text, metadata } = await (await toolOf([stream, check], {}, STREAMING)).run();
-    assertEquals([output, text, metadata.polls], ["ab", "ab", 0]);
+    const { run, calls } = await toolOf([stream, check], {}, STREAMING);
+    const { output, text, metadata } = await run();
+    assertEquals([output, text, metadata.polls, calls.length < 25], ["ab", "ab", 0, true]);
   }
 });
 

@@ -33,8 +33,6 @@ const DEFAULT_TIMEOUT_MS = 300_000;
 /** These are asked for whenever a card declares them, with no need to list them in the config. */
 export const BUILT_IN_EXTENSIONS = [STRUCTURED_INPUT, MEDIA_TYPE_SCHEMAS, SKILL_INVOCATION_HINTS, KAGENT_HITL];
 
-const READS = /^(get|list|extendedCard)/;
-
 /** Whether making a call twice could make something happen twice. A webhook with no id is added anew each time. */
 function mustNotRepeat({ op, params }: Call): boolean {
   return op === "send" || op === "stream" || (op === "createPush" && !params.id);
@@ -133,7 +131,9 @@ export class AgentClient {
     const mayRepeat = (error: unknown): boolean =>
       !hasResult && (isHeldOff(error) || ((once ? wasUnsent(error) : isRetryable(error)) && retries-- > 0));
     const attempt = (): Promise<void> =>
-      READS.test(op) ? this.#read(context, call, wire, onEach) : this.#attempt(context, call, wire, onEach);
+      once || isStreaming(call)
+        ? this.#attempt(context, call, wire, onEach)
+        : this.#attemptUntilHeard(context, call, wire, onEach);
     const tried = [wire.dialect];
     let firstError: unknown;
     while (true) {
@@ -189,8 +189,8 @@ export class AgentClient {
     return task;
   }
 
-  /** A read that stays silent is made again on a new connection, with twice the patience: the agent may only be slow. */
-  async #read(context: CallContext, call: Call, wire: Wire, onResult: OnResult): Promise<void> {
+  /** Repeats a request that stays silent, with twice the patience each time, since the agent may only be slow. */
+  async #attemptUntilHeard(context: CallContext, call: Call, wire: Wire, onResult: OnResult): Promise<void> {
     for (let idleMs = QUIET_MS;; idleMs *= 2) {
       const startedAt = Date.now();
       try {

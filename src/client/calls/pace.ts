@@ -7,6 +7,7 @@ const SHARE_OF_WAITED = 1 / 6;
 const FIRST_POLL_MS = 25;
 /** Up to this, each wait is twice the one before. */
 const STEADY_POLL_MS = 1000;
+const LONGEST_WAIT_MS = 60_000;
 /** The time that is kept for one last read before a call's timeout. */
 const LAST_READ_MS = 2000;
 
@@ -15,7 +16,7 @@ export const QUIET_MS = 10_000;
 
 /** Waits for the next read: at least `leastMs`, unless the call would then end with no time for it. */
 export function untilNextRead({ deadline }: CallContext, leastMs: number, waitedMs: number): Promise<void> {
-  const ms = Math.max(leastMs, waitedMs * SHARE_OF_WAITED);
+  const ms = Math.min(Math.max(leastMs, waitedMs * SHARE_OF_WAITED), LONGEST_WAIT_MS);
   const spareMs = deadline.endsAt - LAST_READ_MS - Date.now();
   return sleep(spareMs > STEADY_POLL_MS ? Math.min(ms, spareMs) : ms, deadline.signal);
 }

@@ -1,5 +1,6 @@
 import { sleep } from "../../lib/deadline.ts";
 import type { Task } from "../../protocol/task.ts";
+import { codeOf } from "../errors.ts";
 import { type CallContext, nextStep } from "./call_context.ts";
 import { QUIET_MS, untilNextRead } from "./pace.ts";
 
@@ -41,7 +42,10 @@ export class QuietWatch {
     while (true) {
       const { heardAt } = this;
       const quietMs = Math.max(0, Date.now() - heardAt);
-      const task = quietMs >= QUIET_MS && await readIfOver(context).catch(() => undefined);
+      const task = quietMs >= QUIET_MS && await readIfOver(context).catch((error) => {
+        // A gateway that passes on no reads is not asked again.
+        if (codeOf(error) === "METHOD_NOT_FOUND") throw error;
+      });
       if (task) await sleep(CATCH_UP_MS, context.deadline.signal);
       if (task && heardAt === this.heardAt) return onOver(task);
       await untilNextRead(context, quietMs < QUIET_MS ? QUIET_MS - quietMs : QUIET_MS, quietMs);

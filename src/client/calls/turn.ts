@@ -1,5 +1,5 @@
 // The one way to send a message and follow its task. The tools and `connect` both use it.
-import { CallcardError, messageOf } from "../../lib/errors.ts";
+import { messageOf } from "../../lib/errors.ts";
 import { isObject } from "../../lib/json.ts";
 import { eventOf } from "../../protocol/dialects/calling/response.ts";
 import { ProtocolError } from "../../protocol/errors.ts";
@@ -11,7 +11,8 @@ import { answerOf, type TurnAnswer } from "../answer/answer.ts";
 import { badResponse, codeOf, isInterrupted, isRetryable, overLimit } from "../errors.ts";
 import { type AgentClient, checkTaskId, PATIENT_RETRIES } from "./agent_client.ts";
 import { type CallContext, nextStep } from "./call_context.ts";
-import { pollPace, QUIET_MS } from "./pace.ts";
+import { suggestPolling, suggestWaiting } from "./gateways.ts";
+import { pollPace } from "./pace.ts";
 import { QuietWatch } from "./quiet_watch.ts";
 import { TaskTracker } from "./task_tracker.ts";
 
@@ -19,8 +20,6 @@ import { TaskTracker } from "./task_tracker.ts";
 const LINGER_MS = 50;
 /** The time for reading the history after a stream, when it is unlikely to add anything. */
 const HISTORY_AFTER_STREAM_MS = 2000;
-const TRY_POLL = `; if a gateway holds back streams or long requests, set "follow": "poll" in the agent's config`;
-const TRY_WAIT = `; if a gateway passes on only messages, set "follow": "wait" in the agent's config`;
 
 export interface FollowedTurnOptions {
   /** How many messages each poll asks for. By default the agent chooses. */
@@ -75,7 +74,7 @@ export class FollowedTurn {
       await this.context.deadline.run(work);
     } catch (error) {
       if (this.#isOver && !this.#hasGap) return;
-      if (this.#isHeld && wasCutForTime(error, this.context)) error.message += TRY_POLL;
+      if (this.#isHeld) suggestPolling(error, this.context);
       throw error;
     } finally {
       // The request may never notice its abort.
@@ -269,8 +268,7 @@ export class FollowedTurn {
   async #poll(id: string): Promise<void> {
     this.polls++;
     const task = await this.#read(this.context, id, PATIENT_RETRIES).catch((error) => {
-      const mayHelp = this.task && this.polls === 1 && this.context.config.agent.follow !== "wait";
-      if (mayHelp && refusesReads(error)) error.message += TRY_WAIT;
+      if (this.task && this.polls === 1) suggestWaiting(error, this.context);
       throw error;
     });
     this.context.deadline.check();
@@ -296,18 +294,6 @@ export class FollowedTurn {
     }
     return paused;
   }
-}
-
-/** Whether a request ran out of our time, or of a gateway's. */
-function wasCutForTime(error: unknown, { startedAt }: CallContext): error is CallcardError {
-  if (!isInterrupted(error)) return codeOf(error) === "TIMEOUT";
-  return error.status === 504 || (error.sent !== false && Date.now() - startedAt >= QUIET_MS);
-}
-
-/** Whether a read was answered, and in a way that waiting will not mend. */
-function refusesReads(error: unknown): error is CallcardError {
-  if (!(error instanceof CallcardError)) return false;
-  return error.status === 501 || (!isRetryable(error) && (error instanceof ProtocolError || !!error.status));
 }
 
 /** How many messages to ask for, in turn, until the caller's own is among them. An answer may have one for each token. */
