@@ -7,7 +7,7 @@ import { failure, failureOf } from "./failure.ts";
 import { showFile } from "./show_file.ts";
 import type { HostedContext } from "./hosted.ts";
 import { LEGAL_NAME } from "./names.ts";
-import { checkerOf } from "./schema/check.ts";
+import { type ArgumentChecker, checkerOf } from "./schema/check.ts";
 import { type StandardSchema, toJsonSchema } from "./schema/standard.ts";
 import type { Tool, ToolAnnotations, ToolContext, ToolResult } from "./tool.ts";
 
@@ -59,6 +59,14 @@ function schemaForModel(name: string, source: StandardSchema | JsonObject): Json
   }
   delete schema.$schema;
   return schema;
+}
+
+function checkerFor(name: string, schema: StandardSchema | JsonObject): ArgumentChecker {
+  try {
+    return checkerOf(schema);
+  } catch (error) {
+    throw invalidTool(name, messageOf(error));
+  }
 }
 
 async function toResult(value: unknown, { shelf }: HostedContext = {}): Promise<ToolResult> {
@@ -116,7 +124,7 @@ export function defineTool<Args = JsonObject>(definition: ToolDefinition<Args>):
   }
   // A copy, since the JSON Schema that Zod gives is a Standard Schema too.
   const modelSchema = schemaForModel(name, jsonSchema ? { ...jsonSchema } : inputSchema);
-  const check = checkerOf(inputSchema);
+  const check = checkerFor(name, inputSchema);
   return {
     name,
     description,

@@ -3,7 +3,7 @@ import { jsonChecker } from "../../src/tool/schema/check.ts";
 import { COSTLY } from "../tool/schemas.ts";
 import { check, ratioRow, timed } from "./measure.ts";
 
-const CHECKS = 20;
+const WORK = 1000;
 const ROUNDS = 9;
 
 export async function schemas() {
@@ -13,11 +13,13 @@ export async function schemas() {
     const figures = [[], []];
     // The first round warms up.
     for (let round = 0; round <= ROUNDS; round++) {
-      for (const [index, value] of [valueOf(100), valueOf(10)].entries()) {
+      for (const [index, size] of [100, 10].entries()) {
+        // Both sizes get about the same time, and so the same share of garbage collection.
+        const [value, checks] = [valueOf(size), WORK / size];
         const ms = await timed(async () => {
-          for (let count = 0; count < CHECKS; count++) check(name, "value" in await checker(value), isValid);
+          for (let count = 0; count < checks; count++) check(name, "value" in await checker(value), isValid);
         });
-        if (round > 0) figures[index].push(ms / CHECKS);
+        if (round > 0) figures[index].push(ms / checks);
       }
     }
     rows.push(ratioRow(`Schema check, ${name}, ten times the value / usual`, figures, "ms", { atMost: 12 }));

@@ -192,3 +192,17 @@ Deno.test("llama.cpp gets no true or false as a schema, and references only to p
   const calls = [{ any: 1, next: { next: { odd: "a" } } }, { none: 1 }, { next: { next: { odd: 1 } } }];
   assertEquals(calls.map((call) => allows(schema, call)), [true, false, false]);
 });
+
+Deno.test("unions at the top that refer to unions are folded without multiplying", () => {
+  const eight = (item) => Array.from({ length: 8 }, (_, index) => item(index));
+  const $defs = Object.fromEntries(
+    eight((level) =>
+      eight((place) => [`${level}_${place}`, {
+        properties: { a: { title: `${level}_${place}` } },
+        ...level < 7 && { anyOf: eight((next) => ({ $ref: `#/$defs/${level + 1}_${next}` })) },
+      }])
+    ).flat(),
+  );
+  const schema = { $ref: "#/$defs/0_0", $defs };
+  assert(JSON.stringify(mended(schema)).length < JSON.stringify(schema).length * 8);
+});

@@ -13,7 +13,7 @@ import {
 } from "../../protocol/extensions/structured_input.ts";
 import { JSON_FORM } from "../../protocol/markers.ts";
 import type { Message, Part } from "../../protocol/message.ts";
-import { type ArgumentChecker, checkerOf, type Misfit } from "../../tool/schema/check.ts";
+import { type ArgumentChecker, checkerOf, jsonChecker, type Misfit } from "../../tool/schema/check.ts";
 import { isStandardSchema, withLibraryFormats } from "../../tool/schema/standard.ts";
 import { lenientSchema } from "../../tool/schema/lenient.ts";
 import { propertiesOf } from "../../tool/schema/parts.ts";
@@ -189,8 +189,9 @@ export async function checkAnswer(asked: AskedQuestion, check: ArgumentChecker):
 async function mayBeLate(data: unknown, { request, earlier }: AskedQuestion): Promise<boolean> {
   for (const { id, schema } of earlier()) {
     if (isSame(schema, request.schema)) return true;
-    // Another agent's schema is not safe to run as it is.
-    if (id !== INPUT_ID && isOwnQuestion(id) && "value" in await checkerOf(schema as JsonObject)(data)) return true;
+    if (id === INPUT_ID || !isOwnQuestion(id)) continue;
+    // The JSON form of a library's schema may have a pattern that only the library can run.
+    if ("value" in await jsonChecker(schema as JsonObject, { isForeign: true })(data)) return true;
   }
   return false;
 }

@@ -10,6 +10,7 @@ const MAX_MESSAGE = 1000;
 /** A step is one schema applied to one small value. Usual schemas take less than one for each character. */
 const STEPS_PER_CHARACTER = 8;
 const SPARE_STEPS = 200_000;
+const MAX_STEPS = 20_000_000;
 
 /** What is wrong with a value: as sentences that name their field, and as data. */
 export interface Misfit {
@@ -55,7 +56,8 @@ export function jsonChecker(schema: JsonObject, { isForeign = false } = {}): Arg
       // As JSON, since a caller in code may well pass `undefined` for an optional argument.
       const json = JSON.stringify(args) ?? "null";
       const value = JSON.parse(json);
-      problems = problemsOf(rule, value, 1, SPARE_STEPS + STEPS_PER_CHARACTER * json.length).problems;
+      const maxSteps = Math.min(SPARE_STEPS + STEPS_PER_CHARACTER * json.length, MAX_STEPS);
+      problems = problemsOf(rule, value, 1, maxSteps).problems;
       if (problems.length === 0) return Promise.resolve({ value: args });
       // The first problem stands alone if it takes long to find more.
       problems = problemsOf(rule, value, MAX_PROBLEMS, SPARE_STEPS).problems;

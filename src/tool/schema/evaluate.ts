@@ -5,6 +5,7 @@ import { validate } from "@cfworker/json-schema";
 import { isObject, type JsonObject } from "../../lib/json.ts";
 import { clip, quote } from "../../lib/quote.ts";
 import type { Spend } from "./pattern.ts";
+import { canonical } from "./parts.ts";
 import { escapeKey, type Rule, type TextTest } from "./rules.ts";
 
 /** Schemas within schemas, which is about three for each level of a value. The stack has room for this many. */
@@ -154,13 +155,6 @@ function checkObject(visit: Visit, object: JsonObject, keys: string[]): void {
   }
 }
 
-/** The same text for values that are equal, whatever the order of their keys. */
-function canonical(value: unknown): string {
-  const sorted = (object: JsonObject): JsonObject =>
-    Object.fromEntries(Object.keys(object).sort().map((key) => [key, object[key]]));
-  return JSON.stringify(value, (_key, member) => isObject(member) ? sorted(member) : member);
-}
-
 function checkArray(visit: Visit, items: unknown[]): void {
   const { run, rule } = visit;
   const { prefixItems, contains, minContains = 1, maxContains = Infinity } = rule;
@@ -196,6 +190,9 @@ function evaluate(run: Run, rule: Rule, value: unknown): Verdict {
   const visit: Visit = { run, rule, problems: [], covered: run.tracksCover ? new Set() : undefined };
   for (const { keyword, error } of validate(value, rule.plain, "2020-12", NO_REFERENCES).errors) {
     if (!isFull(visit)) refuse(visit, keyword, error.slice(0, -1));
+  }
+  for (const { keyword, allows, message } of rule.choices ?? []) {
+    if (!isFull(visit) && !allows(value, run.spend)) refuse(visit, keyword, message);
   }
   if (!isFull(visit)) checkInPlace(visit, value);
   if (keys) checkObject(visit, value as JsonObject, keys);

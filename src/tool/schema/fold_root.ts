@@ -5,6 +5,14 @@ import { propertiesOf, resolvePointer } from "./parts.ts";
 
 const REFUSED_AT_ROOT = ["anyOf", "oneOf", "allOf", "$ref", "enum", "const", "not"];
 const MAX_DEPTH = 16;
+// References can multiply a key's choices at every level. Past a few times the schema's length, a key takes any value.
+const MAX_GROWTH = 4;
+const SPARE_ROOM = 16_000;
+
+/** About how many more characters may be written. */
+interface Room {
+  left: number;
+}
 
 /** The keys that an object may have, and those that it must. */
 interface ObjectShape {
@@ -27,16 +35,22 @@ function byKey(shapes: ObjectShape[]): [string, ObjectShape[]][] {
 }
 
 /** A schema that allows what any of the shapes allows for this key. */
-function eitherOf(shapes: ObjectShape[], name: string): unknown {
-  // Unions within unions are made one, or references could multiply them at every level.
-  const members = shapes.map(({ properties }) => properties.get(name)).filter((member) => member !== false)
-    .flatMap((member) => isObject(member) && Object.keys(member).join() === "anyOf" ? member.anyOf : member);
-  const anyOf = [...new Map(members.map((member) => [JSON.stringify(member), member])).values()];
-  return anyOf.length > 1 ? { anyOf } : anyOf[0] ?? false;
+function eitherOf(shapes: ObjectShape[], name: string, room: Room): unknown {
+  const members = new Set(shapes.map(({ properties }) => properties.get(name)).filter((member) => member !== false));
+  if (members.size <= 1) return [...members][0] ?? false;
+  const byText = new Map<string, unknown>();
+  for (const member of members) {
+    if (room.left < 0) return {};
+    const text = JSON.stringify(member);
+    room.left -= text.length;
+    byText.set(text, member);
+  }
+  const anyOf = [...byText.values()];
+  return anyOf.length > 1 ? { anyOf } : anyOf[0];
 }
 
 /** The shape of an object that fits all of these. */
-function intersect(shapes: ObjectShape[]): ObjectShape {
+function intersect(shapes: ObjectShape[], room: Room): ObjectShape {
   const properties = new Map<string, unknown>();
   const partial = new Set<string>();
   for (const [name, holders] of byKey(shapes)) {
@@ -45,17 +59,17 @@ function intersect(shapes: ObjectShape[]): ObjectShape {
     const merged = certain.length > 1
       ? Object.fromEntries(certain.filter(isObject).flatMap(Object.entries))
       : certain[0];
-    properties.set(name, certain.length > 0 ? merged : eitherOf(holders, name));
+    properties.set(name, certain.length > 0 ? merged : eitherOf(holders, name, room));
   }
   return { properties, partial, required: new Set(shapes.flatMap((shape) => [...shape.required])) };
 }
 
 /** The shape of an object that fits any one of these. */
-function unite(branches: ObjectShape[]): ObjectShape {
+function unite(branches: ObjectShape[], room: Room): ObjectShape {
   const properties = new Map<string, unknown>();
   const partial = new Set<string>();
   for (const [name, holders] of byKey(branches)) {
-    properties.set(name, eitherOf(holders, name));
+    properties.set(name, eitherOf(holders, name, room));
     if (holders.length < branches.length || holders.some((shape) => shape.partial.has(name))) partial.add(name);
   }
   const required = [...branches[0]?.required ?? []].filter((name) =>
@@ -78,9 +92,10 @@ export function foldRoot(root: JsonObject): JsonObject {
   if (!REFUSED_AT_ROOT.some((keyword) => keyword in root)) return root;
   const shapes = new Map<JsonObject, ObjectShape>();
   const notes: string[] = [];
+  const room = { left: JSON.stringify(root).length * MAX_GROWTH + SPARE_ROOM };
 
   function shapeOf(schema: unknown, depth: number): ObjectShape {
-    if (!isObject(schema) || depth > MAX_DEPTH) return intersect([]);
+    if (!isObject(schema) || depth > MAX_DEPTH) return intersect([], room);
     const known = shapes.get(schema);
     if (known) return known;
     const own = {
@@ -91,13 +106,14 @@ export function foldRoot(root: JsonObject): JsonObject {
     // Stands in for the result until it is known, so that references which form a circle end.
     shapes.set(schema, own);
     const bases = [resolvePointer(schema.$ref, root), ...listOf(schema.allOf)];
-    let shape = intersect([...bases.map((base) => shapeOf(base, depth + 1)), own]);
+    let shape = intersect([...bases.map((base) => shapeOf(base, depth + 1)), own], room);
     for (const union of [schema.anyOf, schema.oneOf]) {
       const objects = listOf(union).filter((branch) => isObject(branch) && allowsObject(branch));
       const branches = objects.map((branch) => shapeOf(branch, depth + 1));
-      shape = intersect([shape, unite(branches)]);
+      shape = intersect([shape, unite(branches, room)], room);
       const described = new Set(branches.map(describeBranch));
-      if (described.size > 1) notes.push(`Give at least the keys of one of these: ${[...described].join(" or ")}.`);
+      const note = `Give at least the keys of one of these: ${[...described].join(" or ")}.`;
+      if (described.size > 1 && (room.left -= note.length) >= 0) notes.push(note);
     }
     shapes.set(schema, shape);
     return shape;

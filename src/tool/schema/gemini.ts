@@ -3,7 +3,7 @@
 import { isObject, type JsonObject, listOf, textOf, textsOf, tryParse } from "../../lib/json.ts";
 import { foldRoot } from "./fold_root.ts";
 import { normalize, TYPES } from "./normalize.ts";
-import { propertiesOf, resolvePointer } from "./parts.ts";
+import { propertiesOf, resolvePointer, typeOf } from "./parts.ts";
 
 /** A value that the subset cannot describe is sent as an object with this one key, holding its JSON. */
 const ENCODED = "json_encoded";
@@ -52,10 +52,6 @@ function flatten(schema: unknown, walk: Walk, followed: Set<string>, depth: numb
     bases.push(resolvePointer($ref, walk.root));
   }
   return [...bases.map((base) => flatten(base, walk, followed, depth + 1)), own].reduce(merge);
-}
-
-function typeOf(value: unknown): string {
-  return value === null ? "null" : typeof value;
 }
 
 function typesOf(schema: JsonObject, values: unknown[]): string[] {

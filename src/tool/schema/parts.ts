@@ -7,6 +7,10 @@ export function isDeeperThan(value: unknown, levels: number): boolean {
   return levels === 0 || Object.values(value).some((member) => isDeeperThan(member, levels - 1));
 }
 
+export function typeOf(value: unknown): string {
+  return value === null ? "null" : typeof value;
+}
+
 export function propertiesOf(schema: JsonObject): JsonObject {
   return isObject(schema.properties) ? schema.properties : {};
 }
@@ -44,4 +48,12 @@ function decodeStep(step: string): string {
     // Some generators leave a "%" in a name as it is.
     return step;
   }
+}
+
+/** The same text for values that are equal, whatever the order of their keys. */
+export function canonical(value: unknown): string {
+  if (typeof value !== "object") return JSON.stringify(value);
+  const sorted = (object: JsonObject): JsonObject =>
+    Object.fromEntries(Object.keys(object).sort().map((key) => [key, object[key]]));
+  return JSON.stringify(value, (_key, member) => isObject(member) ? sorted(member) : member);
 }

@@ -20,6 +20,8 @@ interface State {
 
 /** How many states make about as much work as one schema's check of a small value. */
 const STATES_IN_A_STEP = 8;
+/** For all the patterns of one schema. */
+export const MAX_STATES = 200_000;
 const END: State = { next: [] };
 let clock = 0;
 
@@ -79,8 +81,19 @@ function endsOf(start: State, text: string, isBackward: boolean, spend: Spend): 
   }
 }
 
-/** Throws if the pattern cannot be used. `spendOnStates` is told of each state, since counts are written out. */
-export function matcherOf(pattern: string, spendOnStates: Spend): Matcher {
-  const start = build(parsePattern(pattern), END, false, spendOnStates);
+/** Throws if the pattern cannot be used. `room` is what is left for its schema's patterns, whose counts are written out. */
+export function matcherOf(pattern: string, room: { states: number } = { states: MAX_STATES }): Matcher {
+  const start = build(parsePattern(pattern), END, false, (states) => {
+    if ((room.states -= states) < 0) throw new RangeError('its counts are too large; use "maxLength"');
+  });
   return (text, spend) => endsOf(start, text, false, spend).includes(1);
+}
+
+export function isUsablePattern(pattern: string): boolean {
+  try {
+    matcherOf(pattern);
+    return true;
+  } catch {
+    return false;
+  }
 }

@@ -10,10 +10,11 @@ export type Piece =
 const ESCAPE = String.raw`\\(?:[pPux]\{[^}]*\}|[pP]\w|ud[89ab]\w\w\\ud\w{3}|u\w{4}|x\w\w|c\w|[^])`;
 const CLASS = String.raw`\[(?:\[:\w+:\]|\\[^]|[^\\\]])*\]`;
 const GROUP = String.raw`\((?:\?(?:<?[=!]|P?<\w+>|:))?`;
-const COUNT = String.raw`(?:[*+?]|\{(?:\d+,?\d*|,\d+)\})\??`;
+const COUNT = String.raw`(?:[*+?]|\{(?:\d+(?:,\d*)?|,\d+)\})\??`;
 const TOKEN = new RegExp([ESCAPE, CLASS, GROUP, `(?<count>${COUNT})`, "[^]"].join("|"), "giu");
 /** In a class: an escape, a POSIX class, or a hyphen beside a class, where it cannot make a range. */
 const IN_CLASS = new RegExp(String.raw`${ESCAPE}|\[:\w+:\]|(?<=\\[dsw])-|-(?=\\[dsw])`, "giu");
+const MAX_LENGTH = 16_000;
 const MAX_NESTING = 50;
 
 const EDGES: Record<string, string> = { "\\A": "(?<![^])", "\\Z": "(?![^])", "\\z": "(?![^])" };
@@ -38,8 +39,6 @@ function atomOf(token: string, flags: string): Piece {
   const isEdge = /^([$^]|\\[AZzbB])$/.test(token);
   const isClass = token.length > 1 && token.startsWith("[");
   if (/^\\[1-9k]/.test(token)) throw new SyntaxError("a reference to a group cannot be checked in bounded time");
-  // Java has sets within sets, and the others but JavaScript read a leading bracket as a member.
-  if (isClass && /^\[\]|&&\[/.test(token)) throw new SyntaxError(`languages read ${token} differently`);
   const spelled = isClass ? `[${token.slice(1, -1).replace(IN_CLASS, respell)}]` : respell(token);
   try {
     return { test: new RegExp(isEdge || token === "." ? EDGES[token] ?? token : spelled, `uy${flags}`), isEdge };
@@ -57,10 +56,15 @@ function countOf(token: string): { min: number; max: number } {
 
 /** Throws a `SyntaxError` with the reason if the pattern cannot be used. */
 export function parsePattern(pattern: string): Piece {
-  const [head = "", flags = ""] = /^\(\?([ims]+)\)/.exec(pattern) ?? [];
+  if (pattern.length > MAX_LENGTH) throw new SyntaxError(`it is over ${MAX_LENGTH} characters`);
+  const [head = "", start = "", flags = ""] = /^(\^?)\(\?([ims]+)\)/.exec(pattern) ?? [];
+  let mayNestClasses = false;
   const root = { choices: [[] as Piece[]] };
   const open = [root];
-  for (const { 0: token, groups } of pattern.slice(head.length).matchAll(TOKEN)) {
+  for (const { 0: token, groups } of (start + pattern.slice(head.length)).matchAll(TOKEN)) {
+    // Java has classes within classes, and all but JavaScript read a bracket that opens one as a member.
+    mayNestClasses ||= /^\[(.*\[|\^?\]$)/s.test(token.replace(IN_CLASS, "x"));
+    if (mayNestClasses && token === "]") throw new SyntaxError("languages pair its square brackets differently");
     const { choices } = open[open.length - 1];
     const pieces = choices[choices.length - 1];
     if (groups?.count) {
@@ -73,7 +77,7 @@ export function parsePattern(pattern: string): Piece {
       const group = { choices: [[]], look };
       pieces.push(group);
       if (open.push(group) > MAX_NESTING) throw new SyntaxError(`it is nested more than ${MAX_NESTING} deep`);
-    } else if (token === "[" || (token === ")" && open.length === 1)) {
+    } else if (token === "[" || token === "\\" || (token === ")" && open.length === 1)) {
       throw new SyntaxError(`a "${token}" has no partner`);
     } else if (token === ")") open.pop();
     else if (token === "|") choices.push([]);

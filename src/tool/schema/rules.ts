@@ -4,15 +4,13 @@ import { messageOf } from "../../lib/errors.ts";
 import { isObject, type JsonObject, listOf } from "../../lib/json.ts";
 import { quote } from "../../lib/quote.ts";
 import { BOUND, normalize } from "./normalize.ts";
-import { resolvePointer } from "./parts.ts";
-import { matcherOf, type Spend } from "./pattern.ts";
+import { canonical, resolvePointer, typeOf } from "./parts.ts";
+import { matcherOf, MAX_STATES, type Spend } from "./pattern.ts";
 import { ANY_URL } from "./standard.ts";
 
-/** For all the patterns of one schema. */
-const MAX_STATES = 200_000;
 /** The library's formats are regular expressions, which are quick only on short texts. */
 const MAX_FORMATTED = 2048;
-const PLAIN = /^(type|const|enum|multipleOf|required|dependentRequired)$/;
+const PLAIN = /^(type|multipleOf|required|dependentRequired)$/;
 const SINGLE = [
   ...["not", "if", "then", "else", "items", "contains", "unevaluatedItems"],
   ...["additionalProperties", "unevaluatedProperties", "propertyNames"],
@@ -31,6 +29,8 @@ export interface Rule
   plain: Schema | false;
   /** What checking those costs, in steps. */
   cost: number;
+  /** For `const` and `enum`, which the library compares with each of their values in turn. */
+  choices?: { keyword: string; allows: (value: unknown, spend: Spend) => boolean; message: string }[];
   texts?: { keyword: string; test: TextTest; message: string }[];
   uniqueItems?: boolean;
   minContains?: number;
@@ -44,6 +44,22 @@ export interface Rule
 
 export function escapeKey(key: string): string {
   return key.replaceAll("~", "~0").replaceAll("/", "~1");
+}
+
+function choicesOf(schema: JsonObject): Rule["choices"] {
+  return ["const", "enum"].filter((keyword) => keyword in schema).map((keyword) => {
+    const values = keyword === "enum" ? listOf(schema.enum) : [schema.const];
+    const texts = new Set(values.map(canonical));
+    const types = new Set(values.map(typeOf));
+    function allows(value: unknown, spend: Spend): boolean {
+      if (!types.has(typeOf(value))) return false;
+      const text = canonical(value);
+      spend(text.length / 8);
+      return texts.has(text);
+    }
+    const message = `Instance does not match ${keyword === "enum" ? "any of " : ""}${JSON.stringify(schema[keyword])}`;
+    return { keyword, allows, message };
+  });
 }
 
 function formatTest(name: string): TextTest | undefined {
@@ -60,8 +76,8 @@ function formatTest(name: string): TextTest | undefined {
 }
 
 /**
- * Throws if a pattern cannot be used. With `isForeign` it is then left unchecked, as are formats, which by the standard
- * only describe a value.
+ * Throws if a pattern cannot be used. With `isForeign` it is then left unchecked, and a format, which by the standard
+ * only describes a value, refuses none.
  */
 export function ruleOf(given: JsonObject, isForeign: boolean): Rule {
   const root = normalize(given);
@@ -69,15 +85,11 @@ export function ruleOf(given: JsonObject, isForeign: boolean): Rule {
   const isOld = /draft-0\d/.test(String(root.$schema));
   const rules = new Map<unknown, Rule>();
   const references: [Rule, string][] = [];
-  let states = 0;
-
-  function spendOnStates(count: number): void {
-    if ((states += count) > MAX_STATES) throw new RangeError('its counts are too large; use "maxLength"');
-  }
+  const room = { states: MAX_STATES };
 
   function patternTest(pattern: string): TextTest {
     try {
-      const matches = matcherOf(pattern, spendOnStates);
+      const matches = matcherOf(pattern, room);
       // In Python and Rust, these classes take the letters and digits of every script.
       const isAmbiguous = isForeign && /\\[wdb]/i.test(pattern);
       return (text, spend) => matches(text, spend) ? true : isAmbiguous && /[^\0-\x7f]/.test(text) ? undefined : false;
@@ -89,10 +101,11 @@ export function ruleOf(given: JsonObject, isForeign: boolean): Rule {
 
   function textTests({ pattern, format: name }: Schema): Rule["texts"] {
     const hasFormat = name && formatTest(name);
+    const test: TextTest = (text, spend) => (hasFormat && hasFormat(text, spend)) || (isForeign ? undefined : false);
     return [
       pattern && { keyword: "pattern", test: patternTest(pattern), message: `pattern ${quote(pattern)}` },
-      hasFormat && { keyword: "format", test: isForeign ? () => undefined : hasFormat, message: `format "${name}"` },
-    ].flatMap((test) => test || []);
+      hasFormat && { keyword: "format", test, message: `format "${name}"` },
+    ].flatMap((entry) => entry || []);
   }
 
   function compile(source: unknown, at: string): Rule {
@@ -107,8 +120,10 @@ export function ruleOf(given: JsonObject, isForeign: boolean): Rule {
     // OpenAPI's way to allow null.
     if (schema.nullable === true && plain.type) plain.type = [plain.type, "null"].flat();
     const { uniqueItems, minContains, maxContains } = schema as Schema;
-    const cost = 1 + JSON.stringify(plain).length / 256;
-    const rule: Rule = { at, plain, cost, texts: textTests(schema), uniqueItems, minContains, maxContains };
+    const cost = 1 + JSON.stringify(plain).length / 128;
+    const rule: Rule = { at, plain, cost, uniqueItems, minContains, maxContains };
+    rule.choices = choicesOf(schema);
+    rule.texts = textTests(schema);
     rules.set(source, rule);
     if (schema.$ref) references.push([rule, String(schema.$ref)]);
     for (const key of SINGLE) if (key in schema) rule[key] = compile(schema[key], `${at}/${key}`);

@@ -1,4 +1,5 @@
 import { isObject, type JsonObject } from "../../lib/json.ts";
+import { isUsablePattern } from "./pattern.ts";
 
 /** What checking a value against a `StandardSchema` gives: the value as parsed, or what is wrong with it. */
 export type StandardResult<Output> =
@@ -62,6 +63,7 @@ export function isPlain(schema: unknown, seen: Set<unknown> = new Set()): boolea
   if (!PLAIN_ZOD.includes(def?.check ?? def?.type) || def.coerce || def.fn) return false;
   if (def.hostname || def.protocol || def.normalize || /[ims]/.test(def.pattern?.flags ?? "")) return false;
   if (def.check === "string_format" && !def.pattern && def.format !== "url") return false;
+  if (def.pattern && !isUsablePattern(def.pattern.source)) return false;
   const inner = [...Object.values(def.shape ?? {}), ...INNER_ZOD.flatMap((key) => def[key] ?? [])];
   return inner.every((member) => isPlain(member, seen));
 }
