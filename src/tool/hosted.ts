@@ -16,6 +16,8 @@ export interface HostedContext extends ToolContext {
   fileScope?: Conversation;
   /** A served task's files, which stand in for `files`. */
   attachments?: Part[];
+  /** The served task, and a way to read the files that it or an earlier task of its conversation was sent. */
+  served?: { taskId: string; filesSentTo(taskId: string): Promise<Part[]> };
 }
 
 export interface HostedMetadata extends ToolMetadata {

@@ -190,6 +190,30 @@ test("a name that is used twice, or a question inside a step, fails the task eve
   assert(/already asked/.test(agent.errors[0].message) && /inside a step/.test(agent.errors[1].message));
 });
 
+test("the run after an answer sees the request that began the turn", async () => {
+  await using agent = await agentWith([skill(async (task) => {
+    for (const name of ["a", "b"]) await task.question(name, "Sure?");
+    return JSON.stringify([task.text, task.history.length, task.metadata]);
+  })]);
+  const send = async (text, taskId?) =>
+    (await agent.ok("SendMessage", { message: message(text, { taskId }), metadata: { from: text } })).task;
+  const { id } = await send("Go");
+  await send("Yes", id);
+  assertEquals(answerOf(await send("Yes", id)), '["Go",1,{"from":"Go"}]');
+});
+
+test("a refinement may call a tool", async () => {
+  const stock = defineTool({ name: "stock", description: "Counts", run: () => "5" });
+  const run = async (task) => {
+    const fits = async (count) => count <= Number((await task.call("stock")).output);
+    return String((await task.question("count", "How many?", { schema: z.object({ n: z.int().refine(fits) }) })).n);
+  };
+  await using agent = await agentWith([skill(run)], {}, { extraTools: [stock] });
+  const task = await agent.send("Go");
+  assertEquals(stateOf(await sendData(agent, task, { n: 6 })), "INPUT_REQUIRED");
+  assertEquals(answerOf(await sendData(agent, task, { n: 5 })), "5");
+});
+
 test("a later task's context has the question and its answer", async () => {
   await using agent = await agentWith([skill(async (task) => {
     if (task.text === "Book") return (await task.question("city", "Where?")).text.toUpperCase();

@@ -60,7 +60,7 @@ class TaskView implements SkillTask {
     this.caller = turn.caller;
     this.trace = turn.trace;
     this.extensions = turn.extensions;
-    this.acceptedOutputModes = turn.acceptedOutputModes;
+    this.acceptedOutputModes = questions.request.acceptedOutputModes;
   }
 
   /** A caller's text parts are separate statements, not the chunks of a stream. */
@@ -82,7 +82,8 @@ class TaskView implements SkillTask {
   }
 
   get metadata(): JsonObject | undefined {
-    return this.#metadata ??= copyOf(this.#read.turn.metadata);
+    this.#run.hasReadTurn = true;
+    return this.#metadata ??= copyOf(this.#questions.request.metadata);
   }
 
   get signal(): AbortSignal {

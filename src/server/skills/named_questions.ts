@@ -2,8 +2,8 @@
 // as if it had one. The turn ends around the code that waits, and the next turn runs that code again from the top.
 import { deferred } from "../../lib/deferred.ts";
 import { isObject } from "../../lib/json.ts";
-import { isFile } from "../../protocol/file_content.ts";
 import { type InputRequest, writeInputRequest } from "../../protocol/extensions/structured_input.ts";
+import { isFile } from "../../protocol/file_content.ts";
 import { QUESTION } from "../../protocol/markers.ts";
 import type { Message, Part } from "../../protocol/message.ts";
 import type { QuestionOptions, TextAnswer } from "../../toolkit/skill.ts";
@@ -11,6 +11,7 @@ import { INPUT_ID, namedQuestionOf, requestIn } from "./history.ts";
 import { answerChecker, askedAt, checkAnswer, MustAsk, requestFor } from "./questions.ts";
 import type { SkillRun } from "./skill_run.ts";
 import { copyOf } from "./stored_json.ts";
+import type { Turn } from "./turn.ts";
 
 interface StoredQuestion {
   /** Marks the messages that ask it. The name is not sent, since a step's is private. */
@@ -18,6 +19,8 @@ interface StoredQuestion {
   /** The checked answer to a typed question. One that JSON cannot hold is parsed again from its message in each run. */
   answer?: unknown;
 }
+
+type RequestDetails = Pick<Turn, "metadata" | "acceptedOutputModes">;
 
 function never<T>(): Promise<T> {
   return new Promise(() => {});
@@ -72,6 +75,12 @@ export class NamedQuestions {
     this.isRetracing = run.answeredId !== undefined;
   }
 
+  /** Those of the request that began the turn, and not of one that brought an answer, so that each run sees the same. */
+  get request(): RequestDetails {
+    const { turn, turnNumber, answeredId } = this.#run;
+    return (answeredId && this.#run.steps.read<RequestDetails>(`request:${turnNumber}`)) || turn;
+  }
+
   get hasAsked(): boolean {
     return this.#names.size > 0 || this.isHalted;
   }
@@ -120,8 +129,12 @@ export class NamedQuestions {
     const id = `question-${crypto.randomUUID()}`;
     const parts = this.#run.parts(this.#wordingOf(id, text, options).parts);
     this.#halt(async () => {
+      const { steps, output, answeredId, turnNumber, turn: { metadata, acceptedOutputModes } } = this.#run;
       // The replay of an earlier turn asks nothing.
-      if (this.#run.output) await this.#run.steps.write(key, { id } satisfies StoredQuestion);
+      await Promise.all([
+        output && steps.write(key, { id } satisfies StoredQuestion),
+        output && !answeredId && steps.write(`request:${turnNumber}`, { metadata, acceptedOutputModes }),
+      ]);
       throw new MustAsk("input-required", parts);
     });
   }
