@@ -3,6 +3,7 @@ import { cpus } from "node:os";
 import { bundleBytes } from "../package/bundle.ts";
 import { call, chunks, parsing, startUp } from "./calling.ts";
 import { shapes } from "./following.ts";
+import { limits } from "./limits.ts";
 import { shown } from "./measure.ts";
 import { schemas } from "./schemas.ts";
 import { echo, million, node, postgres, streams, tracing } from "./serving.ts";
@@ -42,6 +43,7 @@ const all = {
   bundle,
   postgres,
   stores,
+  limits,
   schemas,
   skills,
 };

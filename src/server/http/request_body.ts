@@ -46,10 +46,8 @@ class ShapeCheck {
   /** The least that the values so far will hold. Keys and strings are not counted. */
   parsedBytes = 0;
   readonly #limits: ServerLimits;
-  #depth = 0;
-  #isInString = false;
-  /** 1 if the last piece ended in a backslash, whose character is still to come. */
-  #skipped = 0;
+  /** `index` is 1 if the last piece ended in a backslash, whose character is still to come. */
+  #state = { depth: 0, index: 0, isInString: false };
 
   constructor(limits: ServerLimits) {
     this.#limits = limits;
@@ -57,20 +55,25 @@ class ShapeCheck {
 
   add(piece: Uint8Array): void {
     const max = this.#limits.jsonDepth;
-    let index = this.#skipped;
-    for (; index < piece.length; index++) {
+    // The loop runs for every byte, and is faster on variables than on fields.
+    let { depth, index, isInString } = this.#state;
+    let { parsedBytes } = this;
+    for (; index < piece.length && depth <= max; index++) {
       const byte = piece[index];
-      if (byte === QUOTE) this.#isInString = !this.#isInString;
-      else if (this.#isInString) index += Number(byte === BACKSLASH);
-      else if (byte === COMMA) this.parsedBytes += VALUE_BYTES;
-      else if ((byte | CURLY) === CLOSE_BRACE) this.#depth--;
+      if (byte === QUOTE) isInString = !isInString;
+      else if (isInString) index += Number(byte === BACKSLASH);
+      else if (byte === COMMA) parsedBytes += VALUE_BYTES;
+      else if ((byte | CURLY) === CLOSE_BRACE) depth--;
       else if ((byte | CURLY) === OPEN_BRACE) {
-        this.parsedBytes += CONTAINER_BYTES - VALUE_BYTES;
-        if (++this.#depth <= max) continue;
-        throw new ProtocolError("INVALID_REQUEST", `The request's JSON nests deeper than ${max} (limits.jsonDepth)`);
+        depth++;
+        parsedBytes += CONTAINER_BYTES - VALUE_BYTES;
       }
     }
-    this.#skipped = index - piece.length;
+    if (depth > max) {
+      throw new ProtocolError("INVALID_REQUEST", `The request's JSON nests deeper than ${max} (limits.jsonDepth)`);
+    }
+    this.#state = { depth, index: index - piece.length, isInString };
+    this.parsedBytes = parsedBytes;
     checkParsedSize(this.parsedBytes, this.#limits);
   }
 }
