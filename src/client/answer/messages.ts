@@ -16,6 +16,9 @@ import {
 } from "./pieces.ts";
 import { render } from "./render.ts";
 
+/** The characters of a history that are searched for what was heard, in all. Past that, only exact repeats are dropped. */
+const MAX_SEARCHED = 2 ** 28;
+
 /** The parts of a message that may be the answer. */
 export function spokenParts(message: Message | undefined): Part[] {
   if (message?.role !== "agent" || isInnerMessage(message)) return [];
@@ -38,7 +41,11 @@ export function allSaid(record: TurnRecord): Said[] {
   const storedText = textOf(stored);
   const isHeard = record.said.length && textOf(record.said).includes(storedText);
   if (isHeard) return record.said;
-  return [...stored, ...record.said.filter((said) => !storedText.includes(textOf([said])))];
+  const storedTexts = new Set(stored.map((said) => textOf([said])));
+  let searched = 0;
+  const isStored = (text: string): boolean =>
+    storedTexts.has(text) || ((searched += storedText.length) < MAX_SEARCHED && storedText.includes(text));
+  return [...stored, ...record.said.filter((said) => !isStored(textOf([said])))];
 }
 
 /** The statuses that share an id, or else the message events that do. */
