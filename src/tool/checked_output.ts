@@ -1,4 +1,5 @@
 // A tool's `outputSchema` is a promise to the code that reads `metadata.data`, whoever gives the answer.
+import type { ErrorCode } from "../lib/error_codes.ts";
 import { type JsonObject, tryParse } from "../lib/json.ts";
 import { type ArgumentChecker, jsonChecker } from "./schema/check.ts";
 import type { Tool, ToolResult } from "./tool.ts";
@@ -18,5 +19,5 @@ export async function withCheckedOutput({ name, outputSchema }: Tool, result: To
   // The work is done and may have had effects, so the answer is kept, but not where code would trust its type.
   const output = `Tool "${name}" ran, but its answer does not fit its output schema: ${checked.issues.join("; ")}\n` +
     `Its answer was:\n${result.output}`;
-  return { output, isError: true, metadata: { ...metadata, code: "OUTPUT_MISMATCH" } };
+  return { output, isError: true, metadata: { ...metadata, code: "OUTPUT_MISMATCH" satisfies ErrorCode } };
 }

@@ -159,7 +159,7 @@ export interface Tool {
   tags?: readonly string[];
   /** Hints for a client that decides whether to ask before running it. */
   annotations?: ToolAnnotations;
-  /** The JSON Schema of a finished answer's `metadata.data`. */
+  /** The JSON Schema of a finished answer's `metadata.data`. A toolkit makes any other answer an error. */
   outputSchema?: JsonObject;
   /** Where it came from. */
   source: "a2a" | "mcp" | "skill" | "custom";

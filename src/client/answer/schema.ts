@@ -1,15 +1,10 @@
-// A schema from a card or a question is someone else's text. It is measured and passed on, and never run.
+// A schema from a card or a question is someone else's text. It is measured before it is passed on.
 import { isObject, type JsonObject } from "../../lib/json.ts";
-import { resolvePointer } from "../../tool/schema/parts.ts";
+import { isDeeperThan, resolvePointer } from "../../tool/schema/parts.ts";
 
 /** A tool's schema goes into every request to a model. */
 const MAX_LENGTH = 16_384;
 const MAX_DEPTH = 32;
-
-function isDeeperThan(value: unknown, levels: number): boolean {
-  if (typeof value !== "object" || value === null) return false;
-  return levels === 0 || Object.values(value).some((member) => isDeeperThan(member, levels - 1));
-}
 
 /** A schema that is fit to pass on, or else why it is not, as words that follow "its schema". */
 export function checkSchema(given: unknown): { schema?: JsonObject; fault?: string } {
