@@ -1,26 +1,21 @@
-import {
-  type CallToolResult,
-  type Client,
-  CLIENT_CAPABILITIES_META_KEY,
-  isInputRequiredResult,
-  type Progress,
-  type Tool as McpTool,
-} from "@modelcontextprotocol/client";
+import type { Progress, Tool as McpTool } from "@modelcontextprotocol/client";
 import type { McpServerConfig } from "../config/mcp_server.ts";
 import { baggageFor } from "../http/baggage.ts";
 import { Secrets } from "../http/secrets.ts";
 import { withoutUserInfo } from "../http/url.ts";
-import { sleep } from "../lib/deadline.ts";
 import type { JsonObject } from "../lib/json.ts";
+import { settlesWithin } from "../lib/notifier.ts";
 import { clip, quote } from "../lib/quote.ts";
 import { failureOf } from "../tool/failure.ts";
 import { toolNames } from "../tool/names.ts";
 import type { Tool, ToolContext, ToolResult } from "../tool/tool.ts";
 import type { McpConnection, McpConnectOptions, McpListing } from "../toolkit/mcp_connector.ts";
 import { isEditorVariable } from "../toolkit/editor_variables.ts";
+import { callTool } from "./calling/call_tool.ts";
+import { followChanges } from "./calling/changes.ts";
 import { overStdio } from "./calling/child.ts";
 import { McpClient } from "./calling/client.ts";
-import { explain, McpError, needsPages } from "./calling/errors.ts";
+import { explain, McpError } from "./calling/errors.ts";
 import { overHttp } from "./calling/http.ts";
 import { filterTools, toolResultOf } from "./calling/tools.ts";
 
@@ -29,28 +24,8 @@ const DEFAULT_TIMEOUT_MS = 30_000;
 const MAX_REASON_CHARS = 2000;
 /** Instructions go into every request that a bridge's client makes to its model. */
 const MAX_INSTRUCTIONS_CHARS = 10_000;
-/** How long to wait after news of a change, since more may follow. */
-const RELIST_DELAY_MS = 250;
-const MAX_RELIST_DELAY_MS = 30_000;
-
-/** A server of the 2026-07-28 revision asks for a page in its result, and only of a client that says it can show one. */
-async function callTool(
-  client: Client,
-  params: Parameters<Client["callTool"]>[0],
-  options: Parameters<Client["callTool"]>[1],
-): Promise<CallToolResult> {
-  if (client.getProtocolEra() !== "modern") return await client.callTool(params, options);
-  const _meta = { ...params._meta, [CLIENT_CAPABILITIES_META_KEY]: { elicitation: { url: {} } } };
-  const result = await client.callTool({ ...params, _meta }, { ...options, allowInputRequired: true });
-  if (!isInputRequiredResult(result)) return result;
-  const asked = Object.values(result.inputRequests ?? {}).map((request) => request.params);
-  if (asked.length > 0) {
-    throw needsPages(asked) ?? new McpError("MCP_ERROR", "it asks for a form or a model, which Callcard does not give");
-  }
-  // It has only saved its work, and asks to be called again with that.
-  await sleep(250, options?.signal);
-  return await callTool(client, { ...params, requestState: result.requestState } as typeof params, options);
-}
+/** How long a result waits for the new list of tools that its call has brought about. */
+const RELIST_MS = 5000;
 
 /**
  * Connects one entry of `mcpServers`. Give it to `createToolkit`, which calls it for each.
@@ -78,47 +53,19 @@ export async function mcp(name: string, server: McpServerConfig, options: McpCon
   const connect = server.type === "stdio"
     ? overStdio(server, secrets)
     : overHttp({ server, secrets, fetch: options.fetch });
-  const { onToolsChanged } = options;
+  const changes = options.onToolsChanged && followChanges(list, options.onToolsChanged);
   const connection = new McpClient({
     connect,
     isRemote: server.type !== "stdio",
     timeoutMs: server.timeout ?? DEFAULT_TIMEOUT_MS,
-    onStale: onToolsChanged && onStale,
+    onStale: changes?.markStale,
   });
-  /** How many times the tools may have changed, and how many of those the toolkit has been told of. */
-  const changes = { seen: 0, told: 0 };
-  let isClosed = false;
-  let relistTimer: ReturnType<typeof setTimeout> | undefined;
-
-  function onStale(): void {
-    changes.seen++;
-    if (relistTimer === undefined) relistAfter(RELIST_DELAY_MS);
-  }
-
-  /** Waits twice as long each time that the list is stale again at once, as some servers say with every list. */
-  function relistAfter(ms: number): void {
-    relistTimer = setTimeout(async () => {
-      await followChanges().catch(() => {});
-      relistTimer = undefined;
-      if (changes.seen > changes.told && !isClosed && ms < MAX_RELIST_DELAY_MS) relistAfter(ms * 2);
-    }, ms);
-  }
-
-  /** If the list cannot be read, the old one stays, and the next call tries again. */
-  async function followChanges(signal?: AbortSignal): Promise<void> {
-    const { seen } = changes;
-    if (seen === changes.told) return;
-    const listing = await list(signal).catch(() => undefined);
-    if (!listing || seen <= changes.told) return;
-    changes.told = seen;
-    onToolsChanged?.(listing);
-  }
 
   /** The error that a user gets. It has no `cause`, which might hold a secret. */
   function publicError(verb: string, thrown: unknown): McpError {
     const { code, message, status, retryAfterMs } = explain(thrown);
     // A page's address is of no use unless it is whole.
-    const reason = code === "MCP_UNAUTHORIZED"
+    const reason = code === "MCP_PAGE_REQUIRED"
       ? secrets.inAnswers.redact(message)
       : clip(secrets.inErrors.redact(message), MAX_REASON_CHARS);
     const at = server.type === "stdio" ? "" : ` at ${JSON.stringify(withoutUserInfo(server.url))}`;
@@ -151,8 +98,8 @@ export async function mcp(name: string, server: McpServerConfig, options: McpCon
         timeout,
       );
       // A model that is told "loaded" calls the new tool in its very next step.
-      await followChanges(signal);
-      return toolResultOf(result, secrets.inAnswers);
+      if (changes) await settlesWithin(changes.catchUp(), RELIST_MS);
+      return toolResultOf(result, secrets.inAnswers, ctx);
     } catch (error) {
       return failureOf(publicError("call", error));
     }
@@ -191,9 +138,8 @@ export async function mcp(name: string, server: McpServerConfig, options: McpCon
   }
 
   async function close(): Promise<void> {
-    isClosed = true;
+    changes?.stop();
     await connection.close();
-    clearTimeout(relistTimer);
   }
 
   try {

@@ -1,6 +1,7 @@
 // `deno task bench [NAME…]`: runs the benchmarks, or the named ones, and prints a Markdown table.
 import { cpus } from "node:os";
 import { bundleBytes } from "../package/bundle.ts";
+import { bridge } from "./bridge.ts";
 import { call, chunks, parsing, startUp } from "./calling.ts";
 import { shapes } from "./following.ts";
 import { limits } from "./limits.ts";
@@ -45,6 +46,7 @@ const all = {
   stores,
   limits,
   schemas,
+  bridge,
   skills,
 };
 const names = Deno.args.length ? Deno.args : Object.keys(all);

@@ -4,7 +4,7 @@ import { assert, assertEquals, assertRejects, assertStringIncludes } from "@std/
 import { mcp } from "../../src/mcp/mod.ts";
 import { fakeClock } from "../clock.ts";
 import { connected, fetchOf } from "./connections.ts";
-import { modern, servers, sessionful } from "./official_server.ts";
+import { legacySse, modern, servers, sessionful } from "./official_server.ts";
 
 const SERVER = { type: "http", url: "https://m.example/mcp" };
 const text = (text) => ({ content: [{ type: "text", text }] });
@@ -80,7 +80,7 @@ Deno.test("the page that a server asks the user to open is given whole, in each 
   for (const handler of [sessionful(servers({ events: old })), modern(servers({ events: current }))]) {
     await using srv = await connected(SERVER, { fetch: fetchOf(handler) });
     const { output, metadata } = await srv.call("events");
-    assertEquals([metadata.code, output.split("\n").slice(1)], ["MCP_UNAUTHORIZED", [
+    assertEquals([metadata.code, output.split("\n").slice(1)], ["MCP_PAGE_REQUIRED", [
       `Connect your calendar: ${url}`,
     ]]);
   }
@@ -162,6 +162,17 @@ Deno.test("a silent call ends in seconds if its server is gone, and goes on if t
     const { metadata } = await srv.call("echo", { text: "hi" });
     assertEquals([metadata.code, calls, Date.now() - startedAt < 60_000], [code, 1, !!code]);
   }
+});
+
+Deno.test("an old server's stream that has gone deaf fails its call in seconds, and the next call connects again", async () => {
+  const server = legacySse();
+  await using srv = await connected({ ...SERVER, type: "sse", timeout: 86_400_000 }, { fetch: fetchOf(server) });
+  for (const session of server.sessions.values()) session.send = async () => {};
+  {
+    using _clock = fakeClock({ skips: (ms) => ms >= 4000 && ms < 60_000 });
+    assertEquals((await srv.call("echo", { text: "hi" })).metadata.code, "MCP_DISCONNECTED");
+  }
+  assertEquals((await srv.call("echo", { text: "hi" })).output, "hi");
 });
 
 Deno.test("a program's answer that is not UTF-8 is refused, while its log may be in any encoding", async () => {

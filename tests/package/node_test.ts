@@ -54,6 +54,9 @@ async function useCommand(cwd, node) {
   assertEquals(await run("npx", ["--no", "callcard", "call", "Shouter_shout", "hi"], { cwd, env }), "HI\n");
   const chat = await run("sh", ["-c", "printf 'one\\ntwo\\n' | npx --no callcard chat shouter"], { cwd, env });
   assertEquals(chat, "ONE\nTWO\n");
+  writeFileSync(join(cwd, "broken.mjs"), "const a = 1;\nconst b = {;\n");
+  const refusal = await run("sh", ["-c", `"${callcard}" serve broken.mjs 2>&1 || true`], { cwd, env });
+  assertStringIncludes(refusal, "at broken.mjs:2");
   const client = new Client({ name: "editor", version: "1" });
   await client.connect(new StdioClientTransport({ command: callcard, args: ["mcp"], cwd, env, stderr: "ignore" }));
   try {

@@ -74,13 +74,12 @@ export class McpClient {
 
   /** Does work that changes nothing at the server. */
   read<T>(work: Work<T>, signal?: AbortSignal): Promise<T> {
-    return this.#use(undefined, signal, ({ client }, signal) => {
-      const read = (signal: AbortSignal): Promise<T> => work(client, until(signal));
-      return this.#options.isRemote ? firstAnswer(signal, read) : read(signal);
-    });
+    const repeated: Work<T> = (client, options) =>
+      firstAnswer(options.signal!, (signal) => work(client, until(signal)));
+    return this.call(this.#options.isRemote ? repeated : work, signal);
   }
 
-  /** Does work that must not happen twice. */
+  /** Does work once, unless the server refused it before it ran. */
   call<T>(work: Work<T>, signal?: AbortSignal, ms?: number): Promise<T> {
     return this.#use(ms, signal, (session, signal) =>
       withTimeout({ signal }, async (controller) => {

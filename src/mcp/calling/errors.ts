@@ -50,7 +50,7 @@ export function needsPages(requests: unknown[]): McpError | undefined {
     return page ? `${clip(textOf(message) || "Open", 500)}: ${page.href}` : [];
   });
   if (pages.length === 0) return undefined;
-  return new McpError("MCP_UNAUTHORIZED", `the user must first open its page; then call again\n${pages.join("\n")}`);
+  return new McpError("MCP_PAGE_REQUIRED", `the user must first open its page; then call again\n${pages.join("\n")}`);
 }
 
 export function httpError(body: string, details: ErrorDetails): McpError {

@@ -19,6 +19,7 @@ import { type Reply, request } from "../../http/request.ts";
 import type { Secrets } from "../../http/secrets.ts";
 import { isEventStream } from "../../http/sse.ts";
 import { httpUrl, withoutUserInfo } from "../../http/url.ts";
+import { sleep } from "../../lib/deadline.ts";
 import { CallcardError, ConfigError } from "../../lib/errors.ts";
 import { settlesWithin } from "../../lib/notifier.ts";
 import { exactLines, exactResult } from "../exact_lines.ts";
@@ -36,6 +37,7 @@ import {
 
 /** How long to wait for a server to confirm the end of a session. */
 const END_SESSION_MS = 1000;
+const PING_MS = 4000;
 /** The statuses on which the spec's section on backwards compatibility falls back on SSE. */
 const NOT_STREAMABLE: unknown[] = [400, 404, 405];
 
@@ -258,5 +260,14 @@ class SseTransport extends SSEClientTransport implements McpTransport {
       // `EventSource` schedules its next try after it has reported the error.
       queueMicrotask(() => void this.close());
     };
+  }
+
+  /** A server that takes a ping is not blocked, so if nothing then comes on the stream, that has been lost. */
+  override async send(message: JSONRPCMessage): Promise<void> {
+    const sentAt = Date.now();
+    await super.send(message);
+    if (!isJSONRPCRequest(message) || message.method !== "ping") return;
+    await sleep(PING_MS);
+    if (this.heardAt < sentAt) throw new McpError("MCP_UNREACHABLE", "its stream has fallen silent");
   }
 }
