@@ -40,13 +40,15 @@ export function cutText(text: string, max: number, filename?: string): string {
 
 /** Keeps an output that is too long for a model as a file, if there is anywhere to keep it, and gives its name. */
 export async function keepIfLong(
-  { output }: ToolResult,
+  { output, metadata }: ToolResult,
   keeper: FileKeeper,
   ctx: HostedContext,
 ): Promise<string | undefined> {
   if (output.length <= keeper.outputChars || !(ctx.conversation ?? ctx.fileScope)) return undefined;
   const save = saverOf(ctx);
-  const filename = new Shelf(keeper, ctx).add({ text: output, filename: "output.txt", mediaType: "text/plain" });
+  const filename = new Shelf(keeper, ctx).add({ text: output, filename: "output.txt", mediaType: "text/plain" }, {
+    taskId: metadata?.taskId,
+  });
   // If this fails, a later request is told that there is no such file.
   await save?.();
   return filename;

@@ -97,7 +97,10 @@ export class Shelf implements FileShelf {
   }
 
   add(part: Part, { agent, taskId, redact }: FileSource = {}): string {
-    const { name } = this.#keep({ part, redact }, { digest: digestOf(part), ...taskId && { agent, taskId } });
+    const { name } = this.#keep({ part, redact }, {
+      digest: digestOf(part),
+      ...taskId && { taskId, ...agent && { agent } },
+    });
     this.added.add(name);
     return name;
   }
@@ -116,7 +119,11 @@ export class Shelf implements FileShelf {
       new CallcardError("FILE_UNAVAILABLE", `the file ${quote(name)} ${why}`);
     const cached = this.#uploads.get(record.id) ?? cache.get(this.#keyOf(record));
     if (cached) return cached;
-    if (!record.taskId) throw unavailable("is no longer kept; have it uploaded or made again");
+    if (!record.taskId) throw unavailable("is no longer kept; ask the user for it, or whether to make it again");
+    // It was a long result, which only its tool can put together.
+    if (!record.agent) {
+      throw unavailable(`is no longer kept; call its tool with waitFor: ${record.taskId}, and try again`);
+    }
     const file = await reread?.(record, this.#ctx).catch((error) => {
       // A served skill asks its caller to sign in again on the second.
       if (["ABORTED", "CALLER_TOKEN_MISSING"].includes(error?.code)) throw error;
