@@ -23,6 +23,8 @@ export const SHAPES = {
 export async function toolWithStream(shape, steps) {
   const events = Array.from({ length: steps }, (_, n) => shape(n)).flat();
   const body = [{ task: task("working") }, ...events, update("completed")].map(frame).join("");
-  const { fetch } = fakeAgent(({ rpc }) => rpc === "GetTask" ? task("completed") : sse([body]), STREAMING);
+  // As a socket gives it.
+  const reads = body.match(/[^]{1,65536}/g);
+  const { fetch } = fakeAgent(({ rpc }) => rpc === "GetTask" ? task("completed") : sse(reads), STREAMING);
   return (await agentTools({ card: CARD_URL }, { fetch }))[0];
 }
