@@ -43,3 +43,15 @@ Deno.test("stdio carries only the protocol, and a client that goes has its tasks
   assertEquals(new TextDecoder().decode(stdout).trim().split("\n").map((line) => JSON.parse(line).id), [0, 1]);
   assertStringIncludes(new TextDecoder().decode(stderr), "stray line");
 });
+
+Deno.test("a request on stdio that is not UTF-8 is refused with the reason, and runs nothing", async () => {
+  const { command, ...options } = script("./stdio_bridge.ts");
+  const process = new Deno.Command(command, { ...options, stdin: "piped", stdout: "piped", stderr: "piped" }).spawn();
+  const request = { jsonrpc: "2.0", id: 7, method: "tools/call", params: { name: "chatty", arguments: { a: "ø" } } };
+  const input = process.stdin.getWriter();
+  await input.write(Uint8Array.from(`${JSON.stringify(request)}\n`, (char) => char.charCodeAt(0)));
+  await input.close();
+  const { stdout, stderr } = await process.output();
+  const { id, error } = JSON.parse(new TextDecoder().decode(stdout));
+  assertEquals([id, error.message, stderr.length], [7, "The message is not UTF-8", 0]);
+});

@@ -27,5 +27,5 @@ Deno.test("one config with both kinds of server, two agents and a dead entry giv
   await using client = await httpClient(bridge.url);
   const image = { type: "image", data: PIXEL, mimeType: "image/png" };
   const result = await client.callTool({ name: "local_give", arguments: { content: [image] } });
-  assertEquals([textOf(result), result.content[1]], ["[file: image/png, 8 bytes]", image]);
+  assertEquals([textOf(result), result.content[1]], ["[file: file.png, image/png, 8 bytes]", image]);
 });
