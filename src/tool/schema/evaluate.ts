@@ -31,7 +31,7 @@ interface Verdict {
 }
 
 /** The state of one check. */
-interface Run {
+interface CheckRun {
   maxProblems: number;
   tracksCover: boolean;
   steps: number;
@@ -45,7 +45,7 @@ interface Run {
 
 /** One rule being applied to one value. */
 interface Visit extends Verdict {
-  run: Run;
+  run: CheckRun;
   rule: Rule;
 }
 
@@ -61,7 +61,7 @@ function refuse({ rule, problems }: Visit, keyword: string, message: string): vo
   problems.push({ pointer: "", keyword: `${rule.at}/${keyword}`, message });
 }
 
-function passes(run: Run, test: TextTest, text: string): boolean | undefined {
+function passes(run: CheckRun, test: TextTest, text: string): boolean | undefined {
   run.spend(1 + text.length / 16);
   const result = test(text, run.spend);
   run.isInDoubt ||= result === undefined;
@@ -83,7 +83,7 @@ function checkMember(visit: Visit, rule: Rule | undefined, key: string | number,
   }
 }
 
-function follow(run: Run, target: Rule, value: unknown): Verdict {
+function follow(run: CheckRun, target: Rule, value: unknown): Verdict {
   const known = run.verdicts.get(target)?.get(value);
   if (known) return known;
   const before = run.steps;
@@ -180,7 +180,7 @@ function checkArray(visit: Visit, items: unknown[]): void {
   }
 }
 
-function evaluate(run: Run, rule: Rule, value: unknown): Verdict {
+function evaluate(run: CheckRun, rule: Rule, value: unknown): Verdict {
   const keys = isObject(value) ? Object.keys(value) : undefined;
   const length = typeof value === "string" ? value.length / 16 : (keys ?? value as unknown[] | null)?.length ?? 0;
   run.spend(rule.cost + length / 8);
@@ -226,6 +226,6 @@ export function problemsOf(
     if ((run.steps += steps) > maxSteps) throw new RangeError(`it takes more than ${maxSteps} steps`);
   }
   const { tracksCover = false } = rule;
-  const run: Run = { maxProblems, tracksCover, steps: 0, spend, depth: 0, verdicts: new Map(), isInDoubt: false };
+  const run: CheckRun = { maxProblems, tracksCover, steps: 0, spend, depth: 0, verdicts: new Map(), isInDoubt: false };
   return { problems: evaluate(run, rule, value).problems, steps: run.steps };
 }

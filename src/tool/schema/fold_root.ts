@@ -10,7 +10,7 @@ const MAX_GROWTH = 4;
 const SPARE_ROOM = 16_000;
 
 /** About how many more characters may be written. */
-interface Room {
+interface FoldRoom {
   left: number;
 }
 
@@ -35,7 +35,7 @@ function byKey(shapes: ObjectShape[]): [string, ObjectShape[]][] {
 }
 
 /** A schema that allows what any of the shapes allows for this key. */
-function eitherOf(shapes: ObjectShape[], name: string, room: Room): unknown {
+function eitherOf(shapes: ObjectShape[], name: string, room: FoldRoom): unknown {
   const members = new Set(shapes.map(({ properties }) => properties.get(name)).filter((member) => member !== false));
   if (members.size <= 1) return [...members][0] ?? false;
   const byText = new Map<string, unknown>();
@@ -50,7 +50,7 @@ function eitherOf(shapes: ObjectShape[], name: string, room: Room): unknown {
 }
 
 /** The shape of an object that fits all of these. */
-function intersect(shapes: ObjectShape[], room: Room): ObjectShape {
+function intersect(shapes: ObjectShape[], room: FoldRoom): ObjectShape {
   const properties = new Map<string, unknown>();
   const partial = new Set<string>();
   for (const [name, holders] of byKey(shapes)) {
@@ -65,7 +65,7 @@ function intersect(shapes: ObjectShape[], room: Room): ObjectShape {
 }
 
 /** The shape of an object that fits any one of these. */
-function unite(branches: ObjectShape[], room: Room): ObjectShape {
+function unite(branches: ObjectShape[], room: FoldRoom): ObjectShape {
   const properties = new Map<string, unknown>();
   const partial = new Set<string>();
   for (const [name, holders] of byKey(branches)) {

@@ -1,6 +1,6 @@
 // `RegExp` backtracks, so `^(\w+ ?)*$` takes minutes on forty letters. This follows every way through a pattern at once
 // (Thompson's construction), and reads each character once. RE2 does the same, but has no lookahead, which Zod writes.
-import { parsePattern, type Piece } from "./pattern_syntax.ts";
+import { parsePattern, type PatternPiece } from "./pattern_syntax.ts";
 
 /** Is told of the steps that are taken, and throws when there have been too many. */
 export type Spend = (steps: number) => void;
@@ -26,7 +26,7 @@ const END: State = { next: [] };
 let clock = 0;
 
 /** The first state of a piece that is followed by `next`. With `isBackward`, it reads the text from right to left. */
-function build(piece: Piece, next: State, isBackward: boolean, spend: Spend): State {
+function build(piece: PatternPiece, next: State, isBackward: boolean, spend: Spend): State {
   spend(1);
   if ("test" in piece) return piece.isEdge ? { next: [next], edge: piece.test } : { next: [next], reads: piece.test };
   if ("repeated" in piece) {
@@ -40,7 +40,7 @@ function build(piece: Piece, next: State, isBackward: boolean, spend: Spend): St
   const { choices, look } = piece;
   // A lookahead holds wherever its pattern can end when it is read backward, which one pass finds for the whole text.
   if (look) return { next: [next], look: { ...look, start: build({ choices }, END, !look.isBehind, spend) } };
-  const prepend = (then: State, member: Piece): State => build(member, then, isBackward, spend);
+  const prepend = (then: State, member: PatternPiece): State => build(member, then, isBackward, spend);
   spend(choices.length);
   return { next: choices.map((row) => isBackward ? row.reduce(prepend, next) : row.reduceRight(prepend, next)) };
 }

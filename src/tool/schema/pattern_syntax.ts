@@ -1,11 +1,11 @@
 // A schema's author writes a pattern in their own language's dialect. This reads what JavaScript, Python, Go and Java
 // agree on or spell in a way of their own, and refuses what they would read differently.
 
-export type Piece =
+export type PatternPiece =
   /** One character, or with `isEdge` a place such as `^` or `\b`. The test is sticky, and cannot backtrack. */
   | { test: RegExp; isEdge: boolean }
-  | { choices: Piece[][]; look?: { isBehind: boolean; isNegated: boolean } }
-  | { repeated: Piece; min: number; max: number };
+  | { choices: PatternPiece[][]; look?: { isBehind: boolean; isNegated: boolean } }
+  | { repeated: PatternPiece; min: number; max: number };
 
 const ESCAPE = String.raw`\\(?:[pPux]\{[^}]*\}|[pP]\w|ud[89ab]\w\w\\ud\w{3}|u\w{4}|x\w\w|c\w|[^])`;
 const CLASS = String.raw`\[(?:\[:\w+:\]|\\[^]|[^\\\]])*\]`;
@@ -35,7 +35,7 @@ function respell(token: string): string {
   return `\\u{${token.replace(/^\\(?=[^])/, "").codePointAt(0)!.toString(16)}}`;
 }
 
-function atomOf(token: string, flags: string): Piece {
+function atomOf(token: string, flags: string): PatternPiece {
   const isEdge = /^([$^]|\\[AZzbB])$/.test(token);
   const isClass = token.length > 1 && token.startsWith("[");
   if (/^\\[1-9k]/.test(token)) throw new SyntaxError("a reference to a group cannot be checked in bounded time");
@@ -55,11 +55,11 @@ function countOf(token: string): { min: number; max: number } {
 }
 
 /** Throws a `SyntaxError` with the reason if the pattern cannot be used. */
-export function parsePattern(pattern: string): Piece {
+export function parsePattern(pattern: string): PatternPiece {
   if (pattern.length > MAX_LENGTH) throw new SyntaxError(`it is over ${MAX_LENGTH} characters`);
   const [head = "", start = "", flags = ""] = /^(\^?)\(\?([ims]+)\)/.exec(pattern) ?? [];
   let mayNestClasses = false;
-  const root = { choices: [[] as Piece[]] };
+  const root = { choices: [[] as PatternPiece[]] };
   const open = [root];
   for (const { 0: token, groups } of (start + pattern.slice(head.length)).matchAll(TOKEN)) {
     // Java has classes within classes, and all but JavaScript read a bracket that opens one as a member.
