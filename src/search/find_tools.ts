@@ -17,8 +17,9 @@ function describeSources(toolkit: Toolkit): string {
 export function findTools(toolkit: Toolkit): Tool {
   let index: ToolIndex | undefined;
 
-  function find(query: string | undefined): ToolResult {
+  async function find(query: string | undefined): Promise<ToolResult> {
     if (!query?.trim()) return failure("INVALID_ARGUMENTS", '"query" is required: say in a few words what you need');
+    await toolkit.ready();
     const tools = toolkit.tools();
     if (!index?.isOf(tools)) index = new ToolIndex(tools);
     const found = index.search(query, MAX_RESULTS);
@@ -41,6 +42,6 @@ export function findTools(toolkit: Toolkit): Tool {
     },
     annotations: { readOnlyHint: true, openWorldHint: false },
     source: "custom",
-    execute: (args) => Promise.resolve(find(textOf(args?.query))),
+    execute: (args) => find(textOf(args?.query)),
   };
 }

@@ -1,39 +1,27 @@
 // Gives each turn to its skill's code or to the model, once its input and any answer are checked.
 import { hopsIn, withOnwardBaggage } from "../../http/baggage.ts";
-import { settlesWithin } from "../../lib/notifier.ts";
 import type { Message } from "../../protocol/message.ts";
 import { isWaiting } from "../../protocol/task.ts";
 import { forgetSchemas } from "../answer_schemas.ts";
 import type { ServerContext } from "../context.ts";
-import type { RequestContext } from "../options.ts";
 import { invalidSkill } from "../skill_types.ts";
 import { runCodeSkill } from "./code_skill.ts";
 import { isAskedAgain } from "./history.ts";
 import { runModel } from "./model_skill.ts";
-import { peerRetrier } from "./peers.ts";
 import { checkTurn, MustAsk } from "./questions.ts";
 import { SkillRun } from "./skill_run.ts";
 import { TaskError } from "./task_error.ts";
 import type { Ending, Turn } from "./turn.ts";
 
-/** How long a turn waits for peers that were down, so that it can use their tools if they are back. */
-const PEER_WAIT_MS = 1000;
-
 /** Runs a turn's skill and says how the turn ends. Never fails: whatever a skill does, it ends its own task only. */
-export type RunSkill = (turn: Turn, runtime: RequestContext | undefined) => Ending | Promise<Ending>;
+export type RunSkill = (turn: Turn) => Ending | Promise<Ending>;
 
 export function skillRunner(server: ServerContext): RunSkill {
-  const retryPeers = peerRetrier(server.toolkit, server.report);
-  return (turn, runtime) => {
+  return (turn) => {
     if (hopsIn(turn.baggage) > server.limits.hops) return ended(turn, tooManyHops(server.limits.hops));
     const run = new SkillRun(server, turn);
     try {
-      const retry = retryPeers();
-      if (retry) runtime?.waitUntil?.(retry);
-      const ending = withOnwardBaggage(
-        turn.baggage,
-        () => retry ? settlesWithin(retry, PEER_WAIT_MS).then(() => dispatch(run)) : dispatch(run),
-      );
+      const ending = withOnwardBaggage(turn.baggage, () => dispatch(run));
       return ending instanceof Promise || run.opening ? finish(run, ending) : ended(turn, ending);
     } catch (error) {
       return finish(run, Promise.reject(error));

@@ -108,7 +108,7 @@ export class Runner {
       if (slot.endedAt !== undefined) this.free(slot);
       turn.finish(ending);
     };
-    const run = (): Ending | Promise<Ending> => this.#runSkill(turn, runtime);
+    const run = (): Ending | Promise<Ending> => this.#runSkill(turn);
     const ending = turn.trace ? turn.trace.activate(run) : run();
     if ("then" in ending) ending.then(finish);
     else finish(ending);

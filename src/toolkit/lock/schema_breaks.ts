@@ -105,7 +105,9 @@ export function schemaBreaks(side: "input" | "output", lockedSchema: JsonObject,
     const { allOf, ...rest } = schema;
     const target = resolvePointer(rest.$ref, root);
     if (target !== undefined) delete rest.$ref;
-    return [target, ...listOf(allOf)].map((part) => opened(part, root, depth + 1)).reduce(both, rest);
+    const whole = [target, ...listOf(allOf)].map((part) => opened(part, root, depth + 1)).reduce(both, rest);
+    const isOfType = (value: unknown): boolean => allowsType({ type: whole.type }, typeOf(value));
+    return whole.enum ? { ...whole, enum: listOf(whole.enum).filter(isOfType) } : whole;
   }
 
   /** A keyword's value as text, with the definitions if it refers to any. */
