@@ -220,7 +220,7 @@ export async function createToolkit(options: ToolkitOptions = {}): Promise<unkno
   toolkit.register(...loadable.length > 0 ? [skillTool(loadable)] : [], ...extraTools);
 
   signal?.throwIfAborted();
-  if (!mayDoIo()) return toolkit;
+  if (!sources.some(({ state }) => state === "pending") || !mayDoIo()) return toolkit;
   signal?.addEventListener("abort", toolkit.close);
   try {
     await toolkit.ready();

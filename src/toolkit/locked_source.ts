@@ -27,12 +27,11 @@ function match(source: Source, spec: ToolSpec, { tools, specs, shortfall }: Load
   if (breaks.length === 0) return tools[index];
   // The skill, or its schemas, may be on an extended card that did not load.
   if (shortfall) return shortfall;
-  const more = breaks.length > MAX_BREAKS ? `; and ${breaks.length - MAX_BREAKS} more` : "";
-  const message = `${subjectOf(source)} no longer fits the lock, so nothing was sent to "${spec.name}": ` +
-    `${
-      breaks.slice(0, MAX_BREAKS).join("; ")
-    }${more}. "callcard check" shows the changes, and "callcard lock" accepts them`;
-  return new CallcardError("TOOL_CHANGED", message);
+  const shown = breaks.slice(0, MAX_BREAKS);
+  if (breaks.length > MAX_BREAKS) shown.push(`and ${breaks.length - MAX_BREAKS} more`);
+  const what = `${subjectOf(source)} no longer fits the lock, so nothing was sent to "${spec.name}"`;
+  const fix = '"callcard check" shows the changes, and "callcard lock" accepts them';
+  return new CallcardError("TOOL_CHANGED", `${what}: ${shown.join("; ")}. ${fix}`);
 }
 
 function lockedTool(source: Source, spec: ToolSpec): RemoteTool {

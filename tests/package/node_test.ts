@@ -9,6 +9,7 @@ import { delimiter, dirname, join } from "node:path";
 import { nodeTest, startServer } from "../runtimes/programs.ts";
 import { codeBlocks, onFreePort } from "./manual.ts";
 import { manifest, root, run, scratch } from "./project.ts";
+import { TYPED_PROJECT } from "./typed_calls.ts";
 
 const PEERS = ["typescript@5.9.3", "esbuild@0.25.12", "express@5.3.0", "fastify@5.12.10", "compression@1.8.2"];
 const SKILLS = 'export const skills = [{ name: "shout", description: "Louder", run: (t) => t.text.toUpperCase() }];';
@@ -19,7 +20,10 @@ async function checkTypes(cwd, node) {
   const lines = entries.map((name, n) => `export * as entry${n} from "${manifest.name}${name.slice(1)}";\n`);
   writeFileSync(join(cwd, "all.ts"), lines.join(""));
   const flags = ["--strict", "--module", "nodenext", "--lib", "es2022,dom"];
-  await run(node, ["node_modules/typescript/bin/tsc", ...flags, "main.ts", "all.ts"], { cwd });
+  mkdirSync(join(cwd, "typed"));
+  for (const [name, text] of Object.entries(TYPED_PROJECT)) writeFileSync(join(cwd, "typed", name), text);
+  await run(node, ["node_modules/.bin/callcard", "lock", "typed/mcp.json", "--types", "typed/tools.ts"], { cwd });
+  await run(node, ["node_modules/typescript/bin/tsc", ...flags, "main.ts", "all.ts", "typed/calls.ts"], { cwd });
 }
 
 /** As Lambda and the CDK build: one file, run where there is no `node_modules`. */
@@ -108,7 +112,10 @@ nodeTest("the tarball in an empty Node project", async (t, nodeInPath) => {
   const plugin = codeBlocks("docs/deploying.md", "js").find((code) => code.includes("agentPlugin"));
   writeFileSync(join(cwd, "agent_plugin.mjs"), plugin);
 
-  await t.step("has types for every entry, with no types of Node's or Deno's", () => checkTypes(cwd, nodes[0]));
+  await t.step(
+    "has types for every entry and for a lock's tools, with no types of Node's or Deno's",
+    () => checkTypes(cwd, nodes[0]),
+  );
   for (const format of ["esm", "cjs"]) {
     await t.step(`has entries that all load when bundled as ${format}`, () => runBundled(cwd, nodes[0], format));
   }

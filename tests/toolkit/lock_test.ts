@@ -9,7 +9,7 @@ import { ASK, INTEGER, lockOf, object, releasedAgent, SPLIT } from "./releases.t
 const RELEASED = Deno.readTextFileSync(new URL("released/mcp.lock.json", import.meta.url));
 const BILL = { card: "https://bill.example" };
 const split = (toolkit, ctx) => toolkit.execute("Bill_split", { data: { cents: 900 } }, ctx);
-const definitions = (toolkit) => toolkit.tools().map(({ execute: _, cancel: __, remote: ___, ...shown }) => shown);
+const definitions = (toolkit) => JSON.parse(JSON.stringify(toolkit.tools()));
 
 async function locked(agent, { entry, agents, ...options } = {}) {
   const heard = [];
@@ -72,17 +72,14 @@ Deno.test("a tool that no longer fits is sent nothing, spares the others, and wo
 
 Deno.test("a first call says why its agent is down, keeps to its own limits, and spoils no later call", async () => {
   const agent = await releasedAgent();
-  let hangs = false;
-  const fetch = (url, init) => hangs ? hang(init) : agent.fetch(url, init);
-  const { toolkit } = await locked(agent, { fetch });
+  const { toolkit } = await locked(agent);
   agent.isDown = true;
   assertMatch((await split(toolkit)).output, /Cannot call agent "bill".*403/);
   assertEquals([toolkit.status()[0].state, namesOf(toolkit)], ["failed", ["Bill_ask", "Bill_split"]]);
   agent.isDown = false;
   assertEquals([(await split(toolkit)).isError, toolkit.status()[0].problems], [false, []]);
 
-  const { toolkit: stuck } = await locked(agent, { fetch });
-  hangs = true;
+  const { toolkit: stuck } = await locked(agent, { fetch: (_url, init) => hang(init) });
   assertEquals((await split(stuck, { timeout: 5 })).metadata.code, "TIMEOUT");
   assertEquals((await split(stuck, { signal: AbortSignal.timeout(5) })).metadata.code, "ABORTED");
   await stuck.close();

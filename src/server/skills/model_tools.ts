@@ -98,6 +98,10 @@ export class ModelTools implements RunToolkit {
     this.#stored = { replies: replies + 1, messages: all.length, calls: [] };
   }
 
+  async ready(): Promise<void> {
+    if (!this.onlyChooses) await this.#run.server.toolkit.ready();
+  }
+
   tools(): Tool[] {
     const own = this.#ownTools();
     if (this.onlyChooses) return own;

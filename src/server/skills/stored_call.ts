@@ -120,6 +120,7 @@ export async function tryCall(
   const { tools: shared } = await run.conversation();
   // A new call to a missing tool fails at once. One that work was begun for is worth waiting for.
   if (run.isRerun || isResent || stored.reply) await waitForTool(toolkit, tool, turn.signal);
+  else if (!toolkit.get(tool)) await toolkit.ready();
   turn.signal.throwIfAborted();
   const { source, annotations } = toolkit.get(tool) ?? {};
   const isAgent = source === "a2a";
