@@ -1,0 +1,72 @@
+// A chat's turns, open tasks and files, each at a usual size and at ten times it.
+import { createToolkit } from "../../mod.ts";
+import { done, ORIGIN, status, task, v1Card } from "../client/fake_agent.ts";
+import { check, ratioRow, shown, timed } from "./measure.ts";
+
+const ROUNDS = 5;
+
+/** An agent in memory. `reply` gives the fields of each new task, from the message's parts. */
+function toolkitFor(reply, options) {
+  const tasks = new Map();
+  function fetch(url, { body }) {
+    if (url.includes("/.well-known/")) return Response.json(v1Card());
+    const { message, id = `t${tasks.size}` } = JSON.parse(body).params;
+    if (message) tasks.set(id, { ...reply(message.parts), id });
+    return Response.json({ jsonrpc: "2.0", id: 1, result: tasks.get(id) });
+  }
+  return createToolkit({ agents: [ORIGIN], fetch, ...options });
+}
+
+const withFile = (raw) => task("completed", { artifacts: [{ artifactId: "a", parts: [{ raw, filename: "a.pdf" }] }] });
+
+/** The conversation is written as JSON whenever it changes, as an application would. */
+async function turns(count, reply) {
+  const toolkit = await toolkitFor(reply);
+  const ctx = { conversation: {}, onConversation: JSON.stringify };
+  return await timed(async () => {
+    for (let turn = 0; turn < count; turn++) {
+      check("A turn's error", (await toolkit.execute("Desk_help", { task: `${turn}` }, ctx)).isError, false);
+    }
+  });
+}
+
+async function pending(count) {
+  const toolkit = await toolkitFor(() => task("input-required", { status: status("input-required", "Sure?") }));
+  const ctx = { conversation: {} };
+  for (let turn = 0; turn < count; turn++) await toolkit.execute("Desk_help", { task: "Go" }, ctx);
+  return await timed(async () => check("The open tasks' count", (await toolkit.pending(ctx)).length, count));
+}
+
+async function passOn(bytes, limits) {
+  const raw = btoa("\0pdf".repeat(bytes / 4));
+  const toolkit = await toolkitFor(([, file]) => file ? done(`${file.raw === raw}`) : withFile(raw), { limits });
+  const ctx = { conversation: {} };
+  return await timed(async () => {
+    await toolkit.execute("Desk_help", { task: "Make" }, ctx);
+    const { output } = await toolkit.execute("Desk_help", { task: "Read", files: [{ filename: "a.pdf" }] }, ctx);
+    check("Whether the file arrived", output, "true");
+  });
+}
+
+export async function chat() {
+  const works = [
+    ["A conversation's turns, each saved", 50, (count) => turns(count, () => done())],
+    ["Turns that each return a file", 20, (count) => turns(count, ([{ text }]) => withFile(btoa(`\0${text}`)))],
+    ["`pending`, open tasks", 10, pending],
+    ["A file passed on from the cache, bytes", 500_000, passOn],
+    ["A file passed on from its task, bytes", 500_000, (bytes) => passOn(bytes, { fileCacheBytes: 0 })],
+  ];
+  const rows = [];
+  for (const [work, size, run] of works) {
+    const [large, small] = [[], []];
+    await run(size * 10);
+    for (let round = 0; round < ROUNDS; round++) {
+      large.push(await run(size * 10));
+      small.push(await run(size));
+    }
+    rows.push(ratioRow(`${work}: ${shown(size * 10)} / ${shown(size)}`, [large, small], "ms", { atMost: 12 }));
+  }
+  return rows;
+}
+
+if (import.meta.main) console.table(await chat());
