@@ -5,6 +5,7 @@ import { bridge } from "./bridge.ts";
 import { call, chunks, parsing, startUp } from "./calling.ts";
 import { shapes } from "./following.ts";
 import { limits } from "./limits.ts";
+import { chat } from "./chat.ts";
 import { shown } from "./measure.ts";
 import { schemas } from "./schemas.ts";
 import { echo, million, node, postgres, streams, tracing } from "./serving.ts";
@@ -44,6 +45,7 @@ const all = {
   bundle,
   postgres,
   stores,
+  chat,
   limits,
   schemas,
   bridge,
