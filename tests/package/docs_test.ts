@@ -47,7 +47,7 @@ Deno.test("every code that the library's errors are made with is in the manual",
 
 Deno.test("every file that the architecture page names exists", () => {
   const named = [...read("docs/architecture.md").matchAll(/`([\w/]+\.ts)`/g)].map(([, path]) => path);
-  const files = ["mod.ts", ...filesIn("src", ".ts"), ...filesIn("tests", ".ts")];
+  const files = ["mod.ts", ...["src", "scripts", "tests"].flatMap((folder) => filesIn(folder, ".ts"))];
   assert(named.length > 20);
   assertEquals(named.filter((path) => !files.some((file) => `/${file}`.endsWith(`/${path}`))), []);
 });
