@@ -8,7 +8,8 @@ const ROUNDS = 5;
 /** An agent in memory. `reply` gives the fields of each new task, from the message's parts. */
 function toolkitFor(reply, options) {
   const tasks = new Map();
-  function fetch(url, { body }) {
+  // deno-lint-ignore require-await
+  async function fetch(url, { body }) {
     if (url.includes("/.well-known/")) return Response.json(v1Card());
     const { message, id = `t${tasks.size}` } = JSON.parse(body).params;
     if (message) tasks.set(id, { ...reply(message.parts), id });

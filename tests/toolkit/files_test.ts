@@ -1,6 +1,8 @@
 import { assert, assertEquals, assertStringIncludes } from "@std/assert";
 import { createClient, createHandler, createToolkit, defineTool } from "../../mod.ts";
+import { mcp } from "../../src/mcp/mod.ts";
 import { fakeTool, task } from "../client/fake_agent.ts";
+import { script } from "../mcp/connections.ts";
 import { fakeModel } from "../model/fake_model.ts";
 import { office, stored } from "./office.ts";
 
@@ -206,4 +208,22 @@ Deno.test("a served skill passes its task's files on by name, whether it is code
   assertEquals(await send("Front_code", pdf("two", "a.pdf")), "a.pdf=two");
   assertStringIncludes((await front.execute("Front_code", { task: "Go" })).output, "no file named");
   await handler.close();
+});
+
+Deno.test("an MCP tool's blobs and resources are shown if they are text, and passed on by name", async () => {
+  await using agents = await office(SKILLS);
+  const mcpConfig = { mcpServers: { local: script("./stdio_server.ts") } };
+  await using toolkit = await agents.start({ mcpConfig, mcp });
+  const ctx = { conversation: {} };
+  const content = [
+    { type: "image", data: btoa("one"), mimeType: "image/png" },
+    { type: "resource", resource: { uri: "file:///x/a.csv", mimeType: "text/csv", blob: btoa("Oslo,1") } },
+    { type: "resource", resource: { uri: "file:///y/a.csv", text: "Bergen,2" } },
+  ];
+  const { output, metadata } = await toolkit.execute("local_give", { content }, ctx);
+  for (const shown of ["file.png", "a.csv, text/csv, 6 bytes]\nOslo,1", '"a-3.csv"']) {
+    assertStringIncludes(output, shown);
+  }
+  const read = await toolkit.execute("Reader_read", byName(...metadata.filenames), ctx);
+  assertEquals(read.output, "file.png=one a.csv=Oslo,1 a-3.csv=Bergen,2");
 });
