@@ -46,7 +46,9 @@ Deno.test("a content skill streams the model's reply under its instructions, and
   assert(events.filter((event) => event.artifactUpdate).length > 1);
   assertEquals((await agent.get(events[0].task.id)).artifacts[0].parts, [{ text: "sunny all day" }]);
   assertStringIncludes(agent.requests[0].body.messages[0].content, "Say sunny.");
-  assertEquals(said(agent.requests[0]), ['And in\n{"city":"Oslo"}\n{"mediaType":"text/plain"}\na note']);
+  assertEquals(said(agent.requests[0]), [
+    'And in\n{"city":"Oslo"}\n{"file":"file.txt","mediaType":"text/plain"}\na note',
+  ]);
   assert((await reported).usage.totalTokens > 0);
   const pdf = [{ raw: "aGk=", mediaType: "application/pdf" }];
   assertEquals(await agent.codeOf("SendMessage", { message: message("", { parts: pdf }) }), -32005);
