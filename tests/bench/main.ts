@@ -6,6 +6,7 @@ import { call, chunks, parsing, startUp } from "./calling.ts";
 import { shapes } from "./following.ts";
 import { limits } from "./limits.ts";
 import { chat } from "./chat.ts";
+import { lock } from "./lock.ts";
 import { shown } from "./measure.ts";
 import { schemas } from "./schemas.ts";
 import { echo, million, node, postgres, streams, tracing } from "./serving.ts";
@@ -39,6 +40,7 @@ const all = {
   shapes,
   call,
   startUp,
+  lock,
   million,
   streams,
   parsing,
