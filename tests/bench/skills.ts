@@ -43,7 +43,10 @@ export async function skills() {
   };
   const inTask = async (name, usual, each) => {
     await using agent = await agentWith([repeating(each)], {}, toolkit);
-    return await growth(name, usual, async (size) => check(name, answerOf(await agent.send(String(size))), "ok"));
+    // A call costs more until its conversation remembers as many remote tasks as it ever will.
+    const more = { contextId: crypto.randomUUID() };
+    const run = async (size) => check(name, answerOf(await agent.send(String(size), more)), "ok");
+    return await growth(name, usual, run);
   };
   const inConversation = async (name, usual, parts) => {
     const store = sqliteStore(":memory:");
@@ -61,7 +64,7 @@ export async function skills() {
   return [
     await inTask("Steps in a task", 1000, (task, row) => task.step(`row ${row}`, () => row)),
     await inTask("Equal calls of a tool in a task", 100, (task) => task.call("poll")),
-    await inTask("Calls of an agent in a task", 100, (task, row) => task.call("peer_scripted", { task: `row ${row}` })),
+    await inTask("Calls of an agent in a task", 50, (task, row) => task.call("peer_scripted", { task: `row ${row}` })),
     await inConversation("Turns with a photo and `contextMessages`, on SQLite", 12, [{ raw: "QUJD".repeat(75_000) }]),
     await inConversation("Turns of text and `contextMessages`, on SQLite", 30, [{ text: "word ".repeat(400) }]),
   ];

@@ -1,12 +1,13 @@
 import { assert, assertEquals } from "@std/assert";
 import { defineTool, memoryStore } from "../../mod.ts";
+import { seededRandom } from "../simulation/determinism.ts";
 import { restartable } from "./delegation_kit.ts";
-import { agentWith, answerOf, skill, test } from "./kit.ts";
+import { agentWith, answerOf, saidBy, skill, test } from "./kit.ts";
 
 /** A store that counts the artifacts in what it is given, the bytes of its updates, and the tasks that it gives whole. */
 function countingStore() {
   const inner = memoryStore();
-  const counts = { artifacts: 0, bytes: 0, loaded: [], last: undefined };
+  const counts = { artifacts: 0, bytes: 0, listed: 0, loaded: [], last: undefined };
   const store = {
     ...inner,
     update(record, updates) {
@@ -18,6 +19,7 @@ function countingStore() {
     get: (id, known) => (counts.loaded.push(id), inner.get(id, known)),
     async list(query) {
       const page = await inner.list(query);
+      counts.listed += page.tasks.length;
       if (query.needs !== "status") counts.loaded.push(...page.tasks.map(({ id }) => id));
       return page;
     },
@@ -75,6 +77,41 @@ test("contextMessages loads no task twice, and no photo of a turn that called it
   const quiet = await agent.send("", { contextId, parts: [{ text: "quiet" }, photo] });
   for (let turn = 0; turn < 60; turn++) await agent.send("", { contextId, parts: [{ text: "look" }, photo] });
   await agent.restart();
+  counts.listed = 0;
   assertEquals(answerOf(await agent.send("last", { contextId })), "first");
   assertEquals(counts.loaded, [quiet.id, first.id]);
+  assert(counts.listed <= 10, `${counts.listed} tasks were listed`);
+});
+
+test("what contextMessages remembers never changes what it gives", async () => {
+  const random = seededRandom(7);
+  const store = memoryStore();
+  const forgetful = {
+    ...store,
+    getContext: (key) => key.includes("messages") ? Promise.resolve() : store.getContext(key),
+  };
+  const read = async (task) => (await task.contextMessages()).map(({ messageId }) => messageId).join();
+  const seen = [];
+  const run = async (task) => {
+    if (task.text === "ask") return task.ask("Sure?");
+    if (task.text === "read") seen.push(await read(task));
+    return task.text === "reply" ? task.reply("ok") : "ok";
+  };
+  const limits = { historyBytes: 6000 };
+  await using agent = await agentWith([skill(run)], { store, limits });
+  await using plain = await agentWith([skill(async (task) => task.ask(`=${await read(task)}`))], {
+    store: forgetful,
+    limits,
+  });
+  const contextId = crypto.randomUUID();
+  const waiting = [];
+  for (let turn = 0; turn < 300; turn++) {
+    const text = ["ask", "read", "reply", "say", "say", "say"][Math.floor(random() * 6)];
+    const parts = [{ text }, { raw: "QUJD".repeat(random() < 0.6 ? 2000 : random() * 200) }];
+    const taskId = random() < 0.1 ? waiting.shift() : undefined;
+    const expected = text === "read" && saidBy(await plain.send("Go", { contextId }));
+    const task = await agent.send("", { contextId, parts, taskId });
+    if (text === "ask") waiting.push(task.id);
+    if (expected) assertEquals(`=${seen.pop()}`, expected, `Turn ${turn}`);
+  }
 });

@@ -11,9 +11,11 @@ import { isShared } from "./conversation.ts";
 import { shownHistory } from "./history.ts";
 import type { Turn } from "./turn.ts";
 
-const PAGE_SIZE = 25;
+const PAGE_SIZE = 10;
 /** Bounds the listing when many tasks are waiting or too large, and so add nothing. */
-const MAX_TASKS = 1000;
+const MAX_PAGES = 100;
+/** The listing ends after so many remembered tasks. One is too few: a slow write may land behind it. */
+const OVERLAP = 5;
 
 /** The JSON of an ended task's messages, or only its length if they were not returned. */
 type Remembered = string | number;
@@ -28,18 +30,15 @@ async function readMessages({ store, limits: { historyBytes } }: ServerContext, 
   const { owner, contextId } = turn;
   const key = JSON.stringify([owner, contextId, "messages"]);
   const record = await store.getContext(key);
-  const before = new Map(Object.entries(record?.value ?? {}) as [string, Remembered][]);
+  const before = new Map(record?.value.tasks as [string, Remembered][] | undefined);
   const after = new Map<string, Remembered>();
+  // A task that is already too large will be when it ends, and need never be loaded.
+  const ownLength = JSON.stringify(shownHistory(turn.history, { forReading: true })).length;
+  if (ownLength > historyBytes) after.set(turn.taskId, ownLength);
   const kept: string[] = [];
   let room = historyBytes;
-  for await (const { id, status } of newestFirst(store, owner, contextId)) {
+  for await (const id of endedTasks(store, turn, before)) {
     let known = before.get(id);
-    if (!isTerminal(status.state)) {
-      // A task that is already too large will be when it ends, and need never be loaded.
-      if (id === turn.taskId) known = JSON.stringify(shownHistory(turn.history, { forReading: true })).length;
-      if (Number(known) > historyBytes) after.set(id, known!);
-      continue;
-    }
     if (known === undefined || (typeof known === "number" && known <= room)) known = await loadJson(store, id);
     const length = typeof known === "number" ? known : known.length;
     after.set(id, length <= room ? known : length);
@@ -50,24 +49,32 @@ async function readMessages({ store, limits: { historyBytes } }: ServerContext, 
   }
   if (after.size !== before.size || [...after].some(([id, known]) => before.get(id) !== known)) {
     // It only saves work, so it does not matter if another turn got there first, or the store has no room for it.
-    const next = { version: (record?.version ?? 0) + 1, value: Object.fromEntries(after), owner };
+    const next = { version: (record?.version ?? 0) + 1, value: { tasks: [...after] }, owner };
     await store.putContext(key, next).catch(() => {});
   }
   return kept.reverse().flatMap((json) => JSON.parse(json));
 }
 
-/** The ids and statuses of a conversation's tasks, merged from the two names under which an owner's are stored. */
-async function* newestFirst(store: Store, owner: string, contextId: string): AsyncGenerator<Task> {
-  const query: Omit<TaskQuery, "owner"> = { contextId, limit: PAGE_SIZE, needs: "status" };
+/** The ids of the conversation's ended tasks, newest first: from the store, and then those that were returned before. */
+async function* endedTasks(store: Store, turn: Turn, remembered: Map<string, Remembered>): AsyncGenerator<string> {
+  const query: Omit<TaskQuery, "owner"> = { contextId: turn.contextId, limit: PAGE_SIZE, needs: "status" };
   const orderOf = ({ id, status }: Task): string => `${status.timestamp} ${id}`;
-  for (let count = 0; count < MAX_TASKS; count += PAGE_SIZE) {
-    const pages = await Promise.all(storedOwners(owner).map((owner) => store.list({ ...query, owner })));
-    const merged = pages.flatMap(({ tasks }) => tasks).sort((one, other) => orderOf(one) < orderOf(other) ? 1 : -1);
-    yield* merged.slice(0, PAGE_SIZE);
+  const listed = new Set<string>();
+  for (let page = 0, overlap = 0; page < MAX_PAGES; page++) {
+    const lists = await Promise.all(storedOwners(turn.owner).map((owner) => store.list({ ...query, owner })));
+    const merged = lists.flatMap(({ tasks }) => tasks).sort((one, other) => orderOf(one) < orderOf(other) ? 1 : -1);
+    for (const { id, status } of merged.slice(0, PAGE_SIZE)) {
+      if (!isTerminal(status.state) || overlap === OVERLAP) continue;
+      if (remembered.has(id)) overlap++;
+      listed.add(id);
+      yield id;
+    }
+    if (overlap === OVERLAP) break;
     const last = merged[PAGE_SIZE - 1];
     if (!last) return;
     query.after = { timestamp: last.status.timestamp ?? "", id: last.id };
   }
+  for (const [id, known] of remembered) if (typeof known === "string" && !listed.has(id)) yield id;
 }
 
 /** What was said in a task, and then its answer. Only a completed task has one: half an answer would mislead. */
