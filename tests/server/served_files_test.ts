@@ -1,5 +1,5 @@
 import { assertEquals, assertMatch, assertRejects, assertStringIncludes } from "@std/assert";
-import { createClient } from "../../mod.ts";
+import { createClient, defineTool } from "../../mod.ts";
 import { fakeModel } from "../model/fake_model.ts";
 import { calling, calls, lastSaid, restartable } from "./delegation_kit.ts";
 import { agentWith, answerOf, byName, skill, test } from "./kit.ts";
@@ -76,4 +76,24 @@ test("a File may be yielded, listed or put in an artifact", async () => {
   })]);
   const parts = (await agent.send("Go")).artifacts.flatMap(({ parts }) => parts);
   assertEquals(parts, [..."abc"].map((filename) => ({ raw: "AP8=", filename, mediaType: "image/png" })));
+});
+
+test("after a restart, code passes on a file that has no task to be read from", async () => {
+  await using peer = await agentWith([
+    skill((task) =>
+      task.text === "make"
+        ? task.reply([pdf("said", "said.pdf")])
+        : task.message.parts.slice(1).map(({ raw }) => atob(raw)).join()
+    ),
+  ]);
+  const draw = defineTool({ name: "draw", description: "Draws", run: () => new File(["drawn"], "drawn.png") });
+  const run = async (task) => {
+    await Promise.all([task.call("peer_test", { task: "make" }), task.call("draw")]);
+    await task.question("sure", "Sure?");
+    return (await task.call("peer_test", read("said.pdf", "drawn.png"))).output;
+  };
+  await using agent = await restartable([skill(run)], {}, { ...calling(peer), extraTools: [draw] });
+  const { id } = await agent.send("Go");
+  await agent.restart();
+  assertEquals(answerOf(await agent.send("Yes", { taskId: id })), "said,drawn");
 });

@@ -11,10 +11,10 @@ import { MAX_SHOWN_BYTES } from "../../tool/show_file.ts";
 import type { ContentSkill } from "../../toolkit/skill.ts";
 import { instructionsOf } from "../../toolkit/skill_tool.ts";
 import type { DataType } from "../skill_types.ts";
+import { attachmentsOf, servedTaskOf } from "./attachments.ts";
 import { shownHistory } from "./history.ts";
 import { ModelTools } from "./model_tools.ts";
 import type { SkillRun } from "./skill_run.ts";
-import { attachmentsOf } from "./stored_call.ts";
 import { TaskError } from "./task_error.ts";
 import type { Ending } from "./turn.ts";
 
@@ -35,7 +35,8 @@ export async function runModel(
   const input = run.checked?.input;
   const keeper = keeperOf(tools);
   const files = attachmentsOf(messages);
-  const named = await nameUploads(files, keeper, { conversation: conversation.tools, caller: turn.caller });
+  const ctx = { conversation: conversation.tools, caller: turn.caller, served: servedTaskOf(run) };
+  const named = await nameUploads(files, keeper, ctx);
   const shown = new Map<Part | undefined, Part>(files.map((file, index) => [file, named[index]]));
   // The input is shown as its schema parsed it.
   shown.set(input?.part, { data: input?.value });

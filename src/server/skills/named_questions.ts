@@ -20,8 +20,6 @@ interface StoredQuestion {
   answer?: unknown;
 }
 
-type RequestDetails = Pick<Turn, "metadata" | "acceptedOutputModes">;
-
 function never<T>(): Promise<T> {
   return new Promise(() => {});
 }
@@ -76,9 +74,9 @@ export class NamedQuestions {
   }
 
   /** Those of the request that began the turn, and not of one that brought an answer, so that each run sees the same. */
-  get request(): RequestDetails {
+  get request(): Pick<Turn, "metadata" | "acceptedOutputModes"> {
     const { turn, turnNumber, answeredId } = this.#run;
-    return (answeredId && this.#run.steps.read<RequestDetails>(`request:${turnNumber}`)) || turn;
+    return (answeredId && this.#run.steps.read<Turn>(`request:${turnNumber}`)) || turn;
   }
 
   get hasAsked(): boolean {

@@ -27,6 +27,8 @@ export class SkillRun {
   readonly answeredId: string | undefined;
   /** Where the output goes. That of an earlier turn, which its caller has seen, goes nowhere. */
   readonly output: Turn | undefined;
+  /** The `metadata.parts` of each stored result that this run has been given. */
+  readonly restoredParts: unknown[][] = [];
   checked: CheckedTurn | undefined;
   /** Whether the skill's code has read what is new in this turn. Until then, it can only retrace its earlier turns. */
   hasReadTurn = false;

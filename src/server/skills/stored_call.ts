@@ -1,12 +1,11 @@
 // What is stored of a tool call, and one try at it: send it, send it again under the same id, or wait for its task.
 import { onwardBaggage } from "../../http/baggage.ts";
 import { type JsonObject, textOf } from "../../lib/json.ts";
-import { isFile } from "../../protocol/file_content.ts";
-import type { Message, Part } from "../../protocol/message.ts";
 import { isTerminal } from "../../protocol/task.ts";
 import { failure } from "../../tool/failure.ts";
 import type { HostedContext } from "../../tool/hosted.ts";
 import type { Conversation, ToolEvent, ToolResult } from "../../tool/tool.ts";
+import { attachmentsOf, servedTaskOf } from "./attachments.ts";
 import { waitForTool } from "./peers.ts";
 import { type DownwardReply, isQuestion } from "./relay.ts";
 import type { SkillRun } from "./skill_run.ts";
@@ -106,11 +105,6 @@ export function applyChange(conversation: Conversation, change: JsonChange | und
   for (const key in { ...change?.before, ...change?.after }) conversation[key] = changed?.[key];
 }
 
-/** The files that a task's caller has sent, which its calls can pass on by name. */
-export function attachmentsOf(messages: readonly Message[]): Part[] {
-  return messages.flatMap(({ role, parts }) => role === "user" ? parts.filter(isFile) : []);
-}
-
 /** Makes one try, and leaves in `stored` what the next one needs. */
 export async function tryCall(
   run: SkillRun,
@@ -155,6 +149,7 @@ export async function tryCall(
       fileScope: shared,
       // Of two with one name, code means the later.
       attachments: attachmentsOf(run.messages).reverse(),
+      served: servedTaskOf(run),
       defaultTimeout: limits.taskMs,
       onEvent,
       ...more,

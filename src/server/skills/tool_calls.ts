@@ -1,5 +1,5 @@
 // A skill's tool calls, stored so that a later run of the task goes on with each one and starts none again.
-import { isObject, type JsonObject } from "../../lib/json.ts";
+import { isObject, type JsonObject, listOf } from "../../lib/json.ts";
 import type { ToolContext, ToolMetadata, ToolResult } from "../../tool/tool.ts";
 import type { SkillOutcome } from "../../toolkit/skill.ts";
 import { labelOf } from "../skill_types.ts";
@@ -117,6 +117,7 @@ export class ToolCalls {
     const earlier = found && resultOf(found);
     // The answer that this turn brought for the call's question, unless it has already gone down.
     const answer = found?.ref === checked?.relayed?.ref && found?.at !== at ? checked?.relayed : undefined;
+    this.#run.restoredParts.push(listOf(earlier?.metadata?.parts));
     if (earlier && !answer) return this.#relayable(earlier, found.ref);
 
     const isResent = !!found && !earlier;

@@ -119,6 +119,9 @@ export class Shelf implements FileShelf {
       new CallcardError("FILE_UNAVAILABLE", `the file ${quote(name)} ${why}`);
     const cached = this.#uploads.get(record.id) ?? cache.get(this.#keyOf(record));
     if (cached) return cached;
+    const stored = record.sentTo ? await this.#ctx.served?.filesSentTo(record.sentTo) : undefined;
+    const part = stored?.map(withRaw).find((part) => digestOf(part) === record.digest);
+    if (part) return { part };
     if (!record.taskId) throw unavailable("is no longer kept; ask the user for it, or whether to make it again");
     // It was a long result, which only its tool can put together.
     if (!record.agent) {
@@ -156,6 +159,7 @@ export class Shelf implements FileShelf {
     facts: Omit<FileRecord, "name" | "id">,
     takesName?: (holder: FileRecord) => boolean,
   ): FileRecord {
+    if (this.#ctx.served) facts.sentTo = this.#ctx.served.taskId;
     const record = this.#records.add(file.part, { ...facts, ...isLongText(file.part) && { isLong: true } }, takesName);
     if (this.#isLinked) this.#keeper.cache.set(this.#keyOf(record), file);
     return record;

@@ -15,7 +15,7 @@ export interface FileRecord {
   /** The agent's key in the conversation, and the task that made it. */
   agent?: string;
   taskId?: string;
-  /** For an upload to a served agent: the task that it was sent to. */
+  /** In a served agent's conversation: the served task that it was sent or returned to. */
   sentTo?: string;
   /** Whether it is a text that a model was not shown whole. */
   isLong?: true;
