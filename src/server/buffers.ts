@@ -58,6 +58,15 @@ export class Buffers {
     this.#bytes += bytes;
   }
 
+  /** Like `hold`, for a transfer that has not moved. It keeps its place, so it cannot outlast those that do move. */
+  grow(transfer: Transfer, bytes: number): void {
+    const held = this.#held.get(transfer);
+    if (!held) return this.hold(transfer, bytes);
+    this.#bytes += bytes - held.bytes;
+    held.bytes = bytes;
+    this.#dropDownTo(this.#limit, Infinity);
+  }
+
   release(transfer: Transfer): void {
     this.#bytes -= this.#held.get(transfer)?.bytes ?? 0;
     this.#held.delete(transfer);

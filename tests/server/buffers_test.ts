@@ -48,6 +48,26 @@ test("streams that nobody reads keep a bounded share of their tasks, and the res
   assertEquals(texts.filter((text) => /limits\.bufferBytes.*subscribe.*STOPPED/.test(text)).length, 3);
 });
 
+test("a stream that falls ever further behind is dropped before a reply that began later", async () => {
+  const [go, halfWay, goOn] = [gate(), gate(), gate()];
+  const talker = skill(async (task) => {
+    if (task.text === "large") return MEGABYTE;
+    await go;
+    for (let n = 0; n < 8; n++) {
+      if (n === 2) await (halfWay.open(), goOn);
+      await task.step(`note ${n}`, () => task.progress(MEGABYTE));
+    }
+  });
+  await using agent = await agentWith([talker], options);
+  const stream = await agent.as("ann").post("SendStreamingMessage", { message: message("talk") });
+  go.open();
+  await halfWay;
+  const reply = await agent.as("bob").post("SendMessage", { message: message("large") });
+  goOn.open();
+  await eventually(async () => (await agent.as("ann").ok("ListTasks", { status: "TASK_STATE_COMPLETED" })).totalSize);
+  assertEquals([await isWhole(reply), (await stream.text()).includes("limits.bufferBytes")], [true, true]);
+});
+
 test("many readers that are behind on one task count it once", async () => {
   const go = gate();
   await using agent = await agentWith([skill(() => go.then(() => MEGABYTE))], options);

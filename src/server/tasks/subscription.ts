@@ -175,7 +175,7 @@ export class Subscription implements FeedReader, Transfer {
         place.queuedBytes = place.queue ? place.queuedBytes + sizeOf(updates) : 0;
         // A running task is counted among those. After that its readers may be all that keeps it, and they share it.
         const bytes = Math.max(place.queuedBytes, isSettled(feed.task.status.state) ? sizeOf(feed.task) : 0);
-        this.#options.buffers.hold(this, Math.ceil(bytes / feed.readers.size));
+        this.#options.buffers.grow(this, Math.ceil(bytes / feed.readers.size));
       }
     }
     this.#notifier.notify();
