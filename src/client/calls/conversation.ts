@@ -172,7 +172,8 @@ export class AgentMemory {
 
   #write({ contextId, taskIds, open, questions }: Entry): void {
     // Newer tasks do not push out one that is unfinished.
-    const asked = questions.filter(({ taskId }) => taskIds.includes(taskId)).slice(-MAX_TASKS);
+    const known = new Set(taskIds);
+    const asked = questions.filter(({ taskId }) => known.has(taskId)).slice(-MAX_TASKS);
     const kept = new Set([
       ...taskIds.slice(-MAX_TASKS),
       ...[...open.slice(-MAX_TASKS), ...asked].map(({ taskId }) => taskId),
