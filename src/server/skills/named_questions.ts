@@ -151,12 +151,14 @@ export class NamedQuestions {
     if (!request) return Promise.resolve(textAnswerIn(messages[place + 1]));
     const check = async (): Promise<unknown> => {
       const asked = { ...askedAt(messages, place, request), question: { ...messages[place], parts } };
-      const { value } = await checkAnswer(asked, answerChecker(options.schema ?? Object(request.schema)));
+      const checker = answerChecker(options.schema ?? Object(request.schema));
+      // A refinement may make a call, which must not wait for the check that it is part of.
+      const { value } = await steps.inside(key, () => checkAnswer(asked, checker));
       if (isPlainJson(value)) await steps.write(key, { id, answer: copyOf(value) } satisfies StoredQuestion);
       return value;
     };
-    // A refinement may make a call, which must not wait for the check that it is part of.
-    const checking = steps.inside(key, check).then((value) => ({ value }), (error) => this.#fail(error));
+    // It begins after what is started beside it, which a runtime without an async context would take for a part of it.
+    const checking = Promise.resolve().then(check).then((value) => ({ value }), (error) => this.#fail(error));
     return kept(kept(checking, this.#running), this.#checks).then((checked) => checked ? checked.value : never());
   }
 
