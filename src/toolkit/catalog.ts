@@ -99,7 +99,8 @@ export function catalogOf(
     const problems = [
       ...source.problems,
       ...(renames.length > 0 ? [describeRenames(source, renames)] : []),
-      ...toolsOf(source).flatMap((tool, index) => schemaProblems(names[index], tool)),
+      // A locked tool's faults were shown when it was locked, and finding them again would slow every start.
+      ...loaded ? toolsOf(source).flatMap((tool, index) => schemaProblems(names[index], tool)) : [],
       ...loadProblems(source),
     ];
     const instructions = (locked ?? loaded)?.instructions;

@@ -135,7 +135,8 @@ function toolkitOf(sources: Source[], options: ToolkitOptions, profile?: JsonObj
     },
     async pending(ctx = {}) {
       const ready = await readyTools();
-      return await pendingTasks(ready, ctx, sources.some(({ kind, state }) => kind === "a2a" && state === "failed"));
+      const lacksAgents = sources.some(({ kind, state }) => kind === "a2a" && ["failed", "pending"].includes(state));
+      return await pendingTasks(ready, ctx, lacksAgents);
     },
     register(...added) {
       checkOwnTools([...ownTools, ...added]);

@@ -2,6 +2,7 @@
 import { agentDefinition } from "../client/tools/agent_tools.ts";
 import { REMOTE, type Remote, type RemoteTool } from "../client/tools/remote_tool.ts";
 import { CallcardError } from "../lib/errors.ts";
+import { type CheckedTool, LIVE_OUTPUT } from "../tool/checked_output.ts";
 import { failureOf } from "../tool/failure.ts";
 import type { HostedContext } from "../tool/hosted.ts";
 import type { Tool, ToolContext } from "../tool/tool.ts";
@@ -34,7 +35,7 @@ function match(source: Source, spec: ToolSpec, { tools, specs, shortfall }: Load
   return new CallcardError("TOOL_CHANGED", `${what}: ${shown.join("; ")}. ${fix}`);
 }
 
-function lockedTool(source: Source, spec: ToolSpec): RemoteTool {
+function lockedTool(source: Source, spec: ToolSpec): RemoteTool & CheckedTool {
   const matches = new WeakMap<Loaded, Tool | Error>();
 
   function matched(loaded: Loaded): Tool | Error {
@@ -62,12 +63,18 @@ function lockedTool(source: Source, spec: ToolSpec): RemoteTool {
       const result = failureOf(error);
       return given?.messageId ? { ...result, metadata: { ...result.metadata, unsent: true } } : result;
     });
+  function liveOutput(): Tool["outputSchema"] {
+    const tool = source.loaded && matched(source.loaded);
+    return tool instanceof Error ? undefined : tool?.outputSchema;
+  }
+
   const key = source.conversationKey;
-  if (key === undefined) return { ...serverDefinition(spec), execute };
+  if (key === undefined) return { ...serverDefinition(spec), [LIVE_OUTPUT]: liveOutput, execute };
   const client: Remote["client"] = async () => ((await live(anyTool)).tool as Required<RemoteTool>)[REMOTE].client();
   return {
     ...agentDefinition(spec),
     [REMOTE]: { key, name: spec.name, skillId: spec.id, client },
+    [LIVE_OUTPUT]: liveOutput,
     execute,
     cancel: (taskId, given) =>
       live(anyTool, given).then(({ tool, ctx }) => (tool as Required<Tool>).cancel(taskId, ctx), failureOf),

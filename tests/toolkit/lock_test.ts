@@ -48,6 +48,31 @@ Deno.test("no change of a card reaches a model or a guard, and a harmless one pa
   assertEquals([toolkit.toOpenAI(), guarded], [before, ["Bill_split"]]);
 });
 
+Deno.test("a new field passes though the locked output is closed, and a wrong answer is still an error", async () => {
+  const closed = (properties) => ({ ...object(properties), additionalProperties: false });
+  const agent = await releasedAgent([{ ...SPLIT, output: closed({ each: INTEGER }) }]);
+  const { toolkit } = await locked(agent);
+  await agent.release([{
+    ...SPLIT,
+    output: closed({ each: INTEGER, rest: INTEGER }),
+    run: () => ({ each: 4, rest: 1 }),
+  }]);
+  assertEquals((await split(toolkit)).metadata.data, { each: 4, rest: 1 });
+  await agent.release([{ ...SPLIT, output: object({ perPerson: INTEGER }), run: () => ({ perPerson: 4 }) }]);
+  assertEquals((await split(toolkit)).metadata.code, "OUTPUT_MISMATCH");
+});
+
+Deno.test("a task that one locked toolkit began is found, and canceled, by another that has loaded nothing", async () => {
+  const agent = await releasedAgent([{ ...ASK, run: (task) => task.ask("Sure?") }]);
+  const [first, second] = [await locked(agent), await locked(agent)];
+  await agent.release([{ ...ASK, run: (task) => task.ask("Sure?") }], "Renamed");
+  const ctx = { conversation: {} };
+  const { taskId } = (await first.toolkit.execute("Bill_ask", { task: "?" }, ctx)).metadata;
+  const [open] = await second.toolkit.pending(ctx);
+  assertEquals([open.tool, open.metadata.taskId], ["Bill_ask", taskId]);
+  assertEquals((await second.toolkit.get("Bill_ask").cancel(taskId, ctx)).metadata.state, "canceled");
+});
+
 Deno.test("a tool that no longer fits is sent nothing, spares the others, and works once that is undone", async () => {
   using clock = fakeClock();
   const changes = [
