@@ -129,7 +129,7 @@ test("JSON is refused for the memory that its small values would hold, and a tab
 
 Deno.test("generated requests fit in a small heap, throw nothing, and are each answered or refused with a code", async () => {
   const flags = ["-A", "--no-check", "--config", PEERS, "--v8-flags=--max-old-space-size=128"];
-  const seed = Deno.env.get("SEED") ?? "1";
+  const seed = Deno.env.get("SEED") ?? "3";
   const counts = JSON.parse(
     await outputOf(Deno.execPath(), ["run", ...flags, import.meta.resolve("./flood.ts"), seed]),
   );

@@ -35,6 +35,8 @@ const request = fc.record({
   user: fc.constantFrom("ann", "bob", "cy"),
   method: fc.constantFrom(
     "SendMessage",
+    "SendMessage",
+    "SendMessage",
     "SendStreamingMessage",
     "GetTask",
     "ListTasks",
@@ -44,7 +46,7 @@ const request = fc.record({
   text: fc.constantFrom(...Object.keys(SKILLS)),
   shape: fc.constantFrom(...SHAPES),
   length: fc.constantFrom(10, 60_000, 300_000, 900_000, 1_100_000),
-  place: fc.constantFrom("data", "metadata", "answer", "id"),
+  place: fc.constantFrom("data", "data", "metadata", "answer", "id"),
   reader: fc.constantFrom("ignores", "ignores", "cancels", "starts"),
   copies: fc.integer({ min: 1, max: 12 }),
 });
