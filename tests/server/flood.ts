@@ -3,6 +3,10 @@
 import * as fc from "fast-check";
 import { agentWith, byName, skill } from "./kit.ts";
 import { memoryStore } from "../../mod.ts";
+import { fakeClock } from "../clock.ts";
+
+// An upload that has no room waits for stalled replies to give way.
+fakeClock({ skips: (ms) => ms === 50 });
 
 const limits = { requestBytes: 1e6, runningBytes: 12e6, bufferBytes: 12e6, taskBytes: 4e6 };
 const SKILLS = {
