@@ -80,6 +80,9 @@ Deno.test("an entry that is down or off keeps what it had, and one that has left
   assertEquals(await toolsIn(folder), ["a: A_ask,A_split", "b: B_ask", "c: C_ask", "e: E_ask,E_split"]);
   assertFails(await folder.run(["lock", "b"]), 1, "refused");
   assertFails(await folder.run(["lock", "z"]), 2, 'no entry "z"');
+  await folder.write("mcp.json", { agnets: agents });
+  await folder.run(["lock"]);
+  assertEquals((await toolsIn(folder)).length, 4);
 });
 
 Deno.test("add keeps a lock up to date and makes none, and a newcomer takes no locked name", async () => {

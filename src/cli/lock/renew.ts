@@ -28,7 +28,8 @@ export async function renewLock(
   for (const kind of ["a2a", "mcp"] as const) {
     for (const [key, entry] of old?.[kind] ?? []) {
       const isListed = config.entries.some(({ id, source }) => id === key && source === kind);
-      if (isListed || !isWhole) lock[kind].set(key, entry);
+      // A mistake in the file, such as a misspelt "agents", may be hiding the entry.
+      if (isListed || !isWhole || config.problems.length > 0) lock[kind].set(key, entry);
       else cli.stdout.line(`${oneLine(key)}: removed, since it is not in ${config.name}`);
     }
   }
