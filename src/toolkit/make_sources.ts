@@ -13,7 +13,7 @@ import type { ToolSpec } from "../tool/tool_spec.ts";
 import { type LoadedConfig, untrusted } from "./config_source.ts";
 import { type Lock, type LockEntry, sortedJson } from "./lock/format.ts";
 import { lockSource } from "./locked_source.ts";
-import type { McpConnection, McpConnector, McpListing } from "./mcp_connector.ts";
+import type { McpConnection, McpConnectOptions, McpConnector, McpListing } from "./mcp_connector.ts";
 import { type Loaded, newLoading, type Source, subjectOf } from "./source.ts";
 import type { ToolkitOptions } from "./toolkit.ts";
 
@@ -55,7 +55,7 @@ function serverSource(
   base: Source,
   server: McpServerConfig,
   mcp: McpConnector,
-  options: Pick<LoadedConfig, "env">,
+  options: McpConnectOptions,
 ): Source {
   let connection: McpConnection | undefined;
   function onToolsChanged(listing: McpListing): void {
@@ -113,8 +113,7 @@ function entrySource(entry: ConfigEntry, config: LoadedConfig, options: SourceOp
     problems.push(`Cannot connect to ${subject}: ${untrusted("start commands").message}`);
     return source;
   }
-  const connecting = { env, fetch };
-  return serverSource(source, server, mcp, connecting);
+  return serverSource(source, server, mcp, { env, fetch });
 }
 
 /** The keys of an entry that choose and name its tools. None of them can hold a reference. */

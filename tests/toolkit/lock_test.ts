@@ -1,5 +1,7 @@
 import { assertEquals, assertMatch, assertRejects, assertStringIncludes } from "@std/assert";
 import { createToolkit, defineTool } from "@callcard/a2a";
+import { Validator } from "@cfworker/json-schema";
+import { listedOutputSchema } from "../../src/mcp/serving/result.ts";
 import { readLock, writeLock } from "../../src/toolkit/lock/format.ts";
 import { folderWith } from "../cli/kit.ts";
 import { fakeClock } from "../clock.ts";
@@ -58,6 +60,8 @@ Deno.test("a new field passes though the locked output is closed, and a wrong an
     run: () => ({ each: 4, rest: 1 }),
   }]);
   assertEquals((await split(toolkit)).metadata.data, { each: 4, rest: 1 });
+  // An editor checks it against what `callcard mcp` has listed.
+  assertEquals(new Validator(listedOutputSchema(toolkit.get("Bill_split"))).validate({ each: 4, rest: 1 }).valid, true);
   await agent.release([{ ...SPLIT, output: object({ perPerson: INTEGER }), run: () => ({ perPerson: 4 }) }]);
   assertEquals((await split(toolkit)).metadata.code, "OUTPUT_MISMATCH");
 });
@@ -142,6 +146,14 @@ Deno.test("a locked server starts at its first call, and each new list is held a
   assertEquals([starts.length, toolkit.status()[0].instructions], [1, "Paths are relative"]);
   starts[0].onToolsChanged(listing({ annotations: {} }));
   assertMatch((await read()).output, /no longer says that it is read-only/);
+});
+
+Deno.test("an agent that has not changed is locked today as the release locked it", async () => {
+  const agent = await releasedAgent();
+  const released = JSON.parse(RELEASED).agents;
+  // Callcard's own server gives a skill no name but its id.
+  delete released.bill.tools.Bill_split.skillName;
+  assertEquals((await lockOf(agent)).agents, released);
 });
 
 Deno.test("a released lock opens whole, beside its config, however it was saved", async () => {

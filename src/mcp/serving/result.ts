@@ -4,6 +4,7 @@ import { isAnswerPart } from "../../client/answer/conventions.ts";
 import { isObject, type JsonObject, tryParse } from "../../lib/json.ts";
 import { clip } from "../../lib/quote.ts";
 import type { Part } from "../../protocol/message.ts";
+import { LIVE_OUTPUT } from "../../tool/checked_output.ts";
 import { lenientSchema } from "../../tool/schema/lenient.ts";
 import type { Tool, ToolResult } from "../../tool/tool.ts";
 
@@ -69,10 +70,11 @@ const TEXT_SCHEMA = {
  * Once a tool lists an output schema, MCP clients reject any result of it that is not an error and does not match. An
  * agent's tool also gives questions and "still running", so its listed schema allows `{ text }` beside its own.
  */
-export function listedOutputSchema({ source, outputSchema }: Tool): JsonObject | undefined {
+export function listedOutputSchema(tool: Tool): JsonObject | undefined {
+  const { source, outputSchema } = tool;
   if (!outputSchema || source === "custom") return outputSchema;
   // A client compiles and runs the schemas that it is given, and refuses the whole list if one does not compile.
-  const own = lenientSchema(outputSchema);
+  const own = lenientSchema(outputSchema, { allowsNewFields: LIVE_OUTPUT in tool });
   if (source !== "a2a") return own;
   return { ...own.type === "object" && { type: "object" }, anyOf: [own, TEXT_SCHEMA] };
 }

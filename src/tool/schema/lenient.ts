@@ -17,7 +17,7 @@ function isKept([keyword, value]: [string, unknown]): boolean {
 }
 
 /** A copy with only the common keywords, which allows all that the schema allows. Its author checks the rest. */
-export function lenientSchema(given: JsonObject): JsonObject {
+export function lenientSchema(given: JsonObject, { allowsNewFields = false } = {}): JsonObject {
   const root = normalize(given);
   let room = MAX_LENGTH;
 
@@ -34,7 +34,8 @@ export function lenientSchema(given: JsonObject): JsonObject {
     room -= JSON.stringify([result, members.map(([name]) => name)]).length;
     if (members.length) result.properties = Object.fromEntries(members.map(([name, member]) => [name, inner(member)]));
     const { additionalProperties: others = true, items, allOf, oneOf, anyOf = oneOf } = schema;
-    if (others !== true && !schema.patternProperties) result.additionalProperties = others && inner(others);
+    const isOpen = others === true || schema.patternProperties || (allowsNewFields && (members.length > 0 || !others));
+    if (!isOpen) result.additionalProperties = others && inner(others);
     if (isObject(items) && !schema.prefixItems) result.items = inner(items);
     if (allOf) result.allOf = listOf(allOf).map(inner);
     // Without their patterns, several branches of a `oneOf` may fit.
