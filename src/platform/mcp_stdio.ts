@@ -44,7 +44,7 @@ function nodeProcess(): typeof process {
   throw new CallcardError("UNSUPPORTED_RUNTIME", "MCP over stdio needs Deno, or Node 20.16 or later; use HTTP here");
 }
 
-function isWindows(): boolean {
+export function isWindows(): boolean {
   return nodeProcess().platform === "win32";
 }
 

@@ -33,14 +33,19 @@ export interface ProgramResult {
 const MAX_OUTPUT_CHARS = 2 ** 20;
 
 /** On Windows, `npx`, `gcloud` and `az` are batch files, which cross-spawn starts with their arguments escaped. */
-export async function loadSpawn(): Promise<Spawn> {
+export function loadSpawn(): Spawn {
   const { process } = globalThis as { process?: { platform: string; getBuiltinModule?(name: string): unknown } };
   const builtin = process?.getBuiltinModule?.("node:child_process") as { spawn: Spawn } | undefined;
   if (!builtin) throw new CallcardError("UNSUPPORTED_RUNTIME", "Starting a program needs Deno, or Node 20.16 or later");
   if (process?.platform !== "win32") return builtin.spawn;
-  // The name is hidden from bundlers, which would put it in a page. An app bundled without it still starts any .exe.
-  const library = "Deno" in globalThis ? "npm:cross-spawn@^7.0.6" : "cross-spawn";
-  return (await import(/* @vite-ignore */ /* webpackIgnore: true */ library).catch(() => builtin)).spawn;
+  // Not imported: bundlers would put it in a page, and Miniflare refuses an import that they cannot see.
+  const modules = process.getBuiltinModule?.("node:module") as { createRequire(from: string): (name: string) => Spawn };
+  try {
+    return modules.createRequire(import.meta.url)("cross-spawn");
+  } catch {
+    // Without the library in reach, as in a bundled app or on Deno with no node_modules, any .exe still starts.
+    return builtin.spawn;
+  }
 }
 
 /** The error's own message is not used, since it repeats the arguments. */
@@ -55,7 +60,7 @@ function describe({ name, code }: ProgramError): string {
 export async function runProgram([program, ...args]: string[], signal: AbortSignal): Promise<ProgramResult> {
   const printed = { stdout: "", stderr: "" };
   try {
-    const child = (await loadSpawn())(program, args, { signal, windowsHide: true });
+    const child = loadSpawn()(program, args, { signal, windowsHide: true });
     const failure = await new Promise<string | undefined>((resolve, reject) => {
       child.on("error", reject).on("close", (code, signal) => {
         resolve(code === 0 ? undefined : signal ? `failed with ${signal}` : `exited with ${code}`);

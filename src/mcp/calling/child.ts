@@ -12,6 +12,7 @@ import {
   type Child,
   inheritedVariables,
   isFolder,
+  isWindows,
   type Program,
   signalTree,
   startChild,
@@ -66,7 +67,8 @@ class ChildTransport implements McpTransport {
   }
 
   async start(): Promise<void> {
-    const [spawn] = await Promise.all([loadSpawn(), this.#secrets.load(this.#server)]);
+    const spawn = loadSpawn();
+    await this.#secrets.load(this.#server);
     // Closed while its secrets were on their way, so that nothing would ever stop the program.
     if (this.#closed) throw new McpError("MCP_DISCONNECTED", "the connection was closed");
     const program = this.#program();
@@ -187,6 +189,8 @@ class ChildTransport implements McpTransport {
     if (code !== "ENOENT") return fail(`cannot be started: ${code ?? messageOf(error)}`);
     const fix = /\s/.test(command)
       ? '"command" is the program alone, and its arguments go in "args"'
+      : isWindows() && !/\.exe$/i.test(command)
+      ? 'install it, or start it with "command": "cmd" and "args": ["/c", …]'
       : "install it, or give its full path";
     return new McpError("MCP_COMMAND_NOT_FOUND", `${what} was not found; ${fix}`);
   }
