@@ -105,7 +105,7 @@ export function toAiSdk(tools: Tool[], keeper: FileKeeper, given: ToolContext = 
   }));
 }
 
-function advance(progress: AiSdkProgress, event: ToolEvent): AiSdkProgress {
+export function advance(progress: AiSdkProgress, event: ToolEvent): AiSdkProgress {
   if (event.type === "status") {
     return { ...progress, ...event.taskId && { taskId: event.taskId }, state: event.state, status: event.text };
   }
