@@ -40,7 +40,10 @@ const changed = (why: string): CallcardError => new CallcardError("CHAT_CHANGED"
 async function download(chat: SavedChat, batch: string, index: number): Promise<Response> {
   const { raw, filename = "file" } = (await chat.files(batch))[index] ?? {};
   if (raw === undefined) return new Response("This file is not kept", { status: 404 });
-  const name = encodeURIComponent(filename.toWellFormed()).replace(/['()*]/g, (mark) => `%${mark.charCodeAt(0).toString(16)}`);
+  const name = encodeURIComponent(filename.toWellFormed()).replace(
+    /['()*]/g,
+    (mark) => `%${mark.charCodeAt(0).toString(16)}`,
+  );
   const type = { "content-type": "application/octet-stream", "x-content-type-options": "nosniff" };
   const headers = { ...PRIVATE, ...type, "content-disposition": `attachment; filename*=UTF-8''${name}` };
   return new Response(bytesOf(raw), { headers });
@@ -50,7 +53,8 @@ async function download(chat: SavedChat, batch: string, index: number): Promise<
 export function createChat<ModelMessage>(toolkit: Toolkit, options: ChatOptions<ModelMessage>): Chat {
   const { ai, respond, store = memoryStore(), requestBytes = 2 ** 24, onError = console.error } = options ?? {};
   if (typeof ai?.toUIMessageStream !== "function" || typeof respond !== "function") {
-    const needs = '"ai", from import * as ai from "ai" (version 7), and "respond": (call) => ai.streamText({ ...call, model })';
+    const needs =
+      '"ai", from import * as ai from "ai" (version 7), and "respond": (call) => ai.streamText({ ...call, model })';
     throw new ConfigError("INVALID_OPTION", `createChat needs ${needs}`);
   }
   const basePath = (options.basePath ?? "/api/chat").replace(/\/$/, "");
@@ -76,16 +80,22 @@ export function createChat<ModelMessage>(toolkit: Toolkit, options: ChatOptions<
     return reply;
   }
 
+  /** Starts on what a page has posted, although an earlier process may have left another reply unfinished. */
+  async function moveOn(chat: SavedChat, turn: Turn, approvals?: Approval[]): Promise<Response> {
+    const { latest } = chat;
+    if (chat.state.isRunning && latest && latest !== turn) await new Reply(setup, chat, latest).abandon();
+    return start(chat, turn, approvals).feed.follow(false);
+  }
+
   async function post(chat: SavedChat, { message, replaces }: Posted): Promise<Response> {
     if (live.has(chat.key)) throw changed("This chat is still answering");
     await chat.load();
-    const { turns, isRunning } = chat.state;
-    if (isRunning && chat.latest?.replyId !== message.id) await new Reply(setup, chat, chat.latest!).abandon();
+    const { turns } = chat.state;
     if (!message.isUser) {
       const turn = turns.find(({ replyId }) => replyId === message.id);
       const approvals = turn ? approvalsIn(message, await messageOfChunks(ai, turn.replyId, turn.reply)) : [];
       if (!turn || !approvals.length) throw changed("That question is not open, so nothing was sent");
-      return start(chat, turn, approvals).feed.follow(false);
+      return await moveOn(chat, turn, approvals);
     }
     const at = turns.findIndex((turn) => turn.message.id === message.id);
     if (at >= 0 && !replaces) throw changed("That message has been sent already");
@@ -95,7 +105,7 @@ export function createChat<ModelMessage>(toolkit: Toolkit, options: ChatOptions<
       ? { ...turns[at], replyId: crypto.randomUUID(), reply: [], calls: [] }
       : await newTurn(message, chat, keeperOf(toolkit));
     chat.state.turns = [...turns.slice(0, at < 0 ? undefined : at), turn];
-    return start(chat, turn).feed.follow(false);
+    return await moveOn(chat, turn);
   }
 
   /** The chat's unfinished reply. If an earlier process left one, this one takes it up. */
@@ -132,7 +142,9 @@ export function createChat<ModelMessage>(toolkit: Toolkit, options: ChatOptions<
 
   async function route(request: Request, caller: Caller): Promise<Response> {
     const path = `${new URL(request.url).pathname}/`;
-    const [id, action, batch, index] = path.startsWith(`${basePath}/`) ? path.slice(basePath.length + 1).split("/") : [];
+    const [id, action, batch, index] = path.startsWith(`${basePath}/`)
+      ? path.slice(basePath.length + 1).split("/")
+      : [];
     const wanted = `${request.method} ${id === "" ? "" : `:id/${action}`}`;
     // Another site's form can post with the user's cookie, but not as JSON.
     if (request.method === "POST" && !/^application\/json\b/i.test(request.headers.get("content-type") ?? "")) {
@@ -148,7 +160,9 @@ export function createChat<ModelMessage>(toolkit: Toolkit, options: ChatOptions<
   }
 
   return async (request, caller) => {
-    if (!caller?.id) throw new ConfigError("INVALID_OPTION", "A chat needs to know its user: call it with (request, { id })");
+    if (!caller?.id) {
+      throw new ConfigError("INVALID_OPTION", "A chat needs to know its user: call it with (request, { id })");
+    }
     return await route(request, caller).catch((error) => {
       const status = error instanceof CallcardError && STATUSES.get(error.code);
       if (!status) onError(error);

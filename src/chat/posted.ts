@@ -38,7 +38,11 @@ export async function readPosted(request: Request, maxBytes: number): Promise<Po
   if (!textOf(id) || !textOf(message?.id)) throw invalid('The body must be JSON with the chat\'s "id" and "messages"');
   return {
     chatId: String(id),
-    message: { id: String(message!.id), isUser: message!.role === "user", parts: listOf(message!.parts).filter(isObject) },
+    message: {
+      id: String(message!.id),
+      isUser: message!.role === "user",
+      parts: listOf(message!.parts).filter(isObject),
+    },
     replaces: trigger === "regenerate-message" || messageId === message!.id,
   };
 }
@@ -64,7 +68,11 @@ export async function newTurn({ id, parts }: Posted["message"], chat: SavedChat,
   const named = await nameUploads(uploads, keeper, chat.context(batch));
   const links = await chat.keepFiles(batch, named);
   return {
-    message: { id, role: "user", parts: [...links.map((link) => ({ ...link })), ...text ? [{ type: "text", text }] : []] },
+    message: {
+      id,
+      role: "user",
+      parts: [...links.map((link) => ({ ...link })), ...text ? [{ type: "text", text }] : []],
+    },
     prompt: [text, ...named.map((part) => showFile(part))].filter(Boolean).join("\n"),
     replyId: crypto.randomUUID(),
     reply: [],

@@ -100,7 +100,9 @@ export class Reply<ModelMessage> {
   /** Sends the answers, and waits again for the tasks that an earlier process was following. */
   async #continueCalls(approvals: Approval[]): Promise<void> {
     const { toolkit } = this.#setup;
-    for (const { id, ...answer } of approvals) this.feed.add({ type: "tool-approval-response", approvalId: id, ...answer });
+    for (const { id, ...answer } of approvals) {
+      this.feed.add({ type: "tool-approval-response", approvalId: id, ...answer });
+    }
     await Promise.all(this.#turn.calls.map((call) => {
       const { asked, taskId, tool } = call;
       const approval = approvals.find(({ id }) => id === asked?.approvalId);
@@ -206,7 +208,8 @@ export class Reply<ModelMessage> {
     const messages = await ai.convertToModelMessages(history as never, options as never);
     // An earlier process had the whole answer, and ended before it could say so.
     if (Object(messages.at(-1)).role === "assistant") return;
-    const stopWhen = ({ steps }: { steps: unknown[] }): boolean => !!this.#turn.calls.length || steps.length >= MAX_STEPS;
+    const stopWhen = ({ steps }: { steps: unknown[] }): boolean =>
+      !!this.#turn.calls.length || steps.length >= MAX_STEPS;
     const { stream } = respond({ messages, tools, stopWhen, abortSignal }, this.chat.caller);
     try {
       for await (const chunk of ai.toUIMessageStream({ stream, tools } as never) as AsyncIterable<Chunk>) {

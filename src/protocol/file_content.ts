@@ -19,6 +19,11 @@ function binaryOf(base64: string): string {
   return atob(base64.replaceAll("-", "+").replaceAll("_", "/"));
 }
 
+export function bytesOf(base64: string): Uint8Array<ArrayBuffer> {
+  const binary = binaryOf(base64);
+  return new Uint8Array(binary.length).map((_, index) => binary.charCodeAt(index));
+}
+
 export function base64Of(bytes: Uint8Array): string {
   let binary = "";
   for (let at = 0; at < bytes.length; at += CHUNK) {
@@ -59,10 +64,9 @@ export function textOfFile(part: Part, maxBytes = Infinity): FileText | undefine
   try {
     const base64 = raw.replace(/\s/g, "");
     const start = base64.slice(0, Math.ceil(maxBytes / 3) * 4);
-    const binary = binaryOf(start);
-    const bytes = new Uint8Array(binary.length).map((_, index) => binary.charCodeAt(index));
+    const bytes = bytesOf(start);
     problem = 'is not UTF-8; save it as UTF-8, which Excel calls "CSV UTF-8"';
-    const marked = binary.startsWith("\xff\xfe") ? "utf-16le" : binary.startsWith("\xfe\xff") ? "utf-16be" : undefined;
+    const marked = { "255,254": "utf-16le", "254,255": "utf-16be" }[bytes.subarray(0, 2).join()];
     const decoder = new TextDecoder(marked ?? /charset="?([\w-]+)/i.exec(mediaType)?.[1], { fatal: true });
     const text = decoder.decode(bytes, { stream: start.length < base64.length });
     if (!BINARY.test(text)) return { text };

@@ -16,7 +16,7 @@ const LAYERS = [
   ["model", "search"],
   ["stores"],
   ["server"],
-  ["auth", "mcp", "otel"],
+  ["auth", "chat", "mcp", "otel"],
   ["adapters"],
   ["cli"],
 ];
