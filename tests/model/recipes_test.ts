@@ -1,6 +1,13 @@
 // Runs the recipes in the manual, as they are printed there.
 import { assertEquals, assertFalse, assertStringIncludes } from "@std/assert";
-import { readUIMessageStream } from "ai";
+import {
+  convertToModelMessages,
+  createUIMessageStreamResponse,
+  readUIMessageStream,
+  stepCountIs,
+  streamText,
+  toUIMessageStream,
+} from "ai";
 import { MockLanguageModelV4 } from "ai/test";
 import { z } from "zod";
 import { createHandler, createToolkit, defineTool } from "@callcard/a2a";
@@ -81,8 +88,24 @@ function relayingModel() {
   });
 }
 
-Deno.test("the chat route takes an answer in a later request, from the user who was asked alone", async () => {
-  const chatRoute = await recipe("models.md", "chatRoute");
+function chatRoute(model, toolkit, saved) {
+  return async (request, caller) => {
+    const { id, messages } = await request.json();
+    const key = JSON.stringify([caller.id, id]);
+    const conversation = JSON.parse(saved.get(key) ?? "{}");
+    const tools = toolkit.toAiSdk({ caller, conversation }, { progress: true });
+    const { stream } = streamText({
+      model,
+      tools,
+      messages: await convertToModelMessages(messages, { tools, ignoreIncompleteToolCalls: true }),
+      stopWhen: stepCountIs(10),
+      onStepEnd: () => void saved.set(key, JSON.stringify(conversation)),
+    });
+    return createUIMessageStreamResponse({ stream: toUIMessageStream({ stream, tools }) });
+  };
+}
+
+Deno.test("a route built on toAiSdk takes an answer in a later request, from the user who was asked alone", async () => {
   const toolkit = await opsToolkit((task) =>
     task.history.length === 1 ? task.ask("Where?") : `Deployed to ${task.text}`
   );

@@ -3,9 +3,10 @@ import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { createToolkit, serve } from "../../mod.ts";
 import { CLI, denoEntry, folderWith, terminalTest } from "../cli/kit.ts";
-import { scripted } from "../model/runs.ts";
+import { startServer } from "../runtimes/programs.ts";
+import { listen } from "../runtimes/servers.ts";
 import { codeBlocks, freePort, onFreePort, recipe } from "./manual.ts";
-import { run } from "./project.ts";
+import { root, run } from "./project.ts";
 
 const order = {
   name: "order",
@@ -58,21 +59,24 @@ terminalTest("the tutorial works as it is printed", async () => {
   assertEquals(content[0].text, "One small tea, coming up.");
 });
 
-Deno.test("the chat route lets a user answer an agent's question in the next request, and no other user", async () => {
+Deno.test("the chat page's first program answers, with the config's agents as its model's tools", async () => {
   await using cafe = await serveCafe();
-  const toolkit = await createToolkit({ agents: [cafe.url] });
-  const saved = new Map();
-  const chatRoute = await recipe("recipes.md", "chatRoute");
-  async function say(user, args) {
-    const route = chatRoute(scripted([{ calls: [{ name: "Cafe_order", args }] }, "Done"]).client, toolkit, saved);
-    const body = JSON.stringify({ chat: "1", text: args.task });
-    const response = await route(new Request("https://app.test", { method: "POST", body }), { id: user });
-    assertEquals(await response.json(), { text: "Done" });
-    return JSON.parse(saved.get(JSON.stringify([user, "1"]))).messages.at(-2).content;
-  }
-  const [, replyTo] = /replyTo: ([\w-]+)/.exec(await say("ann", { task: "tea" }));
-  assertStringIncludes(await say("bob", { task: "small", replyTo }), "not from this conversation");
-  assertEquals(await say("ann", { task: "large", replyTo }), "large tea");
+  await using model = listen(async (request) => {
+    const delta = { content: `I have ${(await request.json()).tools[0].function.name}` };
+    return new Response(`data: ${JSON.stringify({ choices: [{ delta, finish_reason: "stop" }] })}\n\n`);
+  });
+  await using folder = await folderWith({
+    "main.ts": onFreePort(codeBlocks("docs/chat.md", "ts")[0].replace("http://127.0.0.1:11434", model.url)),
+    "mcp.json": JSON.stringify({ agents: { cafe: { card: cafe.url } } }),
+  });
+  const args = ["run", "-A", "--config", `${root}tests/peers.json`, "main.ts"];
+  await using server = await startServer(Deno.execPath(), args, { cwd: folder.path, stderr: "null" });
+  const body = JSON.stringify({
+    id: "1",
+    messages: [{ id: "m", role: "user", parts: [{ type: "text", text: "Hi" }] }],
+  });
+  const response = await fetch(server.url, { method: "POST", headers: { "content-type": "application/json" }, body });
+  assertStringIncludes(await response.text(), "I have Cafe_order");
 });
 
 Deno.test("the delegating skill passes a question up and its answer down", async () => {
