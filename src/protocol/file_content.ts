@@ -15,7 +15,7 @@ export function isFile(part: Part): boolean {
 }
 
 /** One character for each byte. A2A allows the URL-safe alphabet. Throws if it is not base64. */
-function binaryOf(base64: string): string {
+export function binaryOf(base64: string): string {
   return atob(base64.replaceAll("-", "+").replaceAll("_", "/"));
 }
 

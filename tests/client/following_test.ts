@@ -3,6 +3,7 @@ import { assert, assertEquals } from "@std/assert";
 import { connect } from "../../mod.ts";
 import { deterministically, sleep } from "../simulation/determinism.ts";
 import {
+  artifact,
   CARD_URL,
   chunk,
   done,
@@ -29,7 +30,7 @@ function slowStream(...steps) {
       if (!steps.length) return never();
       const [ms, result] = steps.shift();
       await sleep(ms);
-      controller.enqueue(new TextEncoder().encode(frame(result)));
+      controller.enqueue(new TextEncoder().encode(typeof result === "string" ? result : frame(result)));
     },
   }, { highWaterMark: 0 });
   return new Response(body, { headers: { "content-type": "text/event-stream" } });
@@ -68,7 +69,7 @@ test("a read that stays silent, before or after its headers, is made again withi
 test("an agent that takes a minute over every read, or over its message, is waited for", async () => {
   const slowly = (reply) => () => sleep(60_000).then(() => reply);
   const { run, methods } = await toolOf([slowly(task("working")), slowly(done())]);
-  assertEquals([(await run()).output, methods().filter((name) => name !== "GetTask")], ["ok", ["SendMessage"]]);
+  assertEquals([(await run()).output, methods().filter((name) => name.startsWith("Send"))], ["ok", ["SendMessage"]]);
 });
 
 test("a slow stream is followed to its end, whatever its checks give", async () => {
@@ -107,6 +108,58 @@ test("a silent answer's task is read, and the question that it answers is not ta
   }
 });
 
+test("a message whose response is lost is found among the agent's tasks, and never sent again", async () => {
+  for (const [card, silence] of [[undefined, never], [STREAMING, never], [STREAMING, () => sse([], "open")]]) {
+    const listed = (id, messageId) => task("working", { id, history: [{ messageId, role: "ROLE_USER", parts: [] }] });
+    const agent = await toolOf(
+      ({ rpc, params }) => {
+        if (rpc === "GetTask") return done(params.id);
+        if (rpc !== "ListTasks") return silence();
+        return { tasks: [listed("t0", "another's"), listed("t1", agent.calls[0].params.message.messageId)] };
+      },
+      {},
+      card,
+    );
+    const { output, metadata } = await agent.run();
+    assertEquals([output, metadata.ms, agent.methods().slice(1)], ["t1", 11_000, ["ListTasks", "GetTask"]]);
+    agent.calls.length = 0;
+    assertEquals((await (await connect({ card: CARD_URL }, agent)).send("hi")).task.status.state, "completed");
+  }
+});
+
+test("a held-back stream whose task was found by a list loses and repeats nothing", async () => {
+  const stream = slowStream([100_000, { task: task("working") }], [0, chunk("a", false)], [0, update("completed")]);
+  const running = task("working", { artifacts: [artifact("a")], history: [{ messageId: "m1", parts: [] }] });
+  const { run } = await toolOf([stream, { tasks: [running] }, running], {}, STREAMING);
+  const { output, text } = await run({ task: "hi" }, { messageId: "m1" });
+  assertEquals([output, text], ["a", "a"]);
+});
+
+test("a silent stream is given up once its task is provably lost, and only then", async () => {
+  const missing = () => rpcError(-32001);
+  const named = [0, { task: task("working") }];
+  const pings = (count) => Array(count).fill([15_000, ": ping\n\n"]);
+  const end = [150_000, { task: done() }];
+  const cases = [
+    ["it was read before", [named, end], [task("working"), missing], "TASK_NOT_FOUND"],
+    ["its keep-alives stopped", [named, ...pings(2), end], [missing], "TASK_NOT_FOUND"],
+    ["its keep-alives go on", [named, ...pings(12), [0, end[1]]], [task("working"), missing], "ok"],
+    ["one instance has it", [named, end], Array(9).fill([missing, task("working")]).flat(), "ok"],
+    ["it may be stored only at its end", [[0, ": hello\n\n"], named, end], [missing], "ok"],
+  ];
+  for (const [name, steps, reads, expected] of cases) {
+    const { output, metadata } = await (await toolOf([slowStream(...steps), ...reads], {}, STREAMING)).run();
+    assertEquals([metadata.code ?? output, metadata.ms < 100_000], [expected, expected !== "ok"], name);
+  }
+  const { output } = await (await toolOf([slowStream(named), missing], {}, STREAMING)).run();
+  assert(output.includes("may have crashed"), output);
+});
+
+test('with "wait", an answer is sent although the gateway does not implement reads', async () => {
+  const { run } = await toolOf(({ rpc }) => rpc === "GetTask" ? http(501) : done(), { follow: "wait" });
+  assertEquals((await run({ task: "Oslo", replyTo: "t1" })).output, "ok");
+});
+
 test("a stream whose reader is busy is not quiet", async () => {
   const chunks = Array.from({ length: 300 }, (_, n) => chunk("x", n > 0));
   const agent = fakeAgent([sse([{ task: task("working") }, ...chunks, update("completed")]), done()], STREAMING);
@@ -134,7 +187,9 @@ test('"follow" decides how a message is sent, whatever the card says', async () 
     const { run, calls, fetch } = await toolOf(() => sleep(60_000).then(() => done()), { follow }, card);
     assertEquals((await run()).output, "ok");
     await (await connect({ card: CARD_URL, follow }, { fetch })).send("hi");
-    const sent = calls.map(({ rpc, params }) => [rpc, !!params.configuration.returnImmediately]);
+    const sent = calls.filter(({ params }) => params.message).map((
+      { rpc, params },
+    ) => [rpc, !!params.configuration.returnImmediately]);
     assertEquals(sent, [[method, returnsAtOnce], ["SendMessage", returnsAtOnce]]);
   }
 });

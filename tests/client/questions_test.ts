@@ -155,7 +155,10 @@ Deno.test("a timeout says that the stream broke, if nothing has changed since", 
     const replies = [sse([task("working"), chunk("a")], "break"), task("working"), ...later];
     return (await (await fakeTool(replies, { card: STREAMING })).run(undefined, { timeout: 300 })).output;
   };
-  assertMatch(await outputAfter(), /stream broke and nothing has changed since.*waitFor: t1\n.*so far:\na$/);
+  assertMatch(
+    await outputAfter(),
+    /stream broke or went silent, and nothing has changed since.*waitFor: t1\n.*so far:\na$/,
+  );
   assertMatch(await outputAfter(task("working", { artifacts: [artifact("ab")] })), /keeps running/);
 });
 

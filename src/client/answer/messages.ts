@@ -16,7 +16,7 @@ import {
 } from "./pieces.ts";
 import { render } from "./render.ts";
 
-/** The characters of a history that are searched for what was heard, in all. Past that, only exact repeats are dropped. */
+/** The characters of a history that are searched for what was heard, in all. Past that, what is out of order is kept. */
 const MAX_SEARCHED = 2 ** 28;
 
 /** The parts of a message that may be the answer. */
@@ -42,9 +42,15 @@ export function allSaid(record: TurnRecord): Said[] {
   const isHeard = record.said.length && textOf(record.said).includes(storedText);
   if (isHeard) return record.said;
   const storedTexts = new Set(stored.map((said) => textOf([said])));
-  let searched = 0;
-  const isStored = (text: string): boolean =>
-    storedTexts.has(text) || ((searched += storedText.length) < MAX_SEARCHED && storedText.includes(text));
+  let [at, searched] = [0, 0];
+  const isStored = (text: string): boolean => {
+    // Tokens follow one another, so most need no search.
+    const isNext = storedText.startsWith(text, at);
+    if (!isNext && storedTexts.has(text)) return true;
+    const found = isNext ? at : (searched += storedText.length) < MAX_SEARCHED ? storedText.indexOf(text) : -1;
+    if (found >= 0) at = found + text.length;
+    return found >= 0;
+  };
   return [...stored, ...record.said.filter((said) => !isStored(textOf([said])))];
 }
 

@@ -1,6 +1,7 @@
 // Decides which of an agent's texts are one text. Only ids and two signs that hold in any language count.
 import type { Agent } from "../../config/agent.ts";
 import { isObject, type JsonObject, tryParse } from "../../lib/json.ts";
+import { binaryOf } from "../../protocol/file_content.ts";
 import { joinText, type Message, type Part } from "../../protocol/message.ts";
 import type { Artifact, Task } from "../../protocol/task.ts";
 import { isAnswerPart, isDraft, isInnerPart } from "./conventions.ts";
@@ -100,14 +101,39 @@ export function endsWithCopy(texts: string[]): boolean {
   return texts.length > 2 && isSameText(texts.slice(0, -1).join(""), texts[texts.length - 1]);
 }
 
-/** Splits a list wherever two neighbours do not belong together. */
-export function runsOf(pieces: Piece[], belong: (before: Piece, next: Piece) => boolean): Piece[][] {
-  const runs: Piece[][] = [];
-  pieces.forEach((piece, index) => {
-    if (index && belong(pieces[index - 1], piece)) runs[runs.length - 1].push(piece);
-    else runs.push([piece]);
+/** Splits a list wherever an item does not belong with the one `before` it, or with the `first` of that one's run. */
+export function runsOf<Item>(items: Item[], belong: (before: Item, next: Item, first: Item) => boolean): Item[][] {
+  const runs: Item[][] = [];
+  items.forEach((item, index) => {
+    const run = runs.at(-1);
+    if (run && belong(items[index - 1], item, run[0])) run.push(item);
+    else runs.push([item]);
   });
   return runs;
+}
+
+/** Files of these kinds start with a signature, which shows where a second one of the same name begins. */
+const SIGNED = /^image\/|pdf/;
+const SIGNATURE_LENGTH = 5;
+
+/** Whether a part goes on from the named file that began with `first`. Only whole base64 can be followed by more. */
+function continuesFile(before: Part, next: Part, { raw = "", filename, mediaType = "" }: Part): boolean {
+  return !!filename && next.raw !== undefined && before.raw !== undefined && before.raw.length % 4 === 0 &&
+    (next.filename ?? filename) === filename && (next.mediaType ?? mediaType) === mediaType &&
+    !(SIGNED.test(mediaType) && next.raw.startsWith(raw.slice(0, SIGNATURE_LENGTH)));
+}
+
+/** The parts of an artifact that was appended to, with the chunks of each file as one part. */
+export function withWholeFiles(parts: Part[]): Part[] {
+  return runsOf(parts, continuesFile).flatMap((run) => {
+    if (run.length === 1) return run;
+    try {
+      return { ...run[0], raw: btoa(run.map(({ raw = "" }) => binaryOf(raw)).join("")) };
+    } catch {
+      // What is not base64 is passed on as it came.
+      return run;
+    }
+  });
 }
 
 function settleRun(run: Piece[], setting: Agent["pieces"]): Piece[] {
@@ -146,8 +172,9 @@ function withoutScratch(artifacts: Artifact[], isOver: boolean): Artifact[] {
 export function artifactPieces(record: TurnRecord, isOver = true): Piece[] {
   const artifacts = withoutScratch(record.artifacts ?? record.task?.artifacts ?? [], isOver);
   const pieces = artifacts.map(({ artifactId, name = "", parts }): Piece => {
-    const isJoined = record.appended?.has(artifactId) ||
-      parts.filter((part) => part.text && isAnswerPart(part)).length > 1;
+    const wasAppended = record.appended?.has(artifactId);
+    if (wasAppended && isOver) parts = withWholeFiles(parts);
+    const isJoined = wasAppended || parts.filter((part) => part.text && isAnswerPart(part)).length > 1;
     const isPlain = parts.every((part) => part.text !== undefined && !part.filename);
     const mayBeToken = isPlain && (!isJoined || record.pieces);
     return { ...pieceOf(artifactId, keptApart(parts, true), mayBeToken ? name : undefined), isJoined };

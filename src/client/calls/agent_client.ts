@@ -11,7 +11,7 @@ import { MEDIA_TYPE_SCHEMAS, SKILL_INVOCATION_HINTS } from "../../protocol/exten
 import { readRepeat, REPEATS_URI } from "../../protocol/extensions/repeats.ts";
 import { STRUCTURED_INPUT } from "../../protocol/extensions/structured_input.ts";
 import type { Call } from "../../protocol/operations.ts";
-import type { Task } from "../../protocol/task.ts";
+import { isSettled, type Task } from "../../protocol/task.ts";
 import type { TraceSpan } from "../../tool/telemetry.ts";
 import { KAGENT_HITL } from "../answer/frameworks/kagent.ts";
 import { type AgentEndpoint, chooseEndpoint } from "../card/endpoint.ts";
@@ -20,7 +20,7 @@ import { badResponse, codeOf, isInterrupted, isRetryable, RemoteError, wasUnsent
 import type { AgentConfig } from "../transport/agent_config.ts";
 import { type OnResult, readResults } from "../transport/agent_response.ts";
 import { type Http, retrying } from "../transport/http.ts";
-import type { CallContext } from "./call_context.ts";
+import { type CallContext, type CallOptions, startCall } from "./call_context.ts";
 import { conversationKey } from "./conversation.ts";
 import { QUIET_MS } from "./pace.ts";
 import { AgentCoreSessions, isSession, SESSION_HEADER } from "./sessions.ts";
@@ -79,6 +79,8 @@ export class AgentClient {
   wire: Wire;
   /** Starts as the config or the card says; set to false when the agent refuses a stream. */
   streams: boolean;
+  /** Whether the agent is known to let a task be read while it runs, as any that recognises repeats does. */
+  showsRunningTasks: boolean;
   /** Whether the endpoint has answered in A2A. */
   #proven = false;
 
@@ -96,12 +98,23 @@ export class AgentClient {
     this.#extensions = [...new Set([...agent.extensions ?? [], ...builtIn])];
     const hasFixedSession = Object.keys(agent.headers ?? {}).some((name) => name.toLowerCase() === SESSION_HEADER);
     if (!hasFixedSession) this.#sessions = new AgentCoreSessions(this.conversationKey);
+    this.showsRunningTasks = declared.includes(REPEATS_URI);
     this.wire = this.endpoint.wire;
     this.streams = agent.follow ? agent.follow === "stream" : found.card.capabilities.streaming;
   }
 
   get hasCredentials(): boolean {
     return this.#http.hasCredentials;
+  }
+
+  /** Runs one operation in its time, and names the agent in its error. */
+  async run<T>(options: CallOptions & { timeout?: number }, work: (context: CallContext) => Promise<T>): Promise<T> {
+    const context = startCall(this.config, options, options.timeout ?? this.timeout);
+    try {
+      return await context.deadline.run(() => work(context));
+    } catch (error) {
+      throw context.config.explain(error);
+    }
   }
 
   /** The card that promised to recognise a repeat may be from a cache, and another agent may have its address by now. */
@@ -128,12 +141,21 @@ export class AgentClient {
       hasResult = true;
       return onResult(result, wire);
     };
-    const mayRepeat = (error: unknown): boolean =>
-      !hasResult && (isHeldOff(error) || ((once ? wasUnsent(error) : isRetryable(error)) && retries-- > 0));
-    const attempt = (): Promise<void> =>
-      once || isStreaming(call)
-        ? this.#attempt(context, call, wire, onEach)
-        : this.#attemptUntilHeard(context, call, wire, onEach);
+    // A request that is safe to repeat, and stays silent, gets twice the patience each time: the agent may only be slow.
+    let idleMs = once || isStreaming(call) ? undefined : QUIET_MS;
+    let sentAt = 0;
+    const attempt = (): Promise<void> => {
+      sentAt = Date.now();
+      return this.#attempt({ ...context, idleMs }, call, wire, onEach);
+    };
+    const mayRepeat = (error: unknown): boolean => {
+      if (hasResult) return false;
+      if (idleMs && codeOf(error) === "CONNECTION_LOST" && Date.now() - sentAt >= idleMs / 2) {
+        idleMs *= 2;
+        return true;
+      }
+      return isHeldOff(error) || ((once ? wasUnsent(error) : isRetryable(error)) && retries-- > 0);
+    };
     const tried = [wire.dialect];
     let firstError: unknown;
     while (true) {
@@ -179,26 +201,16 @@ export class AgentClient {
     call: { op: "getTask" | "cancel"; params: { id: string; historyLength?: number } },
     retries?: number,
   ): Promise<Task> {
-    let task: Task | undefined;
-    await this.request(context, call, (result, wire) => {
-      const event = eventOf(wire, result);
-      if (event?.type === "task") task = event.task;
-    }, retries);
-    if (!task) throw badResponse(this.displayUrl, "no task");
-    checkTaskId(context, call.params.id, task.id);
-    return task;
+    const result = await this.requestResult(context, call, retries);
+    const event = eventOf(this.wire, result);
+    if (event?.type !== "task") throw badResponse(this.displayUrl, "no task");
+    checkTaskId(context, call.params.id, event.task.id);
+    this.showsRunningTasks ||= !isSettled(event.task.status.state);
+    return event.task;
   }
 
-  /** Repeats a request that stays silent, with twice the patience each time, since the agent may only be slow. */
-  async #attemptUntilHeard(context: CallContext, call: Call, wire: Wire, onResult: OnResult): Promise<void> {
-    for (let idleMs = QUIET_MS;; idleMs *= 2) {
-      const startedAt = Date.now();
-      try {
-        return await this.#attempt({ ...context, idleMs }, call, wire, onResult);
-      } catch (error) {
-        if (codeOf(error) !== "CONNECTION_LOST" || Date.now() - startedAt < idleMs / 2) throw error;
-      }
-    }
+  getTask(context: CallContext, id: string, historyLength?: number, retries?: number): Promise<Task> {
+    return this.requestTask(context, { op: "getTask", params: { id, historyLength } }, retries);
   }
 
   /** Sends one request, as a span if the call is traced. */
@@ -221,7 +233,7 @@ export class AgentClient {
 
   async #send(context: CallContext, call: Call, wire: Wire, onResult: OnResult, span?: TraceSpan): Promise<void> {
     const { displayUrl } = this;
-    const { config } = context;
+    const { config, onKeepAlive } = context;
     const endpoint = this.endpoint.url ?? config.url(config.agent.url ?? "", "url");
     const request = writeRequest(wire, call, endpoint, this.#extensions);
     const sessions = this.#sessions;
@@ -236,7 +248,7 @@ export class AgentClient {
     // It is saved under the first task or context that the response names.
     let unsavedSession = reply.ok && sessions && isSession(session) ? session : undefined;
     if (unsavedSession) context.session.id = unsavedSession;
-    const asked = { config, wire, displayUrl, streams: isStreaming(call), proven: this.#proven };
+    const asked = { config, onKeepAlive, wire, displayUrl, streams: isStreaming(call), proven: this.#proven };
     await readResults(reply, asked, (result) => {
       this.wire = wire;
       if (result !== undefined) this.#proven = true;

@@ -18,6 +18,7 @@ export interface CallContext extends CallOptions {
   readonly deadline: Deadline;
   /** How long the agent may say nothing to one request. */
   readonly idleMs?: number;
+  onKeepAlive?(): void;
   /** The AgentCore session that the call's requests stay in, once the agent has named one. */
   readonly session: { id?: string };
 }

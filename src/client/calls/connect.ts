@@ -1,9 +1,9 @@
 import type { Agent } from "../../config/agent.ts";
 import { isObject, type JsonObject } from "../../lib/json.ts";
 import { Queue } from "../../lib/queue.ts";
-import { eventOf, readPushConfigPage, readTaskPage } from "../../protocol/dialects/calling/response.ts";
+import { readPushConfigPage, readTaskPage } from "../../protocol/dialects/calling/response.ts";
 import { readPushConfig } from "../../protocol/dialects/read.ts";
-import { type SendResult, type TaskEvent, taskIdOf } from "../../protocol/event.ts";
+import type { SendResult, TaskEvent } from "../../protocol/event.ts";
 import type { Message } from "../../protocol/message.ts";
 import type { Call, PushConfig, SendParams } from "../../protocol/operations.ts";
 import { badResponse } from "../errors.ts";
@@ -12,15 +12,21 @@ import type { AgentClient } from "./agent_client.ts";
 import { type CallContext, startCall } from "./call_context.ts";
 import type { Connection, MessageInput, RequestOptions, SendOptions } from "./connection.ts";
 import { openClient, readExtendedCard } from "./open_client.ts";
-import { FollowedTurn } from "./turn.ts";
+import { FollowedTurn, type FollowedTurnOptions } from "./turn.ts";
 
 /** How far reading a stream may run ahead of its consumer. */
 const MAX_QUEUED = 256;
 /** Node's `fetch` ends a request that has been silent for this long, whatever our own timeout. */
 const LONGEST_SILENCE_MS = 300_000;
 
-function contextOf(client: AgentClient, { signal, caller, trace, timeout }: RequestOptions = {}): CallContext {
-  return startCall(client.config, { signal, caller, trace }, timeout ?? client.timeout);
+/** A connection has no conversation, whatever else its options hold. */
+function callOptions({ signal, caller, trace, timeout }: RequestOptions = {}): RequestOptions {
+  return { signal, caller, trace, timeout };
+}
+
+function turnOf(client: AgentClient, options: SendOptions, onEvent?: FollowedTurnOptions["onEvent"]): FollowedTurn {
+  const context = startCall(client.config, callOptions(options), options.timeout ?? client.timeout);
+  return new FollowedTurn(client, context, { historyLength: options.historyLength, onEvent });
 }
 
 function sendParams(input: MessageInput, options: SendOptions): Omit<SendParams, "blocking"> {
@@ -31,66 +37,49 @@ function sendParams(input: MessageInput, options: SendOptions): Omit<SendParams,
 }
 
 /** Sends without asking for a stream, and gives the agent's own message or task. */
-async function send(client: AgentClient, context: CallContext, params: SendParams): Promise<SendResult> {
-  let sent: SendResult | undefined;
+async function send(turn: FollowedTurn, params: Omit<SendParams, "blocking">, waits: boolean): Promise<SendResult> {
+  const { client, context, tracker } = turn;
   // A blocking request that is cut has not named its task. So a send that may take longer polls instead.
   const { follow } = context.config.agent;
-  const blocking = params.blocking &&
-    (follow === "wait" || (follow !== "poll" && context.timeout <= LONGEST_SILENCE_MS));
-  const turn = new FollowedTurn(client, context, { historyLength: params.historyLength });
+  const blocking = waits && (follow === "wait" || (follow !== "poll" && context.timeout <= LONGEST_SILENCE_MS));
   const { taskId } = params.message;
-  if (taskId && params.blocking && !blocking) {
+  await turn.run(async () => {
     // An agent that does not block may still show the question that this message answers.
-    const read = { op: "getTask", params: { id: taskId, historyLength: 0 } } as const;
-    turn.tracker.answered = await client.requestTask(context, read).catch(() => undefined);
-  }
-  await client.request(context, { op: "send", params: { ...params, blocking } }, (result, wire) => {
-    const event = eventOf(wire, result);
-    if (event?.type !== "task" && event?.type !== "message") return;
-    // Some agents answer with a stream all the same, and its first task is the caller's.
-    const id = taskIdOf(event);
-    if (sent?.type !== "task" || !id || id === sent.task.id) sent = event;
-  });
-  if (!sent) throw badResponse(client.displayUrl, "neither a task nor a message");
-  if (!params.blocking || sent.type === "message") return sent;
-  // toolnexus never blocks, and any agent may stop blocking early.
-  await turn.continueFrom(sent.task);
-  return { type: "task", task: turn.task ?? sent.task };
+    if (taskId && waits && !blocking) {
+      tracker.answered = await client.getTask(context, taskId, 0).catch(() => undefined);
+    }
+    await turn.follow({ op: "send", params: { ...params, blocking } }, waits);
+  }).catch((error) => Promise.reject(context.config.explain(error)));
+  return turn.task
+    ? { type: "task", task: turn.task }
+    : { type: "message", message: tracker.record.said.at(-1)!.message };
 }
 
 /** Runs a turn and yields its events. Leaving the loop early ends the turn's requests, and not its task. */
 async function* turnEvents(
   client: AgentClient,
-  options: RequestOptions & { historyLength?: number },
+  options: SendOptions,
   work: (turn: FollowedTurn) => Promise<void>,
 ): AsyncGenerator<TaskEvent, void> {
   const queue = new Queue<TaskEvent>(MAX_QUEUED);
-  const context = contextOf(client, options);
-  const { historyLength } = options;
   // A stream is one reply, or a task and its updates.
   const onEvent = (event: TaskEvent) => event.type === "message" && turn.task ? undefined : queue.push(event);
-  const turn: FollowedTurn = new FollowedTurn(client, context, { historyLength, onEvent });
+  const turn: FollowedTurn = turnOf(client, options, onEvent);
   const running = turn.run(() => work(turn)).then(
     () => queue.end(),
-    (error) => queue.fail(context.config.explain(error)),
+    (error) => queue.fail(turn.context.config.explain(error)),
   );
   try {
     yield* queue;
   } finally {
-    context.deadline.abort();
+    turn.context.deadline.abort();
     await running;
   }
 }
 
 export function connectionOver(client: AgentClient, { verifyCard }: RemoteOptions): Connection {
-  /** Runs one operation in its time, and names the agent in its error. */
-  async function run<T>(options: RequestOptions | undefined, work: (context: CallContext) => Promise<T>): Promise<T> {
-    const context = contextOf(client, options);
-    try {
-      return await context.deadline.run(() => work(context));
-    } catch (error) {
-      throw context.config.explain(error);
-    }
+  function run<T>(options: RequestOptions | undefined, work: (context: CallContext) => Promise<T>): Promise<T> {
+    return client.run(callOptions(options), work);
   }
 
   function request<T>(call: Call, options: RequestOptions | undefined, read: (result: unknown) => T): Promise<T> {
@@ -113,12 +102,11 @@ export function connectionOver(client: AgentClient, { verifyCard }: RemoteOption
     get dialect() {
       return client.wire.dialect;
     },
-    send: (message, { blocking = true, ...options } = {}) =>
-      run(options, (context) => send(client, context, { ...sendParams(message, options), blocking })),
+    send: async (message, { blocking = true, ...options } = {}) =>
+      await send(turnOf(client, options), sendParams(message, options), blocking),
     stream: (message, options = {}) => turnEvents(client, options, (turn) => turn.send(sendParams(message, options))),
     subscribe: (id, options = {}) => turnEvents(client, options, (turn) => turn.subscribe(id)),
-    getTask: (id, { historyLength, ...options } = {}) =>
-      run(options, (context) => client.requestTask(context, { op: "getTask", params: { id, historyLength } })),
+    getTask: (id, options) => run(options, (context) => client.getTask(context, id, options?.historyLength)),
     cancel: (id, options) => run(options, (context) => client.requestTask(context, { op: "cancel", params: { id } })),
     listTasks: (params = {}, options) =>
       request({ op: "listTasks", params }, options, (result) => readTaskPage(asObject(result))),

@@ -17,6 +17,6 @@ export function suggestPolling(error: unknown, { startedAt }: CallContext): void
 export function suggestWaiting(error: unknown, { config }: CallContext): void {
   if (!(error instanceof CallcardError) || config.agent.follow === "wait") return;
   const wasAnswered = error instanceof ProtocolError || !!error.status;
-  if (!wasAnswered || (isRetryable(error) && error.status !== 501)) return;
+  if (!wasAnswered || isRetryable(error)) return;
   error.message += `; if a gateway passes on only messages, set "follow": "wait" in the agent's config`;
 }

@@ -29,19 +29,19 @@ export interface FollowedTurnOptions {
 }
 
 /**
- * One message or task, followed until the task is finished or waiting. Call `send`, `waitFor`, `subscribe` or
- * `continueFrom` inside `run`; afterwards `answer` says what the turn came to.
+ * One message or task, followed until the task is finished or waiting. Call the methods that
+ * make requests inside `run`; afterwards `answer` says what the turn came to.
  */
 export class FollowedTurn {
   readonly context: CallContext;
   readonly tracker: TaskTracker;
-  readonly #client: AgentClient;
+  readonly client: AgentClient;
   readonly #options: FollowedTurnOptions;
   /** How many times the task was polled. */
   polls = 0;
   /** Whether it came to sending a message, which the agent may then have. */
   hasSent = false;
-  /** Whether the stream ended early, and the task has not changed since. */
+  /** Whether the stream ended early or seems lost, and the task has not changed since. */
   isStalled = false;
   /** Whether an event could not be read, and no whole task has come since. */
   #hasGap = false;
@@ -54,7 +54,7 @@ export class FollowedTurn {
   constructor(client: AgentClient, context: CallContext, options: FollowedTurnOptions = {}) {
     this.context = context;
     this.tracker = new TaskTracker(client.config.limits, client.config.agent.pieces);
-    this.#client = client;
+    this.client = client;
     this.#options = options;
   }
 
@@ -87,13 +87,13 @@ export class FollowedTurn {
    * that it answers, as just read. After an abort, the request may go on for `graceMs` in order to learn its task's id.
    */
   async send(params: Omit<SendParams, "blocking">, answered?: Task, graceMs = 0): Promise<void> {
-    const client = this.#client;
+    const { client } = this;
     const { dialect } = client.wire;
     this.hasSent = true;
     this.context.deadline.graceMs = graceMs;
     this.tracker.answered = answered;
     if (await this.#followStream({ op: "stream", params: { ...params, blocking: true } })) return;
-    await this.#follow({ op: "send", params: { ...params, blocking: client.config.agent.follow === "wait" } });
+    await this.follow({ op: "send", params: { ...params, blocking: client.config.agent.follow === "wait" } });
     // If the dialect has changed, the stream may have been refused only for being in the wrong one.
     if (client.wire.dialect === dialect) client.streams = false;
   }
@@ -113,7 +113,7 @@ export class FollowedTurn {
 
   /** Polls a task that has just been read. */
   async continueFrom(task: Task): Promise<void> {
-    await this.#apply({ type: "task", task });
+    await this.apply({ type: "task", task });
     await this.#pollUntilOver();
   }
 
@@ -138,7 +138,7 @@ export class FollowedTurn {
       answer = answerOf(record);
     }
     if (this.tracker.lostMessages && answer.needsHistory) {
-      throw overLimit("the answer's size", this.#client.config.limits, "responseBytes");
+      throw overLimit("the answer's size", this.client.config.limits, "responseBytes");
     }
     return answer;
   }
@@ -146,8 +146,8 @@ export class FollowedTurn {
   /** Follows a call that asks for a stream. Gives false if the agent has none to give, and so has started nothing. */
   async #followStream(call: Call): Promise<boolean> {
     try {
-      if (!this.#client.streams) return false;
-      await this.#follow(call);
+      if (!this.client.streams) return false;
+      await this.follow(call);
       return true;
     } catch (error) {
       if (this.task || !["UNSUPPORTED_OPERATION", "METHOD_NOT_FOUND"].includes(codeOf(error))) throw error;
@@ -156,8 +156,8 @@ export class FollowedTurn {
     }
   }
 
-  /** Makes a call and follows whatever it starts: first by its response, then by polling. */
-  async #follow(call: Call): Promise<void> {
+  /** Makes a call and follows whatever it starts: first by its response, then, if it `waits`, by polling. */
+  async follow(call: Call, waits = true): Promise<void> {
     const { tracker } = this;
     try {
       await this.#readResponse(call);
@@ -166,10 +166,10 @@ export class FollowedTurn {
     }
     this.#isReplyWhole ||= tracker.endsWithMessage;
     if (!this.task && !tracker.endsWithMessage) {
-      throw badResponse(this.#client.displayUrl, "neither a task nor a message");
+      throw badResponse(this.client.displayUrl, "neither a task nor a message");
     }
     this.isStalled = call.op !== "send" && !this.#isOver;
-    await this.#pollUntilOver();
+    if (waits) await this.#pollUntilOver();
   }
 
   /** Applies each event of a call's response, until the response ends or the turn is over. */
@@ -179,7 +179,7 @@ export class FollowedTurn {
     let events = 0;
     let isClosing = false;
 
-    const watch = this.#watch = this.#watchOver(call);
+    const watch = this.#watch = new QuietWatch(this, call);
     this.#isHeld = call.op !== "send" || call.params.blocking;
 
     const afterEvent = (): void => {
@@ -191,7 +191,7 @@ export class FollowedTurn {
     };
 
     try {
-      await this.#client.request(context, call, (result, wire) => {
+      await this.client.request({ ...context, onKeepAlive: watch.onKeepAlive }, call, (result, wire) => {
         const event = eventOf(wire, result);
         // Agno follows its last status with the whole task, whose history has the reason for a failure.
         if (isClosing && event?.type === "task") tracker.noteHistory(event.task);
@@ -202,7 +202,7 @@ export class FollowedTurn {
           checkTaskId(context, call.params.id, taskIdOf(event) || call.params.id);
         }
         events++;
-        const paused = this.#apply(event);
+        const paused = this.apply(event);
         deadline.check();
         watch.heardAt = Infinity;
         return paused ? paused.then(afterEvent) : afterEvent();
@@ -212,28 +212,7 @@ export class FollowedTurn {
     } finally {
       watch.stop();
     }
-    if (this.#hasGap && events) throw badResponse(this.#client.displayUrl, "an event of no known kind in its stream");
-  }
-
-  /** Ends the turn, and with it a response that has gone silent, once a read shows that the turn is over. */
-  #watchOver(call: Call): QuietWatch {
-    return new QuietWatch(this.context, {
-      readIfOver: async (context) => {
-        const id = this.task?.id ?? (call.op === "subscribe" ? call.params.id : this.tracker.answered?.id);
-        if (!id || context.config.agent.follow === "wait") return;
-        const task = await this.#read(context, id, 0);
-        return this.tracker.isEndedBy(task) ? task : undefined;
-      },
-      onOver: (task) => {
-        this.polls++;
-        try {
-          this.#apply({ type: "task", task });
-          this.context.deadline.abort();
-        } catch (error) {
-          this.context.deadline.abort(error);
-        }
-      },
-    });
+    if (this.#hasGap && events) throw badResponse(this.client.displayUrl, "an event of no known kind in its stream");
   }
 
   /** After a response has failed, reads the task so that polling can go on. Throws `error` where it cannot. */
@@ -260,30 +239,29 @@ export class FollowedTurn {
     }
   }
 
-  #read(context: CallContext, id: string, retries: number): Promise<Task> {
-    const params = { id, historyLength: this.#options.historyLength };
-    return this.#client.requestTask(context, { op: "getTask", params }, retries);
+  read(context: CallContext, id: string, retries: number): Promise<Task> {
+    return this.client.getTask(context, id, this.#options.historyLength, retries);
   }
 
   async #poll(id: string): Promise<void> {
     this.polls++;
-    const task = await this.#read(this.context, id, PATIENT_RETRIES).catch((error) => {
+    const task = await this.read(this.context, id, PATIENT_RETRIES).catch((error) => {
       if (this.task && this.polls === 1) suggestWaiting(error, this.context);
       throw error;
     });
     this.context.deadline.check();
-    await this.#apply({ type: "task", task });
+    await this.apply({ type: "task", task });
   }
 
   async #readHistory({ id, status }: Task, maxMs: number): Promise<void> {
     this.polls++;
     const context = nextStep(this.context, maxMs);
-    const task = await context.deadline.run(() => readWithHistory(this.#client, context, id));
-    if (task.status.state === status.state) await this.#apply({ type: "task", task });
+    const task = await context.deadline.run(() => readWithHistory(this.client, context, id));
+    if (task.status.state === status.state) await this.apply({ type: "task", task });
   }
 
   /** Gives an event to the tracker, and whatever is new in it to the listener. Returns the listener's last promise. */
-  #apply(event: TaskEvent): void | Promise<void> {
+  apply(event: TaskEvent): void | Promise<void> {
     if (event.type === "task") this.#hasGap = false;
     let paused: void | Promise<void> = undefined;
     for (const change of this.tracker.apply(event)) {
@@ -308,7 +286,7 @@ function hasCallerMessage(history: Message[] = []): boolean {
 export async function readWithHistory(client: AgentClient, context: CallContext, id: string): Promise<Task> {
   for (let step = 0;; step++) {
     const historyLength = LENGTHS[step];
-    const task = await client.requestTask(context, { op: "getTask", params: { id, historyLength } });
+    const task = await client.getTask(context, id, historyLength);
     const isWhole = task.history?.length !== historyLength || hasCallerMessage(task.history);
     if (isWhole || step === LENGTHS.length - 1) return task;
   }

@@ -2,7 +2,7 @@ import { isTerminal, type Task } from "../../protocol/task.ts";
 import { afterSaving, saverOf } from "../../tool/saving.ts";
 import type { ToolContext, ToolResult } from "../../tool/tool.ts";
 import type { AgentClient } from "../calls/agent_client.ts";
-import { type CallContext, startCall } from "../calls/call_context.ts";
+import type { CallContext } from "../calls/call_context.ts";
 import { AgentMemory } from "../calls/conversation.ts";
 import { codeOf } from "../errors.ts";
 
@@ -17,7 +17,7 @@ export async function requestCancel(
     .catch(async (error) => {
       // An agent refuses to cancel both a task that has ended and one that it cannot stop. Only the second is an error.
       if (codeOf(error) !== "TASK_NOT_CANCELABLE") throw error;
-      const task = await client.requestTask(context, { op: "getTask", params: { id, historyLength: 0 } }, retries)
+      const task = await client.getTask(context, id, 0, retries)
         .catch((failure) => Promise.reject(codeOf(failure) === "TASK_NOT_FOUND" ? failure : error));
       if (isTerminal(task.status.state)) return task;
       throw error;
@@ -29,21 +29,16 @@ export async function requestCancel(
 /** A tool's `cancel`. */
 export async function cancelTask(client: AgentClient, taskId: string, ctx: ToolContext): Promise<ToolResult> {
   const save = saverOf(ctx);
-  return await afterSaving(save, await tryCancel(client, taskId, ctx));
-}
-
-async function tryCancel(client: AgentClient, taskId: string, ctx: ToolContext): Promise<ToolResult> {
   const memory = new AgentMemory(client, ctx);
   const metadata = { agent: client.card.name, taskId };
-  const context = startCall(client.config, ctx, ctx.timeout ?? client.timeout);
-  try {
+  const result = await client.run(ctx, async (context): Promise<ToolResult> => {
     memory.requireTask(taskId);
-    const { text, state } = await context.deadline.run(() => requestCancel(client, context, taskId));
+    const { text, state } = await requestCancel(client, context, taskId);
     return { output: text, isError: false, metadata: { ...metadata, state } };
-  } catch (error) {
-    const { code, message } = context.config.explain(error);
+  }).catch(({ code, message }) => {
     if (code !== "TASK_NOT_FOUND") return { output: message, isError: true, metadata: { ...metadata, code } };
     memory.close(taskId);
     return { output: `A2A task ${taskId} is gone`, isError: false, metadata };
-  }
+  });
+  return await afterSaving(save, result);
 }

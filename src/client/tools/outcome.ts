@@ -188,7 +188,8 @@ function timedOut({ context, tracker, task, isStalled }: FollowedTurn, id: strin
     const asked = context.config.inErrors.redact(render(answerOf(tracker.record).question?.displayParts));
     return failed("TIMEOUT", asked ? `${text}: ${asked}` : text, SIGN_IN);
   }
-  const stalled = `${text}. Its stream broke and nothing has changed since, so the agent may have crashed`;
+  const stalled =
+    `${text}. Its stream broke or went silent, and nothing has changed since, so the agent may have crashed`;
   const outcome = isStalled ? failed("TIMEOUT", stalled, MAY_WAIT) : failed("TIMEOUT", text, KEEPS_RUNNING);
   if (defaultMs && task) outcome.metadata.stillRunning = true;
   return outcome;

@@ -45,7 +45,7 @@ async function readAsked(
   let task: Task | undefined;
   try {
     if (!needsHistory) {
-      task = await client.requestTask(context, { op: "getTask", params: { id, historyLength: 0 } });
+      task = await client.getTask(context, id, 0);
       if (!isWaiting(task.status.state) || task.status.message || task.history) return task;
     }
     return await readWithHistory(client, context, id);

@@ -3,7 +3,7 @@ import { isFile, withRaw } from "../../protocol/file_content.ts";
 import type { KeptFile } from "../../tool/files/keeper.ts";
 import { digestOf, type FileRecord } from "../../tool/files/records.ts";
 import type { ToolContext } from "../../tool/tool.ts";
-import { startCall } from "../calls/call_context.ts";
+import { withWholeFiles } from "../answer/pieces.ts";
 import { REMOTE, type RemoteTool } from "./remote_tool.ts";
 
 /** The history is asked for only if the file is not elsewhere, since it also has every file that was sent. */
@@ -17,15 +17,15 @@ export async function rereadFile(
 ): Promise<KeptFile | undefined> {
   const client = await tools.map((tool) => tool[REMOTE]).find((remote) => remote && remote.key === agent)?.client();
   if (!client) throw new CallcardError("UNKNOWN_TOOL", "its agent has not loaded");
-  const context = startCall(client.config, ctx, ctx.timeout ?? client.timeout);
-  const { inAnswers } = context.config;
-  return await context.deadline.run(async () => {
+  return await client.run(ctx, async (context) => {
     for (const historyLength of HISTORY_LENGTHS) {
-      const task = await client.requestTask(context, { op: "getTask", params: { id, historyLength } });
-      const parts = [...task.artifacts ?? [], task.status.message, ...task.history ?? []]
-        .flatMap((holder) => holder?.parts ?? []);
-      const part = parts.filter(isFile).map(withRaw).find((part) => digestOf(part) === digest);
-      if (part) return { part, redact: (text: string) => inAnswers.redact(text) };
+      const { artifacts = [], status, history = [] } = await client.getTask(context, id, historyLength);
+      const parts = [...artifacts, status.message, ...history].flatMap((holder) => holder?.parts ?? []);
+      const whole = artifacts.flatMap(({ parts }) => withWholeFiles(parts));
+      const part = [...new Set([...parts, ...whole])].filter(isFile).map(withRaw).find((part) =>
+        digestOf(part) === digest
+      );
+      if (part) return { part, redact: (text: string) => context.config.inAnswers.redact(text) };
     }
-  }).catch((error) => Promise.reject(context.config.explain(error)));
+  });
 }

@@ -29,6 +29,7 @@ interface Asked {
   streams: boolean;
   /** Whether this endpoint has answered in A2A before, so that its URL is known to be right. */
   proven: boolean;
+  onKeepAlive?(): void;
 }
 
 export function isHtml(body: string): boolean {
@@ -89,6 +90,8 @@ export function statusError(config: AgentConfig, displayUrl: string, reply: Repl
   if (wasNotDelivered(reply, json)) {
     return new RemoteError("BUSY", `${what}; try again later`, { ...details, retryable: true, sent: false });
   }
+  // Time does not mend "not implemented", with which a gateway may answer every read.
+  if (status === 501) details.retryable = false;
   if (status !== 429 && status !== 503) return new RemoteError("HTTP_ERROR", what, details);
   // A proxy also says 503 when it loses an agent that has the request, and Varnish adds Retry-After to that page.
   // So only Retry-After, and for a 503 an error in JSON as well, proves that nothing ran.
@@ -127,8 +130,11 @@ export async function readResults(reply: Reply, asked: Asked, onResult: OnResult
         const error = readError(json, failed) ?? (failed && { text: data });
         if (error) throw agentError(config, error);
         if (!isA2aStream && isHtml(data)) throw bad(`an HTML page${urlHint}`);
-        if (json === undefined && (!data.trim() || NO_CONTENT.test(data.trim()))) continue;
-        if (event && NO_CONTENT.test(event) && !readEvent(resultOf(wire, json))) continue;
+        const isEmpty = json === undefined && (!data.trim() || NO_CONTENT.test(data.trim()));
+        if (isEmpty || (event && NO_CONTENT.test(event) && !readEvent(resultOf(wire, json)))) {
+          asked.onKeepAlive?.();
+          continue;
+        }
         if (json === undefined) throw bad("a damaged event in its stream");
         if (!isA2aStream) checkIsRpc(json);
         isA2aStream = true;

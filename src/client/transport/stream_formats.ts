@@ -1,6 +1,6 @@
 // Agents mislabel their streams, so the first character tells the format, and the content type does not.
 import { TOO_LARGE } from "../../http/failure.ts";
-import { type CreateSplitter, sseSplitter } from "../../http/sse.ts";
+import { type CreateSplitter, type Splitter, sseSplitter } from "../../http/sse.ts";
 
 export const RECORD_SEPARATOR = "\x1e";
 
@@ -41,11 +41,13 @@ const jsonSplitter: CreateSplitter = (maxLength, onEvent) => {
 
 /** Splits an agent's stream. A last event that was cut short is passed on too, so that the reader sees the damage. */
 export const agentStreamSplitter: CreateSplitter = (maxLength, onEvent) => {
-  let splitter: ReturnType<CreateSplitter> | undefined;
+  let splitter: Splitter | undefined;
   return {
     feed(text) {
       const first = splitter ? "" : text.trimStart()[0];
-      if (first) splitter = (`{[${RECORD_SEPARATOR}`.includes(first) ? jsonSplitter : sseSplitter)(maxLength, onEvent);
+      const create = first && (`{[${RECORD_SEPARATOR}`.includes(first) ? jsonSplitter : sseSplitter);
+      // A comment is a keep-alive, and is passed on as an empty event.
+      if (create) splitter = create(maxLength, onEvent, () => onEvent({ data: "" }));
       // A web page has no events. Its start is passed on as one, so that the reader can say what it is.
       if (first === "<") onEvent({ data: first });
       splitter?.feed(text);
