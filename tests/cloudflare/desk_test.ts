@@ -2,7 +2,7 @@ import { assert, assertEquals, assertRejects, assertStringIncludes } from "@std/
 import { fakeModel } from "../model/fake_model.ts";
 import { agentWith, byName, gate, skill } from "../server/kit.ts";
 import { callerAt, message, stateOf, streamed, textOf } from "./caller.ts";
-import { bundle, concurrentTests, startWorkerd, until } from "./workerd.ts";
+import { answeredBy, bundle, concurrentTests, startWorkerd, until } from "./workerd.ts";
 
 const test = concurrentTests("a durable agent works with all that a product turns on");
 
@@ -20,15 +20,11 @@ async function startDesk(leaseMs = 15_000) {
     const { role, content } = messages.at(-1);
     return role === "tool" ? `Done: ${content}` : { calls: [{ name: "Lab_test", args: { task: content } }] };
   });
-  const bound = (handler) => async (request) => {
-    const body = request.method === "POST" ? await request.text() : undefined;
-    return await handler(new Request(request.url, { method: request.method, headers: [...request.headers], body }));
-  };
   const workerd = await startWorkerd([{
     name: "desk",
     script: await bundle(import.meta.resolve("./desk.ts")),
     bindings: { LEASE_MS: leaseMs },
-    serviceBindings: { SPECIALIST: bound(specialist.handler), MODEL: bound(model.handler) },
+    serviceBindings: { SPECIALIST: answeredBy(specialist.handler), MODEL: answeredBy(model.handler) },
     durableObjects: { SHARDS: { className: "Shard", useSQLite: true } },
   }]);
   const [url] = workerd.urls;

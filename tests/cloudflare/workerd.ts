@@ -1,39 +1,56 @@
-// Starts Workers in real workerd, without nodejs_compat and with no way out to the network.
-import { Miniflare } from "miniflare";
+// Starts Workers in real workerd, with no way out to the network.
+import { convertV4MiniflareOptions, Miniflare } from "miniflare";
+import { bundle as bundleAnew } from "../runtimes/bundle.ts";
 import { callerAt } from "./caller.ts";
+
+/** Node compatibility is on by default. Tests go without it, which is stricter, unless they ask or NODE_COMPAT is set. */
+export const FLAGS = {
+  "without Node compatibility": ["no_nodejs_compat", "no_nodejs_compat_v2"],
+  "with Node compatibility": [],
+};
 
 const bundles = new Map();
 
 export function bundle(url) {
-  const args = ["bundle", "--quiet", "--platform", "browser", url];
-  if (!bundles.has(url)) {
-    const output = new Deno.Command(Deno.execPath(), { args, stderr: "inherit" }).output();
-    bundles.set(url, output.then(({ stdout }) => new TextDecoder().decode(stdout)));
-  }
+  if (!bundles.has(url)) bundles.set(url, bundleAnew(url));
   return bundles.get(url);
 }
 
 /** `logs()` gives all that the Workers have written to their console. */
-export async function startWorkerd(workers, options = {}) {
+export async function startWorkerd(workers, { persist } = {}) {
   let logs = "";
-  const miniflare = new Miniflare({
+  const miniflare = new Miniflare(convertV4MiniflareOptions({
     host: "127.0.0.1",
     // Otherwise it downloads a sample of this from Cloudflare.
     cf: false,
-    handleRuntimeStdio(...streams) {
-      for (const stream of streams) stream.on("data", (data) => logs += data);
-    },
-    workers: workers.map((worker) => ({
-      modules: true,
-      compatibilityDate: "2026-04-01",
+    handleStructuredLogs: ({ message }) => void (logs += `${message}\n`),
+    resourcePersistencePath: persist,
+    isolatedResourcePersistencePath: persist,
+    workers: workers.map(({ script, ...worker }) => ({
+      modules: [{ type: "ESModule", path: "main.js", contents: script }],
+      compatibilityDate: "2026-12-17",
+      compatibilityFlags: FLAGS[`${Deno.env.has("NODE_COMPAT") ? "with" : "without"} Node compatibility`],
       unsafeDirectSockets: [{ host: "127.0.0.1" }],
       outboundService: () => new Response(null, { status: 502 }),
       ...worker,
     })),
-    ...options,
-  });
-  const urls = await Promise.all(workers.map(async ({ name }) => (await miniflare.unsafeGetDirectURL(name)).origin));
-  return { urls, logs: () => logs, [Symbol.asyncDispose]: () => miniflare.dispose() };
+  }));
+  try {
+    const urls = await Promise.all(workers.map(async ({ name }) => (await miniflare.unsafeGetDirectURL(name)).origin));
+    return { urls, url: urls[0], logs: () => logs, [Symbol.asyncDispose]: () => miniflare.dispose() };
+  } catch (error) {
+    // Disposing of a runtime that never started rejects with the same error.
+    await miniflare.dispose().catch(() => {});
+    throw new Error(`workerd did not start: ${logs}`, { cause: error });
+  }
+}
+
+/** A service binding, or a Worker's way out, that a `Request => Response` handler of the test answers. */
+export function answeredBy(handler) {
+  return async (request) => {
+    const body = await request.text() || undefined;
+    return await handler(new Request(request.url, { method: request.method, headers: [...request.headers], body }));
+  };
 }
 
 /** Gives a function that declares tests to be run at the same time, since they mostly wait on workerd's own clock. */
@@ -102,7 +119,7 @@ export async function startAgent({ persist, useSQLite = true, binding = "SHARDS"
         ? {}
         : { [binding]: { className: "Shard", scriptName: "near", useSQLite } },
     })),
-    { durableObjectsPersist: persist },
+    { persist },
   );
   const [near, far] = workerd.urls.map((url) => callerAt(url, "ann"));
   const inside = async () => await (await fetch(`${near.url}/inside`)).json();

@@ -8,6 +8,7 @@ import type { Runner } from "../../server/tasks/runner.ts";
 import { TaskService } from "../../server/tasks/service.ts";
 import { createServerContext, logError, type ServerContext } from "../../server/context.ts";
 import { withToken } from "../../tool/caller.ts";
+import { type FileKeeper, keeperOf } from "../../tool/files/keeper.ts";
 import { type ObjectStorage, ObjectStore } from "./object_store.ts";
 import { newIdIn } from "./placement.ts";
 import { type Envelope, errorFrame, resultResponse } from "./relay.ts";
@@ -28,6 +29,7 @@ export interface Isolate {
   runners: Set<Runner>;
   /** Those of the first to be set up. */
   buffers?: Buffers;
+  files?: FileKeeper["cache"];
 }
 
 /** One Durable Object: it stores and runs the tasks of the conversations that fall to it. It trusts its Worker. */
@@ -44,10 +46,12 @@ export class Shard<Bindings> {
     const started = onFirstUse(setup, ({ toolkit, ...options }) => {
       const server = createServerContext(toolkit, { ...options, store: this.#store });
       server.buffers = isolate.buffers ??= server.buffers;
+      const keeper = keeperOf(toolkit);
+      keeper.cache = isolate.files ??= keeper.cache;
       const service = new TaskService(server, () => newIdIn(String(state.id)), isolate.runners);
       return { identity: identityOf(server), service, server };
     });
-    this.#agent = () => started(env, state);
+    this.#agent = () => started(env);
   }
 
   async fetch(request: Request): Promise<Response> {

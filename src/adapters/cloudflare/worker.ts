@@ -1,19 +1,17 @@
 import { CallcardError } from "../../lib/errors.ts";
-import { settlesWithin } from "../../lib/notifier.ts";
-import { sleep } from "../../lib/deadline.ts";
+import { withTimeout } from "../../lib/deadline.ts";
+import { sharedWork } from "../../lib/shared_work.ts";
 import { logError } from "../../server/context.ts";
 import { createHandler } from "../../server/http/handler.ts";
 import { invalidOption } from "../../server/limits.ts";
 import type { HandlerOptions, RequestContext } from "../../server/options.ts";
+import { withLateLoading } from "../../toolkit/late_loading.ts";
 import type { Toolkit } from "../../toolkit/toolkit.ts";
 
 /** Workers' own pass-through stream, whose writes fail once its reader has gone. */
 declare const IdentityTransformStream: new () => TransformStream<Uint8Array, Uint8Array>;
 
-/** Workers end a request's work without running its `finally`, so an attempt this old may never finish. */
-const PATIENCE_MS = 3000;
-const GIVE_UP_MS = 30_000;
-const POLL_MS = 10;
+const SETUP_MS = 30_000;
 /** For the caller, who is not shown the reason. */
 export const NOT_STARTED = "The agent could not start: try again; its operator can find why in the Worker's logs";
 
@@ -69,7 +67,7 @@ export function workerOf<Bindings>(
   return {
     async fetch(request, env, context) {
       // There is no `onError` to tell, since it is part of what failed.
-      const respond = await responder(env, context).catch((error) => logError(error));
+      const respond = await responder(env).catch((error) => logError(error));
       if (respond) return cancelOnDisconnect(await respond(request, context), context);
       const error = { code: 503, status: "UNAVAILABLE", message: NOT_STARTED };
       return Response.json({ error }, { status: 503, headers: { "retry-after": "1" } });
@@ -84,41 +82,24 @@ export function workerOf<Bindings>(
 export function onFirstUse<Bindings, Built extends object>(
   setup: Setup<Bindings>,
   build: (agent: AgentSetup, env: Bindings) => Built,
-): (env: Bindings, context: RequestContext | undefined) => Promise<Built> {
-  type Attempt = { startedAt: number; done?: Promise<unknown>; failure?: { error: unknown } };
+): (env: Bindings) => Promise<Built> {
+  const share = sharedWork<Built>();
   let built: Built | undefined;
-  let latest: Attempt | undefined;
 
-  async function run(env: Bindings): Promise<void> {
-    const agent = await setup(env);
+  async function run(env: Bindings): Promise<Built> {
+    const agent = await withLateLoading(env, setup);
     if (typeof agent?.toolkit?.skills !== "function") {
       throw invalidOption('"setup" must return { toolkit, ...options }, where toolkit is "await createToolkit(…)"');
     }
-    built ??= build(agent, env);
+    return built ??= build(agent, env);
   }
 
-  return async (env, context) => {
-    const giveUpAt = Date.now() + GIVE_UP_MS;
-    let own: Attempt | undefined;
-    while (!built) {
-      const isLive = latest && !latest.failure && Date.now() - latest.startedAt < PATIENCE_MS;
-      if (!isLive && !own) {
-        latest = own = { startedAt: Date.now() };
-        own.done = run(env).catch((error) => own!.failure = { error });
-        context?.waitUntil?.(own.done);
-      }
-      const awaited = own ?? latest!;
-      // A request that only awaits another's promise is ended as hung, so each keeps a timer of its own.
-      await (own ? settlesWithin(own.done!, POLL_MS) : sleep(POLL_MS));
-      if (built) break;
-      if (awaited.failure) throw awaited.failure.error;
-      if (Date.now() >= giveUpAt) {
-        const reason = `"setup" did not finish in ${GIVE_UP_MS} ms; give what it waits for a shorter timeout`;
-        throw new CallcardError("SETUP_TIMEOUT", `Cannot serve the agent: ${reason}`);
-      }
-    }
-    return built;
-  };
+  return async (env) => built ?? await share(() => withTimeout({ ms: SETUP_MS, timedOut }, () => run(env)));
+}
+
+function timedOut(): Error {
+  const reason = `"setup" did not finish in ${SETUP_MS} ms; give what it waits for a shorter timeout`;
+  return new CallcardError("SETUP_TIMEOUT", `Cannot serve the agent: ${reason}`);
 }
 
 /**
