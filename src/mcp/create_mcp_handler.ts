@@ -154,6 +154,7 @@ export function createMcpHandler(toolkit: Toolkit, options: McpHandlerOptions = 
       ...session ? { context: { caller, conversation: session.conversation } } : { tickets },
       baggage: request.headers.get("baggage"),
       caughtUp: reply.caughtUp,
+      keepAlive: (work) => context?.waitUntil?.(work),
       showsForms: () => session?.showsForms ?? false,
       // Only a client with a session shows forms.
       showForm: (params, ctx, server) => session!.showForm(params, ctx, server),

@@ -10,6 +10,8 @@ export interface HostedContext extends ToolContext {
   endsAtSignIn?: boolean;
   /** Follows the task's id in `metadata.next`, and wherever the output says how to continue. */
   taskIdSuffix?: string;
+  /** Given work that goes on after the call has returned, which a Worker would otherwise drop. */
+  keepAlive?(work: Promise<unknown>): void;
   /** The conversation's files. A toolkit sets it for each call. */
   shelf?: FileShelf;
   /** Where files are named, for calls that have no `conversation`, or each their own copy of it. */

@@ -7,6 +7,7 @@ import { failure, failureOf } from "../tool/failure.ts";
 import type { Tool } from "../tool/tool.ts";
 import { catalogOf, describeLosses, toolkitStatus } from "./catalog.ts";
 import { loadConfig, type LoadedConfig } from "./config_source.ts";
+import { lateLoader } from "./late_loading.ts";
 import type { Lock } from "./lock/format.ts";
 import { findLock, loadLock } from "./lock/load_lock.ts";
 import { agentSource, configSources } from "./make_sources.ts";
@@ -26,8 +27,8 @@ const NO_BUILTINS = "There are no built-in tools, since a served agent would han
 const NO_KEY = "An agent that is given in a list has no key, so it is not locked; " +
   'put it in the "agents" block of the config, and pass that as a path or as JSON';
 
-const NOT_READY = "Cannot list the tools yet: a Worker loads nothing at the top of its module; " +
-  'pass a "lock" with every entry, or await toolkit.ready() in the request first';
+const NOT_READY = "Cannot list the tools yet: a Worker loads them only when they are needed; " +
+  'pass a "lock" with every entry, or await toolkit.ready() in the request or skill first';
 
 /** A skill with `output` differs from other code skills only in the type that `run` gives, which the server checks. */
 function skillsOf({ skills = [] }: ToolkitOptions): Skill[] {
@@ -209,6 +210,7 @@ export async function createToolkit(options: ToolkitOptions = {}): Promise<unkno
   if (builtins) throw new ConfigError("NO_BUILTINS", NO_BUILTINS);
   checkSkills(skillsOf(options));
   signal?.throwIfAborted();
+  const loadLate = lateLoader(options.env);
 
   const config = mcpConfig === undefined ? undefined : await loadConfig(mcpConfig, options);
   const lock = await lockOf(options, config);
@@ -222,6 +224,7 @@ export async function createToolkit(options: ToolkitOptions = {}): Promise<unkno
 
   signal?.throwIfAborted();
   if (!sources.some(({ state }) => state === "pending") || !mayDoIo()) return toolkit;
+  if (loadLate) return loadLate(toolkit, sources);
   signal?.addEventListener("abort", toolkit.close);
   try {
     await toolkit.ready();

@@ -14,7 +14,10 @@ const setups = /* @__PURE__ */ new WeakMap<object, { hasLooked: boolean }>();
 const current = /* @__PURE__ */ new AsyncVariable<object>();
 
 /** Runs `setup`. One that looks at its toolkit's entries has seen too little, so it runs again with them loaded. */
-export async function withLateLoading<Bindings, T>(env: Bindings, setup: (env: Bindings) => T | Promise<T>): Promise<T> {
+export async function withLateLoading<Bindings, T>(
+  env: Bindings,
+  setup: (env: Bindings) => T | Promise<T>,
+): Promise<T> {
   const [own, run] = [{ ...env } as Bindings & object, { hasLooked: false }];
   setups.set(own, run);
   try {
@@ -29,7 +32,9 @@ export async function withLateLoading<Bindings, T>(env: Bindings, setup: (env: B
 }
 
 /** Inside a setup, gives what makes a toolkit load late. Call it before any `await`, which a runtime may not follow. */
-export function lateLoader(env: object | undefined): ((toolkit: Toolkit, sources: Source[]) => LateToolkit) | undefined {
+export function lateLoader(
+  env: object | undefined,
+): ((toolkit: Toolkit, sources: Source[]) => LateToolkit) | undefined {
   const run = setups.get(env!) ?? setups.get(current.get()!);
   return run && ((toolkit, sources) => {
     const pending = (): Source[] => sources.filter(({ state }) => state === "pending");

@@ -33,6 +33,7 @@ export function agentSource(given: Agent | string, options: SourceOptions, id?: 
     problems: [],
     seed: agent.card,
     identity: JSON.stringify(agent),
+    needsToken: !!(agent.oauth ?? credentials),
     loading: newLoading(),
     async load(signal, reload) {
       const remote = { env, fetch, credentials, verifyCard, limits, signal, id, reload, locked };

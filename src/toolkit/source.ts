@@ -35,6 +35,8 @@ export interface Source {
   identity?: string;
   /** An agent's key in a conversation. */
   conversationKey?: string;
+  /** Whether loading it may ask a provider for a token. */
+  needsToken?: boolean;
   /** With `reload`, a cached card will not do. */
   load?(signal: AbortSignal, reload: boolean): Promise<Loaded>;
   close?(): Promise<void>;

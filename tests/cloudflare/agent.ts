@@ -25,10 +25,14 @@ async function setup(env) {
   if (order === "hang") await new Promise(() => {});
 
   async function* hold(task) {
-    task.signal.addEventListener("abort", () => tell(`aborted/${task.text}`));
-    yield "before ";
-    await tell(`hold/${task.text}`, task.signal);
-    yield "after";
+    try {
+      yield "before ";
+      await tell(`hold/${task.text}`, task.signal);
+      yield "after";
+    } finally {
+      // A test may hold the first answer back.
+      if (task.signal.aborted) await tell("cleaning").then(() => tell(`aborted/${task.text}`));
+    }
   }
   const skills = {
     echo: (task) => `${env.GREETING} ${task.text}`,

@@ -70,7 +70,7 @@ Deno.test("a request gives up on a setup after 30 seconds", async () => {
   console.error = (_, reason) => logged.push(reason.code);
   try {
     const response = worker(() => new Promise(() => {})).fetch(new Request("https://agent.test/"), {}, {});
-    clock.advance(30_000);
+    await clock.advance(30_000);
     assertEquals((await response).status, 503);
     assertEquals(logged, ["SETUP_TIMEOUT"]);
   } finally {
@@ -112,12 +112,14 @@ Deno.test("a Worker's tasks cross its requests", async (test) => {
     }
   });
 
-  await test.step("another request cancels a running task, which aborts its skill and tells its reader", async () => {
+  await test.step("another request cancels a running task, whose reader is told and whose skill cleans up", async () => {
     const sender = await near.stream(message("hold", "c"));
     await probe.hears("hold/c");
+    const events = sender.all();
+    probe.answers.cleaning = () => events.then(() => "ok");
     assertEquals(stateOf(await near.cancel(sender.task.id)), "canceled");
+    assertEquals(stateOf((await events).at(-1).statusUpdate), "canceled");
     await probe.hears("aborted/c");
-    assertEquals(stateOf((await sender.all()).at(-1).statusUpdate), "canceled");
   });
 
   await test.step("a task goes on when its readers leave", async () => {

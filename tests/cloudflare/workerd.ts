@@ -1,4 +1,4 @@
-// Starts Workers in real workerd, with no way out to the network.
+// Starts Workers in real workerd, by default with no way out to the network.
 import { convertV4MiniflareOptions, Miniflare } from "miniflare";
 import { bundle as bundleAnew } from "../runtimes/bundle.ts";
 import { callerAt } from "./caller.ts";

@@ -20,7 +20,11 @@ export default {
     }
     const { pathname, search } = new URL(request.url);
     if (pathname === "/later") {
-      const mcpServers = { modern: { url: "${SERVER}" }, sessionful: { url: "${SESSION_SERVER}" } };
+      const mcpServers = {
+        modern: { url: "${SERVER}" },
+        sessionful: { url: "${SESSION_SERVER}" },
+        old: { url: "${OLD_SERVER}" },
+      };
       lasting ??= await createToolkit({ mcpConfig: { mcpServers }, mcp, env });
       return new Response((await lasting.execute(`${search.slice(1)}_echo`, { text: search.slice(1) })).output);
     }

@@ -1,20 +1,14 @@
 import { assertEquals } from "@std/assert";
-import { fileURLToPath } from "node:url";
 import { createToolkit } from "../../mod.ts";
 import { otel } from "../../src/otel/mod.ts";
-import { startWorkerd, until } from "../cloudflare/workerd.ts";
+import { bundle, startWorkerd, until } from "../cloudflare/workerd.ts";
 import { exportSpans, treeOf } from "./spans.ts";
 
-Deno.test("a trace goes from a Worker into its Durable Object, without nodejs_compat", async () => {
-  const [config, entry] = ["../peers.json", "./workerd_agent.ts"].map((path) =>
-    fileURLToPath(import.meta.resolve(path))
-  );
-  const args = ["bundle", "--quiet", "--platform", "browser", "--config", config, entry];
-  const { stdout } = await new Deno.Command(Deno.execPath(), { args, stderr: "inherit" }).output();
+Deno.test("a trace goes from a Worker into its Durable Object", async () => {
   const durableObjects = { SHARDS: { className: "Shard", useSQLite: true } };
   await using workerd = await startWorkerd([{
     name: "desk",
-    script: new TextDecoder().decode(stdout),
+    script: await bundle(import.meta.resolve("./workerd_agent.ts")),
     durableObjects,
   }]);
   const spans = [];

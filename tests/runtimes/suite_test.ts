@@ -1,4 +1,5 @@
 import { assert } from "@std/assert";
+import { FLAGS } from "../cloudflare/workerd.ts";
 import { bundle, bundleFile, outputOf } from "./bundle.ts";
 import { openPage } from "./chromium.ts";
 import { chromiumTest, nodeTest } from "./programs.ts";
@@ -27,11 +28,15 @@ nodeTest("the suite passes in Node, which then exits by itself", async (t, node)
   await eachCase(t, (name) => outcomes[name]);
 });
 
-Deno.test("the suite passes in workerd", async (t) => {
-  await using agent = await startAgent();
-  await using worker = await startWorker(await bundle(import.meta.resolve("./runners/workerd.ts")), agent.url);
-  await eachCase(t, async (name) => (await fetch(worker.url, { method: "POST", body: name })).text());
-});
+for (const [mode, compatibilityFlags] of Object.entries(FLAGS)) {
+  Deno.test(`the suite passes in workerd, ${mode}`, async (t) => {
+    await using agent = await startAgent();
+    await using worker = await startWorker(await bundle(import.meta.resolve("./runners/workerd.ts")), agent.url, {
+      compatibilityFlags,
+    });
+    await eachCase(t, async (name) => (await fetch(worker.url, { method: "POST", body: name })).text());
+  });
+}
 
 chromiumTest("the suite passes in Chromium", async (t, chromium) => {
   await using tab = await openPage(chromium, await bundle(import.meta.resolve("./suite/mod.ts")));

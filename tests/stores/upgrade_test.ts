@@ -38,9 +38,9 @@ async function withObject(dump, file, TEST, check) {
   // The object that workerd names "shard-N" for the class "Shard" of the Worker "agent", where the fixture's tasks fell.
   const id = "2abc55699dd20594cfdd99f3026f03e3c988b0d3446976f64bd0e8521072dec8";
   const persist = await Deno.makeTempDir();
-  const folder = `${persist}/agent-Shard`;
+  const folder = `${persist}/do/agent-Shard`;
   try {
-    await Deno.mkdir(folder);
+    await Deno.mkdir(folder, { recursive: true });
     // The object's alarm was set, and comes due now. workerd notes it in the object and in a file of its own.
     const alarm = `${Date.now()}000000`;
     runScript(`${folder}/${id}.sqlite`, `${fixture(dump)} UPDATE _cf_METADATA SET value = ${alarm}`);
@@ -54,7 +54,7 @@ async function withObject(dump, file, TEST, check) {
       script: await bundle(import.meta.resolve(file)),
       durableObjects: { SHARDS: { className: "Shard", useSQLite: true } },
       serviceBindings: { TEST },
-    }], { durableObjectsPersist: persist });
+    }], { persist });
     await check(workerd.urls[0]);
   } finally {
     await Deno.remove(persist, { recursive: true });

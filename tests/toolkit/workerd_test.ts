@@ -11,11 +11,7 @@ Deno.test("toolkits at the top of a Worker work, though requests end in mid-load
   let holdsNext = false;
   await using workerd = await startWorkerd([{
     name: "main",
-    modules: [{
-      type: "ESModule",
-      path: "main.js",
-      contents: `globalThis.OPTIONS = ${JSON.stringify(options)};${code}`,
-    }],
+    script: `globalThis.OPTIONS = ${JSON.stringify(options)};${code}`,
     serviceBindings: { ASKED: () => asked.promise.then(() => new WorkerResponse("left")) },
     async outboundService(request) {
       if (holdsNext) {

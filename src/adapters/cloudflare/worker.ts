@@ -1,5 +1,6 @@
 import { CallcardError } from "../../lib/errors.ts";
 import { withTimeout } from "../../lib/deadline.ts";
+import { settlesWithin } from "../../lib/notifier.ts";
 import { sharedWork } from "../../lib/shared_work.ts";
 import { logError } from "../../server/context.ts";
 import { createHandler } from "../../server/http/handler.ts";
@@ -11,6 +12,8 @@ import type { Toolkit } from "../../toolkit/toolkit.ts";
 /** Workers' own pass-through stream, whose writes fail once its reader has gone. */
 declare const IdentityTransformStream: new () => TransformStream<Uint8Array, Uint8Array>;
 
+/** Another request's setup may be waiting for something that a request which has ended began. */
+const PATIENCE_MS = 3000;
 const SETUP_MS = 30_000;
 /** For the caller, who is not shown the reason. */
 export const NOT_STARTED = "The agent could not start: try again; its operator can find why in the Worker's logs";
@@ -94,7 +97,17 @@ export function onFirstUse<Bindings, Built extends object>(
     return built ??= build(agent, env);
   }
 
-  return async (env) => built ?? await share(() => withTimeout({ ms: SETUP_MS, timedOut }, () => run(env)));
+  return async (env) => {
+    if (built) return built;
+    let isOwn = false;
+    const attempt = (): Promise<Built> => {
+      isOwn = true;
+      return withTimeout({ ms: SETUP_MS, timedOut }, () => run(env));
+    };
+    const first = share(attempt);
+    if (await settlesWithin(first, PATIENCE_MS) || isOwn) return await first;
+    return await Promise.race([first, share(attempt, undefined, "second")]);
+  };
 }
 
 function timedOut(): Error {

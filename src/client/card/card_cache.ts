@@ -2,10 +2,11 @@
 import type { Fetch } from "../../http/fetch.ts";
 import { type Outgoing, Reply, request } from "../../http/request.ts";
 import { LruMap } from "../../lib/lru_map.ts";
+import { memoryDefault } from "../../platform/memory.ts";
 
 const MAX_FRESH_SECONDS = 3600;
 /** The characters that one cache holds. */
-const MAX_SIZE = 2 ** 23;
+const MAX_SIZE = /* @__PURE__ */ memoryDefault({ usually: 8, onWorkers: 2 });
 /** Besides the card, the answers on the way to it that say where it is not. */
 const KEPT_STATUSES = [200, 301, 308, 404, 410];
 

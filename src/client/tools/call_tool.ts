@@ -111,6 +111,7 @@ export class AgentToolCall {
       return await work;
     }
     this.#hasLeft = true;
+    this.#ctx.keepAlive?.(work);
     this.#emitter?.finish();
     this.#emitter = undefined;
     return failed("ABORTED", LEFT);

@@ -19,6 +19,8 @@ export interface McpTransport extends Transport {
   readonly failure?: CallcardError;
   /** Over a network, when the server last sent anything of use. */
   readonly heardAt?: number;
+  /** Whether it lasts only as long as the Worker's request that opened it, so that no other work may use it. */
+  readonly endsWithRequest?: boolean;
   /** The end of a child's output, worded to be added to a message. */
   outputTail?(): string;
   /** Tells the server that the session is over. */
@@ -143,11 +145,14 @@ export class McpClient {
   async #open(signal: AbortSignal): Promise<Session> {
     const connect = (signal: AbortSignal): Promise<Session> =>
       this.#options.connect((transport, mode) => this.#greet(transport, mode, signal));
+    let own: Session | undefined;
+    const connectOwn = async (): Promise<Session> => own = await firstAnswer(signal, connect);
     const session =
       await (this.#options.isRemote
-        ? this.#connecting(() => firstAnswer(signal, connect), signal)
+        ? this.#connecting(connectOwn, signal)
         : this.#startingChild ??= this.#within(undefined, undefined, connect)
           .finally(() => this.#startingChild = undefined));
+    if (session.transport.endsWithRequest) return own ?? await connectOwn();
     if (this.#session) return session;
     this.#session = session;
     // It may have been restarted with other tools.

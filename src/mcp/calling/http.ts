@@ -22,6 +22,7 @@ import { httpUrl, withoutUserInfo } from "../../http/url.ts";
 import { sleep } from "../../lib/deadline.ts";
 import { CallcardError, ConfigError } from "../../lib/errors.ts";
 import { settlesWithin } from "../../lib/notifier.ts";
+import { isOnWorkers } from "../../platform/memory.ts";
 import { exactLines, exactResult } from "../exact_lines.ts";
 import type { Connect, McpTransport } from "./client.ts";
 import {
@@ -241,6 +242,7 @@ class StreamableTransport implements McpTransport {
 }
 
 class SseTransport extends SSEClientTransport implements McpTransport {
+  readonly endsWithRequest = isOnWorkers();
   failure?: CallcardError;
   readonly #news: { heardAt: number };
 

@@ -15,6 +15,7 @@ import {
 import { cleanBaggage } from "../../http/baggage.ts";
 import type { JsonObject } from "../../lib/json.ts";
 import { type Answer, converse, type Question, sendAnswer } from "../../tool/converse.ts";
+import type { HostedContext } from "../../tool/hosted.ts";
 import { liveText } from "../../tool/live_text.ts";
 import type { Tool, ToolContext, ToolResult } from "../../tool/tool.ts";
 import type { Toolkit } from "../../toolkit/toolkit.ts";
@@ -48,6 +49,8 @@ export interface BridgeClient {
   showsForms(server: Server): boolean;
   /** Sends a form to such a client. */
   showForm(params: ElicitRequestFormParams, ctx: ServerContext, server: Server): OpenForm | Promise<OpenForm>;
+  /** Keeps its HTTP request open for work that outlasts a call. */
+  keepAlive?: HostedContext["keepAlive"];
   /** Starts a call with `start`, and keeps track of it so that it can be stopped. */
   track<Result>(start: () => Promise<Result>, ctx: ServerContext, server: Server): Promise<Result>;
 }
@@ -98,7 +101,8 @@ async function follow(tool: Tool, args: JsonObject, call: BridgeCall): Promise<T
   const { server, client, request, toolkit, waitMs, startedAt, trace } = call;
   const { signal, envelope, inputResponses, _meta } = request.mcpReq;
   const baggage = cleanBaggage(_meta?.baggage, client.baggage);
-  const context = { ...client.context, ...trace && { trace }, baggage, signal, onEvent: progressNotifier(call) };
+  const [onEvent, keepAlive] = [progressNotifier(call), client.keepAlive];
+  const context = { ...client.context, ...trace && { trace }, baggage, signal, onEvent, keepAlive };
   const leftMs = (): number => startedAt + waitMs - Date.now();
   // From the 2026-07-28 revision on, each request declares its capabilities, and a question ends the request: the
   // client repeats it with the user's reply.

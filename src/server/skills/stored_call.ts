@@ -152,9 +152,13 @@ export async function tryCall(
       served: servedTaskOf(run),
       defaultTimeout: limits.taskMs,
       onEvent,
+      keepAlive: (work) => turn.keepAlive(work),
       ...more,
     };
-    const result = await toolkit.execute(tool, args, given);
+    const running = toolkit.execute(tool, args, given);
+    // A model's loop does not wait for the calls that it aborts.
+    turn.keepAlive(running);
+    const result = await running;
     const { taskId, state, agent } = result.metadata ?? {};
     if (taskId && state) turn.setRemoteTask({ tool, taskId, agent, state });
     stored.change = changeBetween(before, conversation);

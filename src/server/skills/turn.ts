@@ -64,6 +64,8 @@ export interface Turn {
    * over, or if it is being handed over and no running step needs the work.
    */
   delayHandover(options: { isInStep: boolean }): Promise<() => void>;
+  /** Keeps the request open for work that may outlast the turn, on a runtime that would otherwise drop it. */
+  keepAlive(work: Promise<unknown>): void;
   /** Records a remote task, or its new state. Unless it has finished, it is canceled if this task is given up. */
   setRemoteTask(remote: RemoteTask): void;
 }

@@ -1,6 +1,7 @@
-import { Notifier } from "../../lib/notifier.ts";
+import { Notifier, settlesWithin } from "../../lib/notifier.ts";
 import type { TaskRecord } from "../../stores/store.ts";
 import type { Caller } from "../../tool/tool.ts";
+import { loadBeforeSkill } from "../../toolkit/late_loading.ts";
 import type { ServerContext } from "../context.ts";
 import type { RequestContext } from "../options.ts";
 import { Refusal } from "../refusal.ts";
@@ -109,13 +110,19 @@ export class Runner {
       turn.finish(ending);
     };
     const run = (): Ending | Promise<Ending> => this.#runSkill(turn);
-    const ending = turn.trace ? turn.trace.activate(run) : run();
+    const begin = (): Ending | Promise<Ending> => turn.trace ? turn.trace.activate(run) : run();
+    const loading = loadBeforeSkill(this.#server.toolkit)?.catch(this.#server.report);
+    const ending = loading?.then((): Ending | Promise<Ending> => turn.isOver ? { state: "canceled" } : begin()) ??
+      begin();
     if ("then" in ending) ending.then(finish);
     else finish(ending);
     const done = turn.write();
     // The turn has reported any failure, and there may be nobody waiting for the task.
     const settled = done.catch(() => {});
-    runtime?.waitUntil?.(settled);
+    // A skill whose turn was ended has yet to clean up, and a Worker drops whatever it has not been told to wait for.
+    runtime?.waitUntil?.(
+      settled.then(() => turn.hasSkillReturned || settlesWithin(Promise.resolve(ending), LINGER_MS)),
+    );
     return done;
   }
 

@@ -171,6 +171,10 @@ export class RunningTurn extends TurnWriter implements Turn {
     };
   }
 
+  keepAlive(work: Promise<unknown>): void {
+    this.#host.runtime?.waitUntil?.(work.catch(() => {}));
+  }
+
   setRemoteTask({ tool, taskId, agent, state }: RemoteTask): void {
     const tasks = this.remote?.tasks ?? [];
     const known = tasks.find((other) => isSameRemoteTask(other, { tool, taskId, state }));
