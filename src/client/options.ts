@@ -2,6 +2,7 @@ import { quote } from "../lib/quote.ts";
 import type { Env } from "../config/env.ts";
 import type { Fetch } from "../http/fetch.ts";
 import type { JsonObject } from "../lib/json.ts";
+import { memoryDefault } from "../platform/memory.ts";
 import { FILE_LIMITS } from "../tool/show_file.ts";
 import type { Credentials } from "./credentials.ts";
 
@@ -41,7 +42,8 @@ export interface RemoteOptions {
 
 export function limitsOf(limits: RemoteLimits = {}): Required<RemoteLimits> {
   const { cardBytes = 2 ** 20, cardSkills = 1000, cardMs = 10_000, redirects = 5, responseBytes = 2 ** 25 } = limits;
-  const { outputChars = FILE_LIMITS.outputChars, fileCacheBytes = FILE_LIMITS.fileCacheBytes } = limits;
+  const { outputChars = FILE_LIMITS.outputChars } = limits;
+  const { fileCacheBytes = memoryDefault({ usually: 32, onWorkers: 8 }) } = limits;
   return { cardBytes, cardSkills, cardMs, redirects, responseBytes, outputChars, fileCacheBytes };
 }
 

@@ -1,5 +1,4 @@
 // How a result's files are put to a model: a line for each, with its name in the conversation and any short text.
-import { memoryDefault } from "../platform/memory.ts";
 import { byteCount, describeFile, type FileLineOptions } from "../protocol/describe_file.ts";
 import { textOfFile, withRaw } from "../protocol/file_content.ts";
 import type { Part } from "../protocol/message.ts";
@@ -21,10 +20,7 @@ export interface FileShelf {
   find(name: string): Promise<Part>;
 }
 
-export const FILE_LIMITS = {
-  outputChars: 100_000,
-  fileCacheBytes: /* @__PURE__ */ memoryDefault({ usually: 32, onWorkers: 8 }),
-};
+export const FILE_LIMITS = { outputChars: 100_000, fileCacheBytes: 2 ** 25 };
 export const MAX_SHOWN_BYTES = 20_000;
 
 /** A file's line, followed by its text if it is a small text file. */
