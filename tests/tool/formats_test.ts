@@ -132,7 +132,7 @@ Deno.test("any schema at all becomes one that Gemini accepts", async () => {
   await fc.assert(property, { seed: 5, numRuns: 200 });
 });
 
-Deno.test("a json_encoded key that the tool's schema has is left alone, there and only there", async () => {
+Deno.test("a json_encoded key that the tool's schema has is left alone, and other values get another", async () => {
   const own = { type: "object", properties: { json_encoded: { type: "string" } } };
   const value = { json_encoded: "[1]" };
   const received = async (inputSchema, args) => {
@@ -155,6 +155,7 @@ Deno.test("a json_encoded key that the tool's schema has is left alone, there an
   ];
   for (const [schema, a] of places) {
     const inputSchema = { $defs: { own }, properties: { a: schema, free: {} } };
-    assertEquals(await received(inputSchema, { a, free: value }), { a, free: [1] });
+    const [key] = geminiParameters(inputSchema).properties.free.required;
+    assertEquals(await received(inputSchema, { a, free: { [key]: "[1]" } }), { a, free: [1] });
   }
 });

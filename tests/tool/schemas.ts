@@ -42,7 +42,7 @@ const byKey = (item) => fc.dictionary(key, item, { noNullPrototype: true });
 export const { values } = fc.letrec((tie) => ({
   values: fc.oneof(
     { maxDepth: 3 },
-    fc.constantFrom(null, true, 0, 1, 1.5, "", "a", "ab"),
+    fc.constantFrom(null, true, 0, 1, 1.5, 0.07, -3, 1e21, "", "a", "ab", "😀"),
     few(tie("values")),
     byKey(tie("values")),
   ),
@@ -50,10 +50,13 @@ export const { values } = fc.letrec((tie) => ({
 
 const plain = fc.oneof(
   fc.boolean(),
-  fc.record({ type: fc.constantFrom("string", "integer", "object", "array") }),
+  fc.record({ type: fc.constantFrom("string", "integer", "object", "array", ["number", "null"]) }),
   fc.record({ enum: few(values, 1) }),
   fc.record({ required: key.map((name) => [name]), minItems: small, minLength: small }),
-  fc.constantFrom({ uniqueItems: true }, { pattern: "^a" }, { minimum: 1 }),
+  fc.record({ maxItems: small, maxLength: small, minProperties: small, maxProperties: small }, { requiredKeys: [] }),
+  fc.dictionary(fc.constantFrom("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"), small),
+  fc.record({ multipleOf: fc.constantFrom(0.01, 0.5, 3) }),
+  fc.constantFrom({ uniqueItems: true }, { pattern: "^a" }, { dependentRequired: { a: ["b"] } }, { const: [] }),
 );
 
 /** `inner` is for the value's members, and `same` for the value itself. */

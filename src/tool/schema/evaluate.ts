@@ -1,11 +1,8 @@
 // Checks a value in time that is in proportion to its size. Validators check a part anew for each branch that leads to
-// it, which doubles with every level of a recursive union. So the library gets one schema's plain keywords at a time,
-// while the walk, which remembers and counts its steps, is done here.
-import { validate } from "@cfworker/json-schema";
+// it, which doubles with every level of a recursive union. This walk remembers, and counts its steps.
 import { isObject, type JsonObject } from "../../lib/json.ts";
 import { clip, quote } from "../../lib/quote.ts";
 import type { Spend } from "./pattern.ts";
-import { canonical } from "./parts.ts";
 import { escapeKey, type Rule, type TextTest } from "./rules.ts";
 
 /** Schemas within schemas, which is about three for each level of a value. The stack has room for this many. */
@@ -13,7 +10,6 @@ const MAX_DEPTH = 800;
 /** A verdict that took fewer steps is not worth its memory. */
 const MIN_REMEMBERED = 32;
 const MAX_KEY = 200;
-const NO_REFERENCES = {};
 
 /** One way in which a value does not fit its schema. */
 export interface SchemaProblem {
@@ -58,7 +54,7 @@ function fits({ problems }: Verdict): boolean {
 }
 
 function refuse({ rule, problems }: Visit, keyword: string, message: string): void {
-  problems.push({ pointer: "", keyword: `${rule.at}/${keyword}`, message });
+  problems.push({ pointer: "", keyword: keyword ? `${rule.at}/${keyword}` : rule.at, message });
 }
 
 function passes(run: CheckRun, test: TextTest, text: string): boolean | undefined {
@@ -158,7 +154,6 @@ function checkObject(visit: Visit, object: JsonObject, keys: string[]): void {
 function checkArray(visit: Visit, items: unknown[]): void {
   const { run, rule } = visit;
   const { prefixItems, contains, minContains = 1, maxContains = Infinity } = rule;
-  const firstIndexes = rule.uniqueItems && items.length > 1 ? new Map<string, number>() : undefined;
   let contained = 0;
   for (let index = 0; index < items.length && !isFull(visit); index++) {
     checkMember(visit, prefixItems?.[index] ?? rule.items, index, items[index]);
@@ -166,12 +161,6 @@ function checkArray(visit: Visit, items: unknown[]): void {
       contained++;
       visit.covered?.add(index);
     }
-    if (!firstIndexes) continue;
-    const text = canonical(items[index]);
-    run.spend(1 + text.length / 8);
-    const first = firstIndexes.get(text);
-    if (first === undefined) firstIndexes.set(text, index);
-    else refuse(visit, "uniqueItems", `Duplicate items at indexes ${first} and ${index}`);
   }
   if (!contains || isFull(visit)) return;
   if (contained < minContains) refuse(visit, "contains", `Fewer than ${minContains} items match "contains"`);
@@ -183,16 +172,13 @@ function checkArray(visit: Visit, items: unknown[]): void {
 function evaluate(run: CheckRun, rule: Rule, value: unknown): Verdict {
   const keys = isObject(value) ? Object.keys(value) : undefined;
   const length = typeof value === "string" ? value.length / 16 : (keys ?? value as unknown[] | null)?.length ?? 0;
-  run.spend(rule.cost + length / 8);
-  if (!rule.plain) return { problems: [{ pointer: "", keyword: rule.at, message: "Not allowed" }] };
+  run.spend(1 + (rule.assertions.length + length) / 8);
   if (++run.depth > MAX_DEPTH) throw new RangeError(`it goes more than ${MAX_DEPTH} schemas deep`);
 
   const visit: Visit = { run, rule, problems: [], covered: run.tracksCover ? new Set() : undefined };
-  for (const { keyword, error } of validate(value, rule.plain, "2020-12", NO_REFERENCES).errors) {
-    if (!isFull(visit)) refuse(visit, keyword, error.slice(0, -1));
-  }
-  for (const { keyword, allows, message } of rule.choices ?? []) {
-    if (!isFull(visit) && !allows(value, run.spend)) refuse(visit, keyword, message);
+  for (const [keyword, assertion] of rule.assertions) {
+    const message = !isFull(visit) && assertion(value, run.spend);
+    if (message) refuse(visit, keyword, message);
   }
   if (!isFull(visit)) checkInPlace(visit, value);
   if (keys) checkObject(visit, value as JsonObject, keys);

@@ -2,11 +2,9 @@
 // keyword, a list of types, an enum that is not of strings, an array without `items`, an object without `properties`.
 import { isObject, type JsonObject, listOf, textOf, textsOf, tryParse } from "../../lib/json.ts";
 import { foldRoot } from "./fold_root.ts";
-import { normalize, TYPES } from "./normalize.ts";
+import { normalize } from "./normalize.ts";
 import { propertiesOf, resolvePointer, typeOf } from "./parts.ts";
 
-/** A value that the subset cannot describe is sent as an object with this one key, holding its JSON. */
-const ENCODED = "json_encoded";
 const MAX_DEPTH = 16;
 // References and unions are written out, which can multiply a schema's size at every level. So the result has room for
 // a few times the schema's length, and what lies beyond that is encoded.
@@ -30,6 +28,8 @@ const FORMATS: Record<string, unknown[]> = {
 /** The state of one conversion. */
 interface Walk {
   root: JsonObject;
+  /** Stands for any value that the subset cannot describe. */
+  encoded: JsonObject;
   /** About how many more characters the result may have. */
   room: number;
 }
@@ -56,14 +56,16 @@ function flatten(schema: unknown, walk: Walk, followed: Set<string>, depth: numb
 
 function typesOf(schema: JsonObject, values: unknown[]): string[] {
   if (schema.type) return textsOf([schema.type].flat());
-  if (values.length > 0) return [...new Set(values.map(typeOf))].filter((type) => TYPES.includes(type));
+  if (values.length > 0) return [...new Set(values.map(typeOf))];
   if (schema.items || schema.prefixItems) return ["array"];
   return Object.keys(propertiesOf(schema)).length > 0 ? ["object"] : [];
 }
 
-function encodedSchema(): JsonObject {
-  const properties = { [ENCODED]: { type: "string", description: "The whole value, written as JSON" } };
-  return { type: "object", properties, required: [ENCODED] };
+/** The one key of an object that stands for a value, and holds its JSON. It is none that the schema has itself. */
+function encodingKey(schema: JsonObject): string {
+  const text = JSON.stringify(normalize(schema));
+  const longest = (text.match(/(?<=")json_encoded_*(?=")/g) ?? []).sort().at(-1);
+  return longest ? `${longest}_` : "json_encoded";
 }
 
 /** The schema as one of its types. `inner` converts a schema inside it. */
@@ -72,10 +74,10 @@ function ofType(
   schema: JsonObject,
   values: unknown[],
   inner: (schema: unknown) => JsonObject,
-): JsonObject {
+): JsonObject | undefined {
   if (type === "object") {
     const members = Object.entries(propertiesOf(schema)).filter(([, member]) => member !== false);
-    if (members.length === 0) return encodedSchema();
+    if (members.length === 0) return undefined;
     const properties = Object.fromEntries(members.map(([name, member]) => [name, inner(member)]));
     const required = [...new Set(textsOf(schema.required))].filter((name) => Object.hasOwn(properties, name));
     return { type, properties, ...(required.length > 0 && { required }) };
@@ -100,8 +102,8 @@ function choices(source: unknown, walk: Walk, above: Set<string>, depth: number)
   const inner = (member: unknown): JsonObject => convert(member, walk, followed, depth + 1);
   const found = branches.length > 0
     ? branches.flatMap((branch) => choices({ allOf: [schema, branch] }, walk, followed, depth + 1))
-    : typesOf(schema, values).map((type) => ofType(type, schema, values, inner));
-  if (found.length === 0) found.push(encodedSchema());
+    : typesOf(schema, values).map((type) => ofType(type, schema, values, inner) ?? walk.encoded);
+  if (found.length === 0) found.push(walk.encoded);
   if (schema.nullable === true) found.push({ type: "null" });
   if (typeof description !== "string" || !description) return found;
   const length = description.length * found.length;
@@ -118,7 +120,7 @@ function convert(schema: unknown, walk: Walk, above: Set<string>, depth: number)
   const nonNull = all.filter((choice) => choice.type !== "null");
   const nullable = nonNull.length < all.length && { nullable: true };
   // Vertex AI wants `anyOf` to stand alone, so each choice carries what they share.
-  const anyOf = (nonNull.length > 0 ? nonNull : [encodedSchema()]).map((choice) => ({ ...choice, ...nullable }));
+  const anyOf = (nonNull.length > 0 ? nonNull : [walk.encoded]).map((choice) => ({ ...choice, ...nullable }));
   return anyOf.length === 1 ? anyOf[0] : { anyOf };
 }
 
@@ -126,60 +128,29 @@ function convert(schema: unknown, walk: Walk, above: Set<string>, depth: number)
 export function geminiParameters(given: JsonObject): JsonObject | undefined {
   const normal = normalize(given);
   const root = foldRoot(normal);
+  const key = encodingKey(given);
+  const properties = { [key]: { type: "string", description: "The whole value, written as JSON" } };
+  const encoded = { type: "object", properties, required: [key] };
   const hasKeys = Object.values(propertiesOf(root)).some((member) => member !== false);
-  if (!hasKeys) return root.additionalProperties || root.patternProperties ? encodedSchema() : undefined;
+  if (!hasKeys) return root.additionalProperties || root.patternProperties ? encoded : undefined;
   const room = JSON.stringify(normal).length * MAX_GROWTH + SPARE_ROOM;
-  return convert({ ...root, type: "object", nullable: false }, { root, room }, new Set(["#"]), 0);
+  return convert({ ...root, type: "object", nullable: false }, { root, encoded, room }, new Set(["#"]), 0);
 }
 
-/** The schemas that may apply to a value: these, and all that they refer to or have as branches. */
-function withBranches(schemas: unknown[], root: JsonObject): JsonObject[] {
-  // Iterating a set also visits what is added meanwhile, once each, so references that form a circle end.
-  const found = new Set(schemas.filter(isObject));
-  for (const schema of found) {
-    const referenced = resolvePointer(schema.$ref, root);
-    const branches = [referenced, schema.allOf, schema.anyOf, schema.oneOf, schema.then, schema.else].flat();
-    for (const branch of branches.filter(isObject)) found.add(branch);
+/** Replaces each `{ json_encoded: "…" }` with the value that it holds. */
+export function decodeArguments(args: unknown, schema: JsonObject): unknown {
+  let key: string | undefined;
+  function decode(value: unknown): unknown {
+    if (Array.isArray(value)) return value.map(decode);
+    if (!isObject(value) || Object.getPrototypeOf(value) !== Object.prototype) return value;
+    const members = Object.entries(value);
+    const [name, text] = members.length === 1 ? members[0] : [];
+    if (typeof text !== "string" || !name?.startsWith("json_encoded") || name !== (key ??= encodingKey(schema))) {
+      return Object.fromEntries(members.map(([name, member]) => [name, decode(member)]));
+    }
+    const decoded = tryParse(text);
+    // A model that means a plain string often leaves out its quotes.
+    return decoded === undefined ? text : decoded;
   }
-  return [...found];
-}
-
-/** The schemas that `schema` may apply to one item of an array, or to one property of an object. */
-function memberSchemas(schema: JsonObject, key: string | number): unknown[] {
-  if (typeof key === "number") {
-    const tuple = listOf(schema.prefixItems ?? schema.items);
-    return key < tuple.length ? [tuple[key]] : [schema.items, schema.additionalItems];
-  }
-  const properties = propertiesOf(schema);
-  if (Object.hasOwn(properties, key)) return [properties[key]];
-  // The patterns are not tested, since a remote server wrote them and one could run for minutes.
-  const patterned = isObject(schema.patternProperties) ? Object.values(schema.patternProperties) : [];
-  return [schema.additionalProperties, ...patterned];
-}
-
-/** Whether the tool's own schema names the key `json_encoded` in the object at this path. */
-function declaresEncodedKey(root: JsonObject, path: (string | number)[]): boolean {
-  let schemas = withBranches([root], root);
-  for (const key of path) schemas = withBranches(schemas.flatMap((schema) => memberSchemas(schema, key)), root);
-  return schemas.some((schema) => ENCODED in propertiesOf(schema) || listOf(schema.required).includes(ENCODED));
-}
-
-/** Replaces each `{ json_encoded: "…" }` with the value that it holds, except where the tool's schema has that key. */
-export function decodeArguments(value: unknown, schema: JsonObject, path: (string | number)[] = []): unknown {
-  function decodeMember(member: unknown, key: string | number): unknown {
-    path.push(key);
-    const decoded = decodeArguments(member, schema, path);
-    path.pop();
-    return decoded;
-  }
-  if (Array.isArray(value)) return value.map(decodeMember);
-  if (!isObject(value) || Object.getPrototypeOf(value) !== Object.prototype) return value;
-  const members = Object.entries(value);
-  const text = value[ENCODED];
-  if (members.length !== 1 || typeof text !== "string" || declaresEncodedKey(schema, path)) {
-    return Object.fromEntries(members.map(([name, member]) => [name, decodeMember(member, name)]));
-  }
-  const decoded = tryParse(text);
-  // A model that means a plain string often leaves out its quotes.
-  return decoded === undefined ? text : decoded;
+  return decode(args);
 }

@@ -5,7 +5,7 @@ import { isDeeperThan, resolvePointer } from "./parts.ts";
 
 const MAX_DEPTH = 64;
 
-export const TYPES: unknown[] = ["string", "number", "integer", "boolean", "array", "object", "null"];
+const TYPES: unknown[] = ["string", "number", "integer", "boolean", "array", "object", "null"];
 export const BOUND = /^((min|max)(imum|Length|Items|Properties)|exclusive(Min|Max)imum)$/;
 
 // The keywords that hold one schema, a list of them, or a map of them.

@@ -1,3 +1,4 @@
+import { byCodePoint } from "../../config/keys.ts";
 import { isObject, type JsonObject, listOf } from "../../lib/json.ts";
 
 const MAX_UNWRAPPED = 4;
@@ -8,7 +9,7 @@ export function isDeeperThan(value: unknown, levels: number): boolean {
 }
 
 export function typeOf(value: unknown): string {
-  return value === null ? "null" : typeof value;
+  return value === null ? "null" : Array.isArray(value) ? "array" : typeof value;
 }
 
 export function propertiesOf(schema: JsonObject): JsonObject {
@@ -50,10 +51,12 @@ function decodeStep(step: string): string {
   }
 }
 
+export function sortedEntries(object: object): [string, unknown][] {
+  return Object.entries(object).sort(([a], [b]) => byCodePoint(a, b));
+}
+
 /** The same text for values that are equal, whatever the order of their keys. */
-export function canonical(value: unknown): string {
+export function sortedJson(value: unknown, indent?: number): string {
   if (typeof value !== "object") return JSON.stringify(value);
-  const sorted = (object: JsonObject): JsonObject =>
-    Object.fromEntries(Object.keys(object).sort().map((key) => [key, object[key]]));
-  return JSON.stringify(value, (_key, member) => isObject(member) ? sorted(member) : member);
+  return JSON.stringify(value, (_key, held) => isObject(held) ? Object.fromEntries(sortedEntries(held)) : held, indent);
 }

@@ -1,11 +1,12 @@
 // `mcp.lock.json`. Every later release must open what this one writes: `tests/toolkit/released/` holds a sample.
-import { byCodePoint } from "../../config/keys.ts";
 import { ConfigError } from "../../lib/errors.ts";
 import { isObject, type JsonObject } from "../../lib/json.ts";
 import { quote } from "../../lib/quote.ts";
 import { LEGAL_NAME } from "../../tool/names.ts";
-import { isDeeperThan } from "../../tool/schema/parts.ts";
+import { isDeeperThan, sortedEntries, sortedJson } from "../../tool/schema/parts.ts";
 import type { ToolSpec } from "../../tool/tool_spec.ts";
+
+export { sortedJson };
 
 export const LOCK_FILE = "mcp.lock.json";
 const VERSION = 1;
@@ -48,15 +49,6 @@ const TOOL_FIELDS: Fields = {
   input: isBoundedObject,
   output: isBoundedObject,
 };
-
-function sortedEntries(object: object): [string, unknown][] {
-  return Object.entries(object).sort(([a], [b]) => byCodePoint(a, b));
-}
-
-/** JSON in which the order of keys makes no difference. */
-export function sortedJson(value: unknown, indent?: number): string {
-  return JSON.stringify(value, (_key, held) => isObject(held) ? Object.fromEntries(sortedEntries(held)) : held, indent);
-}
 
 /** Reads a lock's parsed JSON. `name` is what an error calls it. A key that it does not know may be a misspelt one. */
 export function readLock(json: unknown, name: string): Lock {

@@ -2,8 +2,7 @@
 import { isObject, type JsonObject, listOf, textsOf } from "../../lib/json.ts";
 import { clip, quote } from "../../lib/quote.ts";
 import { BOUND, normalize, subschemas } from "../../tool/schema/normalize.ts";
-import { propertiesOf, resolvePointer } from "../../tool/schema/parts.ts";
-import { sortedJson } from "./format.ts";
+import { propertiesOf, resolvePointer, sortedJson, typeOf } from "../../tool/schema/parts.ts";
 
 /** Choices within choices multiply, and the live schema is someone else's. */
 const MAX_STEPS = 50_000;
@@ -55,12 +54,12 @@ function both(first: JsonObject, second: unknown): JsonObject {
   return clashes.length > 0 ? { ...merged, allOf: [...listOf(merged.allOf), Object.fromEntries(clashes)] } : merged;
 }
 
-function typeOf(value: unknown): string {
-  return value === null ? "null" : Array.isArray(value) ? "array" : Number.isInteger(value) ? "integer" : typeof value;
+function narrowTypeOf(value: unknown): string {
+  return Number.isInteger(value) ? "integer" : typeOf(value);
 }
 
 function typesOf(schema: JsonObject): string[] {
-  if (schema.enum) return [...new Set(listOf(schema.enum).map(typeOf))];
+  if (schema.enum) return [...new Set(listOf(schema.enum).map(narrowTypeOf))];
   return schema.type ? textsOf([schema.type].flat()) : ALL_TYPES;
 }
 
@@ -106,7 +105,7 @@ export function schemaBreaks(side: "input" | "output", lockedSchema: JsonObject,
     const target = resolvePointer(rest.$ref, root);
     if (target !== undefined) delete rest.$ref;
     const whole = [target, ...listOf(allOf)].map((part) => opened(part, root, depth + 1)).reduce(both, rest);
-    const isOfType = (value: unknown): boolean => allowsType({ type: whole.type }, typeOf(value));
+    const isOfType = (value: unknown): boolean => allowsType({ type: whole.type }, narrowTypeOf(value));
     return whole.enum ? { ...whole, enum: listOf(whole.enum).filter(isOfType) } : whole;
   }
 
