@@ -1,5 +1,6 @@
 import { assertEquals } from "@std/assert";
-import { extensionOf, mediaTypeOf } from "../../src/cli/call/files.ts";
+import { mediaTypeOf } from "../../src/cli/call/files.ts";
+import { extensionOf } from "../../src/lib/file_extension.ts";
 
 Deno.test("A file's type comes from its extension, and source code is not taken for video or XML", () => {
   const names = ["a/b.CSV", "b.yml", "b.log", "b.m4a", "b.ts", "b.rs", "png", ""];

@@ -6,6 +6,7 @@ import { basename, extname, join } from "node:path";
 import { addAbortSignal, type Readable } from "node:stream";
 import mime from "mime";
 import { messageOf } from "../../lib/errors.ts";
+import { extensionOf } from "../../lib/file_extension.ts";
 import { whyUnreadable } from "../../platform/file.ts";
 import type { Part } from "../../protocol/message.ts";
 import { CommandError, isUrl, parseUrl } from "../arguments.ts";
@@ -26,28 +27,10 @@ const TYPES = new Map<string, string | undefined>([
   [".rs", undefined],
 ]);
 
-/** Where `mime` has no extension or an unusual one. */
-const EXTENSIONS = new Map([
-  ["application/yaml", ".yaml"],
-  ["audio/mpeg", ".mp3"],
-  ["audio/ogg", ".ogg"],
-]);
-
-/** Other types get no extension, so that a file with no name never becomes a program such as `file.exe`. */
-const DOCUMENT_TYPE =
-  /^(image|audio|video)\/|^text\/(plain|markdown|csv|tab-separated-values|html)$|^application\/(json|xml|pdf|zip|vnd\.openxmlformats-.*)$/;
-
 export function mediaTypeOf(name: string): string | undefined {
   const extension = extname(name).toLowerCase();
   if (TYPES.has(extension)) return TYPES.get(extension);
   return mime.getType(extension) ?? undefined;
-}
-
-/** The extension, with its dot, for a file that came without a name. It may be empty. */
-export function extensionOf(mediaType = ""): string {
-  const type = mediaType.split(";")[0].trim().toLowerCase();
-  const extension = DOCUMENT_TYPE.test(type) ? mime.getExtension(type) : undefined;
-  return EXTENSIONS.get(type) ?? (extension ? `.${extension}` : "");
 }
 
 function unreadable(name: string, why: string): CommandError {

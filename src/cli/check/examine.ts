@@ -2,8 +2,9 @@
 import { connect } from "../../client/calls/connect.ts";
 import { codeOf } from "../../client/errors.ts";
 import type { Agent } from "../../config/agent.ts";
-import { type Env, expand, lookUp, references } from "../../config/env.ts";
+import { lookUp } from "../../config/env.ts";
 import type { ConfigEntry, Finding } from "../../config/inspect.ts";
+import { requiredVariables } from "../../config/variables.ts";
 import { withoutUserInfo } from "../../http/url.ts";
 import { CallcardError, messageOf } from "../../lib/errors.ts";
 import { quote } from "../../lib/quote.ts";
@@ -18,10 +19,10 @@ import { specFaults } from "../card_faults.ts";
 import type { ChosenConfig } from "../config.ts";
 import type { Cli } from "../context.ts";
 import { type Difference, differences } from "../lock/differences.ts";
-import { survey, type Surveyed, templatesOf } from "../lock/survey.ts";
+import { survey, type Surveyed } from "../lock/survey.ts";
 import { hasLogin } from "../login/credentials.ts";
 import { connector, isOwnEntry } from "../toolkit.ts";
-import { probe } from "./probe.ts";
+import { probe } from "../../client/calls/probe.ts";
 
 export interface EntryReport {
   id: string;
@@ -84,23 +85,6 @@ function failed(error: unknown): Pick<EntryReport, "verdict" | "error"> {
   const message = messageOf(error);
   const reason = error instanceof CallcardError ? error.reason : message;
   return { verdict: "fails", error: { code: codeOf(error), message: redact(message), reason: redact(reason) } };
-}
-
-function lacksDefault(template: string, name: string): boolean {
-  try {
-    expand(template, (asked: string) => asked === name ? undefined : "set", "");
-    return false;
-  } catch (error) {
-    return codeOf(error) === "ENV_UNSET";
-  }
-}
-
-/** Every variable that an entry needs and does not have. Loading it would name only the first. */
-function unsetVariables(entry: ConfigEntry, env: Env): string[] {
-  const names = templatesOf(entry).flatMap((template) =>
-    references(template).filter((name) => lookUp(env, name) === undefined && lacksDefault(template, name))
-  );
-  return [...new Set(names)];
 }
 
 /** What a toolkit does not tell of an agent: its card, how it is reached, and whether it accepts a read. */
@@ -187,7 +171,7 @@ export async function examine(
         reason,
         target: targetOf(entry),
         tools: row.tools,
-        unset: unsetVariables(entry, config.env),
+        unset: requiredVariables(entry).filter((name) => lookUp(config.env, name) === undefined),
       },
       problems: [...entry.problems, ...warnings.map(plainProblem)],
       ...locked && live && { differences: differences(entry, locked, live) },

@@ -1,6 +1,7 @@
 // Loads the entries of a config as they are now, and gives each in the form that a lock stores.
 import { lookUp, references } from "../../config/env.ts";
 import type { ConfigEntry } from "../../config/inspect.ts";
+import { templatesOf } from "../../config/variables.ts";
 import { isDeeperThan } from "../../tool/schema/parts.ts";
 import { isSuffixed } from "../../tool/names.ts";
 import { catalogOf } from "../../toolkit/catalog.ts";
@@ -25,13 +26,6 @@ export interface Surveyed {
   live?: LockEntry;
   /** Why `live` is not fit to be locked. */
   flaw?: string;
-}
-
-/** The texts of an entry that may hold references. */
-export function templatesOf({ agent, server }: ConfigEntry): string[] {
-  const textsIn = (value: unknown): string[] =>
-    typeof value === "object" && value ? Object.values(value).flatMap(textsIn) : [`${value}`];
-  return textsIn({ ...agent, ...server, prefix: "", skills: [], extensions: [] });
 }
 
 /** Puts back the references whose values a card or a server repeats, such as its address or its folder. */

@@ -1,5 +1,5 @@
-import type { Connection, RequestOptions } from "../../client/calls/connection.ts";
-import { codeOf, RemoteError } from "../../client/errors.ts";
+import type { Connection, RequestOptions } from "./connection.ts";
+import { codeOf, RemoteError } from "../errors.ts";
 import type { Agent } from "../../config/agent.ts";
 import { CallcardError } from "../../lib/errors.ts";
 import { isObject } from "../../lib/json.ts";
