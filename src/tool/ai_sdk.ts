@@ -5,7 +5,7 @@ import { isFile, withRaw } from "../protocol/file_content.ts";
 import type { Part } from "../protocol/message.ts";
 import type { TaskState } from "../protocol/task.ts";
 import { failureOf } from "./failure.ts";
-import { cutText, keepIfLong, outputForModel, READER, readerTool } from "./files/for_model.ts";
+import { cutText, keepIfLong, outputForModel, withReader } from "./files/for_model.ts";
 import type { FileKeeper } from "./files/keeper.ts";
 import { parametersOf } from "./formats.ts";
 import type { HostedContext, HostedMetadata } from "./hosted.ts";
@@ -56,8 +56,9 @@ export interface AiSdkProgressTool extends Omit<AiSdkTool, "execute"> {
 /** Every update is sent to the UI whole, so without a limit a long answer would cost the square of its length. */
 const MAX_PROGRESS_TEXT = 2000;
 
-function schemaOf(tool: Tool): StandardSchema<JsonObject> {
-  const describe = (): JsonObject => parametersOf(tool);
+/** Describes arguments to a model, and lets any through. */
+export function schemaOf(parameters: JsonObject): StandardSchema<JsonObject> {
+  const describe = (): JsonObject => structuredClone(parameters);
   const standard: StandardSchema<JsonObject>["~standard"] = {
     version: 1,
     vendor: "callcard",
@@ -66,7 +67,7 @@ function schemaOf(tool: Tool): StandardSchema<JsonObject> {
   };
   // `ai` adds `additionalProperties: false` to every object of a Standard Schema, which would leave a model unable to
   // fill a free-form argument. It does not change a schema that looks like one from its own `jsonSchema()`.
-  const native = { [Symbol.for("vercel.ai.schema")]: true, jsonSchema: describe(), validate: undefined };
+  const native = { [Symbol.for("vercel.ai.schema")]: true, jsonSchema: parameters, validate: undefined };
   return { ...native, "~standard": standard };
 }
 
@@ -82,19 +83,15 @@ function contextsOf(ctx: ToolContext): (options?: AiSdkCallOptions) => HostedCon
   };
 }
 
-/** The tools by name, with the one that reads on: `ai` fixes them before it is known whether that will be needed. */
 function byName<Made>(tools: Tool[], keeper: FileKeeper, make: (tool: Tool) => Made): Record<string, Made> {
-  const hasReader = !tools.length || tools.some(({ name }) => name === READER);
-  return Object.fromEntries(
-    [...tools, ...hasReader ? [] : [readerTool(keeper)]].map((tool) => [tool.name, make(tool)]),
-  );
+  return Object.fromEntries(withReader(tools, keeper).map((tool) => [tool.name, make(tool)]));
 }
 
 export function toAiSdk(tools: Tool[], keeper: FileKeeper, given: ToolContext = {}): Record<string, AiSdkTool> {
   const contextOf = contextsOf(given);
   return byName(tools, keeper, (tool): AiSdkTool => ({
     description: tool.description,
-    inputSchema: schemaOf(tool),
+    inputSchema: schemaOf(parametersOf(tool)),
     async execute(args, options) {
       const ctx = contextOf(options);
       const result = await tool.execute(args, ctx);
@@ -151,13 +148,28 @@ async function* runWithProgress(
   yield forPage(outputFile ? { ...last, metadata: { ...last.metadata, outputFile } } : last);
 }
 
+/** Mastra takes these tools too, but awaits what they return in place of reading it. */
+function awaitable<Item>(items: AsyncGenerator<Item>): AsyncIterable<Item> {
+  async function lastItem(): Promise<Item | undefined> {
+    let last;
+    for await (last of items);
+    return last;
+  }
+  let last: Promise<Item | undefined> | undefined;
+  return Object.assign(items, {
+    then: (resolve: () => void, reject: () => void) => (last ??= lastItem()).then(resolve, reject),
+  });
+}
+
 export function toAiSdkWithProgress(
   tools: Tool[],
   keeper: FileKeeper,
   given: ToolContext = {},
 ): Record<string, AiSdkProgressTool> {
   const contextOf = contextsOf(given);
-  const toModelOutput: AiSdkProgressTool["toModelOutput"] = ({ output }) => {
+  const toModelOutput: AiSdkProgressTool["toModelOutput"] = (call) => {
+    // Mastra passes the result itself.
+    const output = "isError" in call ? call as ToolResult : call.output;
     // A stored chat may hold a result from before `progress` was turned on, or a call that was stopped halfway.
     if (typeof output === "string") return { type: "text", value: cutText(output, keeper.outputChars) };
     if ("running" in output) return { type: "error-text", value: "The call was stopped before it had a result" };
@@ -166,8 +178,8 @@ export function toAiSdkWithProgress(
   };
   return byName(tools, keeper, (tool): AiSdkProgressTool => ({
     description: tool.description,
-    inputSchema: schemaOf(tool),
-    execute: (args, options) => runWithProgress(tool, args, keeper, contextOf(options)),
+    inputSchema: schemaOf(parametersOf(tool)),
+    execute: (args, options) => awaitable(runWithProgress(tool, args, keeper, contextOf(options))),
     toModelOutput,
   }));
 }

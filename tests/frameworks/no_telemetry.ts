@@ -6,3 +6,7 @@ Deno.env.set("METADATA_SERVER_DETECTION", "none");
 // Otherwise VoltAgent fetches a list of models as it loads.
 Deno.env.set("NODE_ENV", "production");
 Deno.env.set("DO_NOT_TRACK", "1");
+Deno.env.set("OPENAI_AGENTS_DISABLE_TRACING", "1");
+for (const name of ["LANGSMITH_TRACING", "LANGSMITH_TRACING_V2", "LANGCHAIN_TRACING", "LANGCHAIN_TRACING_V2"]) {
+  Deno.env.delete(name);
+}

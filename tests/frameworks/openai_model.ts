@@ -1,7 +1,7 @@
-// Plays the script as OpenAI's chat completions API, which is how Strands and Mastra reach a model.
+// Plays the script as OpenAI's chat completions API, which is how most frameworks reach a model.
 import { type ModelReply, scriptedReply } from "./script.ts";
 
-const textOf = (content) => typeof content === "string" ? content : content.map((part) => part.text).join("");
+export const textOf = (content) => typeof content === "string" ? content : content.map((part) => part.text).join("");
 
 function readInput(messages) {
   const last = messages.at(-1);
@@ -20,9 +20,10 @@ function parseIfJson(text) {
 }
 
 function toolCallsOf({ toolCall }: ModelReply) {
-  if (!toolCall) return undefined;
-  const call = { name: toolCall.name, arguments: JSON.stringify(toolCall.args) };
-  return [{ index: 0, id: `call_${crypto.randomUUID()}`, type: "function", function: call }];
+  return toolCall && [toolCall].flat().map(({ name, args }, index) => {
+    const call = { name, arguments: JSON.stringify(args) };
+    return { index, id: `call_${crypto.randomUUID()}`, type: "function", function: call };
+  });
 }
 
 const finishReason = (reply: ModelReply) => reply.toolCall ? "tool_calls" : "stop";
@@ -52,11 +53,11 @@ function whole(reply: ModelReply) {
   return Response.json({ choices: [{ index: 0, message, finish_reason: finishReason(reply) }] });
 }
 
-export function startModel() {
+export function startModel(replyTo = ({ messages }) => scriptedReply(readInput(messages))) {
   const server = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, async (request) => {
-    const { messages, stream } = await request.json();
-    const reply = scriptedReply(readInput(messages));
-    if (stream && (reply.tokens || !reply.error)) return streamed(reply);
+    const body = await request.json();
+    const reply = replyTo(body);
+    if (body.stream && (reply.tokens || !reply.error)) return streamed(reply);
     // A status of 400, because both frameworks would retry a 500 after a pause.
     return reply.error ? Response.json({ error: { message: reply.error } }, { status: 400 }) : whole(reply);
   });

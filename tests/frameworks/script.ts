@@ -7,10 +7,15 @@ export interface ModelInput {
   toolResult?: unknown;
 }
 
+interface ToolCall {
+  name: string;
+  args: Record<string, unknown>;
+}
+
 export interface ModelReply {
   thought?: string;
   tokens?: string[];
-  toolCall?: { name: string; args: Record<string, string> };
+  toolCall?: ToolCall | ToolCall[];
   /** The model fails with this message, after any tokens. */
   error?: string;
 }

@@ -11,7 +11,8 @@ const typeTests = filesIn("tests", "inference.ts");
 Deno.test("the code in the manual, the examples and the tests of types type-check", async () => {
   // Not `deno check --doc-only`, which moves a block's exports above what they use.
   await using folder = await scratch();
-  const blocks = pages.flatMap((page) =>
+  // `test:peers` checks that page, as it has the frameworks.
+  const blocks = pages.filter((page) => page !== "docs/frameworks.md").flatMap((page) =>
     [...read(page).matchAll(/^```ts\n([^]*?)^```/gm)].map(([, code], n) => {
       const path = `${folder.path}/${posix.basename(page)}.${n + 1}.ts`;
       Deno.writeTextFileSync(path, code);

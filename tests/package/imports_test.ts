@@ -16,7 +16,7 @@ const LAYERS = [
   ["model", "search"],
   ["stores"],
   ["server"],
-  ["auth", "chat", "mcp", "otel"],
+  ["auth", "chat", "frameworks", "mcp", "otel"],
   ["adapters"],
   ["cli"],
 ];

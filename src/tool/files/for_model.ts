@@ -129,3 +129,8 @@ export function readerTool(keeper: FileKeeper): Tool {
         .then((output) => ({ output, isError: false }), failureOf),
   };
 }
+
+/** For a host that fixes its tools before it is known whether the one that reads on will be needed. */
+export function withReader(tools: Tool[], keeper: FileKeeper): Tool[] {
+  return !tools.length || tools.some(({ name }) => name === READER) ? tools : [...tools, readerTool(keeper)];
+}

@@ -1,0 +1,66 @@
+// A call as a series of steps with a person's answer between each two. A framework stores the steps, which are JSON.
+import type { JsonObject } from "../lib/json.ts";
+import { outputForModel, withReader } from "../tool/files/for_model.ts";
+import { keeperOf } from "../tool/files/keeper.ts";
+import { parametersOf } from "../tool/formats.ts";
+import { answerPause, calledName, type PausedResult, pauseOf } from "../tool/pause.ts";
+import type { PersonAnswer, PersonQuestion } from "../tool/pause.ts";
+import type { ToolContext } from "../tool/tool.ts";
+import type { Toolkit } from "../toolkit/toolkit.ts";
+
+/** What a paused run asks of a person. */
+export interface PauseQuestion extends PersonQuestion {
+  /** Made here, and not shown to the model. */
+  id: string;
+}
+
+/** What resumes the run. */
+export interface PauseAnswer extends PersonAnswer {
+  /** The question's `id`. Without it, a framework may give the answer to a parallel or a later question. */
+  id: string;
+}
+
+/** With a `question` the call is paused, and otherwise `output` is for the model. */
+export interface Step {
+  output: string;
+  question?: PauseQuestion;
+}
+
+export interface PausingTool {
+  name: string;
+  description: string;
+  parameters: JsonObject;
+  start(args: JsonObject, signal?: AbortSignal): Promise<Step>;
+  answer(question: PauseQuestion, answer: PauseAnswer | undefined, signal?: AbortSignal): Promise<Step>;
+}
+
+export type ToolSet = Pick<Toolkit, "tools" | "get">;
+
+const WRONG_ID = 'The answer did not have the "id" of this question, so it was not sent';
+
+export function pausingTools(toolkit: ToolSet, given: ToolContext = {}): PausingTool[] {
+  const keeper = keeperOf(toolkit);
+
+  async function step(
+    signal: AbortSignal | undefined,
+    run: (ctx: ToolContext) => Promise<PausedResult>,
+  ): Promise<Step> {
+    const ctx = { ...given, signal: AbortSignal.any([signal, given.signal].filter((signal) => !!signal)) };
+    const { result, question } = await run(ctx);
+    // A failure is not thrown, since LangChain ends the run for one if the agent has any tool middleware.
+    const output = (result.isError ? "Error: " : "") + await outputForModel(result, keeper, ctx);
+    return { output, question: question && { ...question, id: crypto.randomUUID() } };
+  }
+
+  return withReader(toolkit.tools(), keeper).map((tool) => ({
+    name: tool.name,
+    description: tool.description,
+    parameters: parametersOf(tool),
+    start: (args, signal) =>
+      step(signal, async (ctx) => pauseOf(calledName(tool, args), await tool.execute(args, ctx))),
+    answer: async (question, answer, signal) =>
+      answer?.id === question.id
+        ? await step(signal, (ctx) => answerPause(toolkit, question, answer, ctx))
+        : { output: "", question: { ...question, problem: WRONG_ID } },
+  }));
+}
