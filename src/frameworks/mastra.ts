@@ -13,7 +13,7 @@ export interface MastraTool {
   execute(args: JsonObject, options: object): Promise<string | void>;
 }
 
-interface CallOptions {
+interface MastraCall {
   abortSignal?: AbortSignal;
   suspend(question: PauseQuestion): Promise<void>;
   suspendPayload?: PauseQuestion;
@@ -38,7 +38,7 @@ export function toMastra(toolkit: ToolSet, ctx?: ToolContext): Record<string, Ma
     suspendSchema: schemaOf({ type: "object" }),
     // Otherwise Mastra closes every object in the schema, and a model cannot fill a free-form `data`.
     strict: false,
-    async execute(args: JsonObject, { abortSignal, suspend, suspendPayload, resumeData }: CallOptions) {
+    async execute(args: JsonObject, { abortSignal, suspend, suspendPayload, resumeData }: MastraCall) {
       // Mastra takes `resumeData` from the model's arguments too, and would later prefer that to the person's.
       if (!suspendPayload && resumeData != null) return FROM_MODEL;
       const step = await (suspendPayload ? answer(suspendPayload, resumeData, abortSignal) : start(args, abortSignal));

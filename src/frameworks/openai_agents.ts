@@ -2,7 +2,7 @@
 // whose "model" is code: it makes the call, and puts each question in a call of `ask_person`, which needs approval.
 import { type JsonObject, tryParse } from "../lib/json.ts";
 import type { ToolContext } from "../tool/tool.ts";
-import { type PauseQuestion, type PausingTool, pausingTools, type Step, type ToolSet } from "./pausing_tools.ts";
+import { type CallStep, type PauseQuestion, type PausingTool, pausingTools, type ToolSet } from "./pausing_tools.ts";
 
 /** What is needed of `@openai/agents`. */
 export interface OpenAIAgents<Made> {
@@ -12,12 +12,12 @@ export interface OpenAIAgents<Made> {
   tool(options: never): unknown;
 }
 
-interface ModelRequest {
+interface InnerRequest {
   input: { content?: string; arguments?: string; output?: { text?: string } }[];
   signal?: AbortSignal;
 }
 
-interface RunContext {
+interface SdkRunContext {
   context?: { answers?: JsonObject };
   isToolApproved(call: { toolName: string; callId: string }): boolean | undefined;
 }
@@ -35,13 +35,13 @@ const ASK_TOOL = {
   strict: false,
   needsApproval: true,
   // An approval carries no value, so that comes in the run's context.
-  execute: ({ id }: PauseQuestion, run: RunContext): string => {
+  execute: ({ id }: PauseQuestion, run: SdkRunContext): string => {
     const isAlways = run.isToolApproved({ toolName: ASK, callId: crypto.randomUUID() });
     return JSON.stringify({ id, approved: true, value: run.context?.answers?.[id], isAlways });
   },
 };
 
-async function nextStep({ start, answer }: PausingTool, { input, signal }: ModelRequest): Promise<Step> {
+async function nextStep({ start, answer }: PausingTool, { input, signal }: InnerRequest): Promise<CallStep> {
   const asked = input.findLast((item) => item.arguments)?.arguments;
   if (!asked) return await start(JSON.parse(input[0].content!), signal);
   const question: PauseQuestion = JSON.parse(asked);
@@ -52,7 +52,7 @@ async function nextStep({ start, answer }: PausingTool, { input, signal }: Model
   return given.isAlways && step.question?.questionId === question.questionId ? { output: step.output } : step;
 }
 
-async function respond(tool: PausingTool, request: ModelRequest): Promise<JsonObject> {
+async function respond(tool: PausingTool, request: InnerRequest): Promise<JsonObject> {
   const { output, question } = await nextStep(tool, request);
   const item = question
     ? { type: "function_call", name: ASK, callId: question.id, arguments: JSON.stringify(question) }
@@ -71,7 +71,7 @@ async function respond(tool: PausingTool, request: ModelRequest): Promise<JsonOb
 export function toOpenAIAgents<Made>(toolkit: ToolSet, sdk: OpenAIAgents<Made>, ctx?: ToolContext): Made[] {
   return pausingTools(toolkit, ctx).map((tool) => {
     const { name, description, parameters } = tool;
-    const model = { getResponse: (request: ModelRequest) => respond(tool, request) };
+    const model = { getResponse: (request: InnerRequest) => respond(tool, request) };
     const agent = new sdk.Agent({ name, model, tools: [sdk.tool(ASK_TOOL as never)] } as never);
     const options = { toolName: name, toolDescription: description, runOptions: { maxTurns: MAX_QUESTIONS } };
     const made = agent.asTool(options as never) as Made & { invoke: Invoke };

@@ -21,7 +21,7 @@ export interface PauseAnswer extends PersonAnswer {
 }
 
 /** With a `question` the call is paused, and otherwise `output` is for the model. */
-export interface Step {
+export interface CallStep {
   output: string;
   question?: PauseQuestion;
 }
@@ -30,8 +30,8 @@ export interface PausingTool {
   name: string;
   description: string;
   parameters: JsonObject;
-  start(args: JsonObject, signal?: AbortSignal): Promise<Step>;
-  answer(question: PauseQuestion, answer: PauseAnswer | undefined, signal?: AbortSignal): Promise<Step>;
+  start(args: JsonObject, signal?: AbortSignal): Promise<CallStep>;
+  answer(question: PauseQuestion, answer: PauseAnswer | undefined, signal?: AbortSignal): Promise<CallStep>;
 }
 
 export type ToolSet = Pick<Toolkit, "tools" | "get">;
@@ -44,7 +44,7 @@ export function pausingTools(toolkit: ToolSet, given: ToolContext = {}): Pausing
   async function step(
     signal: AbortSignal | undefined,
     run: (ctx: ToolContext) => Promise<PausedResult>,
-  ): Promise<Step> {
+  ): Promise<CallStep> {
     const ctx = { ...given, signal: AbortSignal.any([signal, given.signal].filter((signal) => !!signal)) };
     const { result, question } = await run(ctx);
     // A failure is not thrown, since LangChain ends the run for one if the agent has any tool middleware.
