@@ -26,7 +26,7 @@ async function opsToolkit(run, options) {
 const ann = { id: "ann" };
 
 Deno.test("an app collects a person's answer in the middle of a run, and asks again after a bad one", async () => {
-  const askThePerson = await recipe("models.md", "askThePerson");
+  const askThePerson = await recipe("approvals.md", "askThePerson");
   const approval = { schema: z.object({ approved: z.boolean() }), from: "person" };
   const args = { task: "Ship it" };
   for (const search of [false, true]) {
@@ -54,7 +54,7 @@ Deno.test("an app collects a person's answer in the middle of a run, and asks ag
 });
 
 Deno.test("middleware asks before a chosen tool runs, also through call_tool, and not before another", async () => {
-  const askBefore = await recipe("tools.md", "askBefore");
+  const askBefore = await recipe("approvals.md", "askBefore");
   const ran = [];
   const asked = [];
   const extraTools = ["pay", "look"].map((name) => defineTool({ name, description: "d", run: ({ n }) => ran.push(n) }));

@@ -31,5 +31,5 @@ Deno.test("a request through three agents in processes of their own is one trace
 
   for (const hop of [desk, orders, stock]) spans.push(...await hop.stop());
   assertEquals(traceIdsOf(spans).length, 1);
-  assertStringIncludes(read("docs/tracing.md"), `\`\`\`text\n${treeOf(spans).join("\n")}\n\`\`\``);
+  assertStringIncludes(read("docs/debugging.md"), `\`\`\`text\n${treeOf(spans).join("\n")}\n\`\`\``);
 });

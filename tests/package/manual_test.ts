@@ -1,7 +1,7 @@
 import { assertEquals, assertStringIncludes } from "@std/assert";
 import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
-import { createToolkit, serve } from "../../mod.ts";
+import { createHandler, createToolkit, serve } from "../../mod.ts";
 import { CLI, denoEntry, folderWith, terminalTest } from "../cli/kit.ts";
 import { startServer } from "../runtimes/programs.ts";
 import { listen } from "../runtimes/servers.ts";
@@ -81,7 +81,8 @@ Deno.test("the chat page's first program answers, with the config's agents as it
 
 Deno.test("the delegating skill passes a question up and its answer down", async () => {
   await using cafe = await serveCafe();
-  const desk = await (await recipe("recipes.md", "deskAgent"))(cafe.url);
+  const toolkit = await createToolkit({ agents: [cafe.url], skills: [await recipe("serving.md", "lunch")] });
+  const desk = createHandler(toolkit, { a2a: { name: "Desk" } });
   const caller = await createToolkit({
     agents: ["https://desk.test"],
     fetch: (url, init) => desk(new Request(url, init)),
@@ -91,9 +92,4 @@ Deno.test("the delegating skill passes a question up and its answer down", async
   const { output } = await caller.execute("Desk_lunch", { task: "large", ...metadata.next });
   assertEquals(output, "The cafe says: large tea");
   await desk.close();
-});
-
-Deno.test("a skill is tested without a port", async () => {
-  const tool = await (await recipe("recipes.md", "toolFor"))(order);
-  assertEquals((await tool.execute({ task: "tea" })).metadata.question, "Which size?");
 });

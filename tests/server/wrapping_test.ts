@@ -1,11 +1,10 @@
 // What a skill needs in order to wrap an agent from another framework, and the manual's recipe for the AI SDK.
 import { assertEquals } from "@std/assert";
 import { MockLanguageModelV4 } from "ai/test";
-import { read } from "../package/project.ts";
+import { recipe } from "../package/manual.ts";
 import { agentWith, answerOf, byName, message, saidBy, scripted, skill, stateOf } from "./kit.ts";
 
-const recipe = read("docs/skills.md").split("```ts\n").at(-1).split("```")[0];
-const { chat } = await import(`data:text/typescript,${encodeURIComponent(recipe)}`);
+const chat = await recipe("serving.md", "chat");
 
 const usage = { inputTokens: { total: 7 }, outputTokens: { total: 3 } };
 const saying = (delta, last) => ({
