@@ -6,22 +6,30 @@ import type { Conversation, ToolContext, ToolResult } from "./tool.ts";
 export type Save = () => Promise<string | undefined>;
 
 /** Calls that run at once share this, so that an earlier save never lands after a later one. */
-const latest = new WeakMap<Conversation, { json?: string; saving?: Promise<string | undefined> }>();
+const latest = new WeakMap<Conversation, { told?: unknown[]; saving?: Promise<string | undefined> }>();
+
+/** What to compare with later. A frozen entry, as the long list of files is, can only have been replaced. */
+function snapshotOf(conversation: Conversation): unknown[] {
+  return Object.entries(conversation).flatMap(([key, entry]) => [
+    key,
+    Object.isFrozen(entry) ? entry : JSON.stringify(entry),
+  ]);
+}
 
 /** Make it before the conversation is changed. There is none for a call that has nobody to tell. */
 export function saverOf({ conversation, onConversation }: ToolContext): Save | undefined {
   if (!conversation || !onConversation) return undefined;
-  const state = latest.get(conversation) ?? { json: JSON.stringify(conversation) };
+  const state = latest.get(conversation) ?? { told: snapshotOf(conversation) };
   latest.set(conversation, state);
 
   async function save(): Promise<string | undefined> {
     try {
-      const json = JSON.stringify(conversation);
-      if (json === state.json) return;
-      state.json = json;
+      const now = snapshotOf(conversation!);
+      if (now.length === state.told?.length && now.every((held, index) => held === state.told?.[index])) return;
+      state.told = now;
       await onConversation!(conversation!);
     } catch (error) {
-      state.json = undefined;
+      state.told = undefined;
       return messageOf(error);
     }
   }

@@ -1,7 +1,8 @@
-// The tools of a source as its lock gives them. Each loads the source at its first call, and is held against it.
+// The tools of a source as its lock gives them. A call loads the source if need be, and is held against it.
 import { agentDefinition } from "../client/tools/agent_tools.ts";
 import { REMOTE, type Remote, type RemoteTool } from "../client/tools/remote_tool.ts";
 import { CallcardError } from "../lib/errors.ts";
+import { textOf } from "../lib/json.ts";
 import { type CheckedTool, LIVE_OUTPUT } from "../tool/checked_output.ts";
 import { failureOf } from "../tool/failure.ts";
 import type { HostedContext } from "../tool/hosted.ts";
@@ -44,13 +45,17 @@ function lockedTool(source: Source, spec: ToolSpec): RemoteTool & CheckedTool {
   }
 
   /** A task belongs to its agent, so it can be read or canceled whatever has become of its skill. */
-  const anyTool = (loaded: Loaded): Tool | Error => loaded.tools[0] ?? matched(loaded);
+  const anyTool = (loaded: Loaded): Tool | Error =>
+    loaded.tools[loaded.specs.findIndex(({ id }) => id === spec.id)] ?? loaded.tools[0] ?? matched(loaded);
 
   /** Throws unless `find` gives a live tool. */
   async function live(find: typeof matched, ctx: ToolContext = {}): Promise<{ tool: Tool; ctx: ToolContext }> {
+    const { loaded, loading } = source;
     // A change may have been undone since it was seen.
-    if (!source.loaded || (find(source.loaded) instanceof Error && Date.now() >= source.loading.retryAt)) {
-      ctx = await loadWithin(ctx, subjectOf(source), () => loadSource(source, source.loaded !== undefined));
+    const hasChanged = !!loaded && find(loaded) instanceof Error;
+    const hasExpired = find === matched && Date.now() >= (loaded?.freshUntil ?? Infinity);
+    if (!loaded || ((hasChanged || hasExpired) && Date.now() >= loading.retryAt)) {
+      ctx = await loadWithin(ctx, subjectOf(source), () => loadSource(source, hasChanged));
     }
     if (!source.loaded) throw source.failure ?? new CallcardError("TOOLKIT_CLOSED", "The toolkit is closed");
     const tool = find(source.loaded);
@@ -58,17 +63,20 @@ function lockedTool(source: Source, spec: ToolSpec): RemoteTool & CheckedTool {
     return { tool, ctx };
   }
 
+  const key = source.conversationKey;
   const execute: Tool["execute"] = (args, given?: HostedContext) =>
-    live(matched, given).then(({ tool, ctx }) => tool.execute(args, ctx), (error) => {
-      const result = failureOf(error);
-      return given?.messageId ? { ...result, metadata: { ...result.metadata, unsent: true } } : result;
-    });
+    live(key && textOf(args?.waitFor) ? anyTool : matched, given).then(
+      ({ tool, ctx }) => tool.execute(args, ctx),
+      (error) => {
+        const result = failureOf(error);
+        return given?.messageId ? { ...result, metadata: { ...result.metadata, unsent: true } } : result;
+      },
+    );
   function liveOutput(): Tool["outputSchema"] {
     const tool = source.loaded && matched(source.loaded);
     return tool instanceof Error ? undefined : tool?.outputSchema;
   }
 
-  const key = source.conversationKey;
   if (key === undefined) return { ...serverDefinition(spec), [LIVE_OUTPUT]: liveOutput, execute };
   const client: Remote["client"] = async () => ((await live(anyTool)).tool as Required<RemoteTool>)[REMOTE].client();
   return {

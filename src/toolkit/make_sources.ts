@@ -9,9 +9,10 @@ import { keepsSkill, keepsTool } from "../config/tool_filter.ts";
 import { ConfigError } from "../lib/errors.ts";
 import type { JsonObject } from "../lib/json.ts";
 import { quote } from "../lib/quote.ts";
+import { sortedJson } from "../tool/schema/parts.ts";
 import type { ToolSpec } from "../tool/tool_spec.ts";
 import { type LoadedConfig, untrusted } from "./config_source.ts";
-import { type Lock, type LockEntry, sortedJson } from "./lock/format.ts";
+import type { Lock, LockEntry } from "./lock/format.ts";
 import { lockSource } from "./locked_source.ts";
 import type { McpConnection, McpConnectOptions, McpConnector, McpListing } from "./mcp_connector.ts";
 import { type Loaded, newLoading, type Source, subjectOf } from "./source.ts";
@@ -19,12 +20,16 @@ import type { ToolkitOptions } from "./toolkit.ts";
 
 type SourceOptions = ToolkitOptions & { locked?: ToolSpec[] };
 
+/** For a card that names no lifetime, which would otherwise cost a request before every call. */
+const CARD_LIFETIME_MS = 60_000;
+
 export function agentSource(given: Agent | string, options: SourceOptions, id?: string): Source {
   if (typeof given !== "string" && typeof given?.card !== "string") {
     throw new ConfigError("CONFIG_INVALID", 'An agent must be the URL of its card, or an object with a "card"');
   }
   const agent = copyAgent(typeof given === "string" ? { card: given } : given);
   const { env, fetch, credentials, verifyCard, limits, locked } = options;
+  let latest: { json: string; loaded: Loaded } | undefined;
   return {
     id,
     kind: "a2a",
@@ -39,7 +44,13 @@ export function agentSource(given: Agent | string, options: SourceOptions, id?: 
       const remote = { env, fetch, credentials, verifyCard, limits, signal, id, reload, locked };
       const { connection, problems, ...offered } = await loadAgent(agent, remote);
       const subject = `Agent ${quote(id ?? connection.card.name)}`;
-      return { ...offered, problems: problems.map((problem) => `${subject}: ${problem}`) };
+      const json = JSON.stringify([connection.card.json, offered.specs, problems]);
+      // While the card stays the same so do the tools, which know the agent's dialect and its open questions.
+      if (reload || json !== latest?.json) {
+        latest = { json, loaded: { ...offered, problems: problems.map((problem) => `${subject}: ${problem}`) } };
+      }
+      const hasLifetime = offered.freshUntil > Date.now();
+      return { ...latest.loaded, freshUntil: hasLifetime ? offered.freshUntil : Date.now() + CARD_LIFETIME_MS };
     },
   };
 }

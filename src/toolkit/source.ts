@@ -19,6 +19,8 @@ export interface Loaded {
   instructions?: string;
   /** Why some tools may be missing. */
   shortfall?: CallcardError;
+  /** When it should be held against the lock again. A server says so itself when its tools change. */
+  freshUntil?: number;
 }
 
 /** An agent, an MCP server, or the row for the config's own problems. */

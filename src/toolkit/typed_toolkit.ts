@@ -5,7 +5,7 @@ import type { Toolkit } from "./toolkit.ts";
 /** What may go with any message to an agent. */
 interface AgentMessageArgs {
   task?: string;
-  files?: { url?: string; raw?: string; filename?: string; mediaType?: string }[];
+  files?: readonly (File | { url?: string; raw?: string; filename?: string; mediaType?: string })[];
 }
 
 /** An answer fits its question's schema, which no card gives. */

@@ -99,6 +99,25 @@ Deno.test("a tool that no longer fits is sent nothing, spares the others, and wo
   }
 });
 
+Deno.test("a card is held against the lock again once it has expired, and a running task can still be read", async () => {
+  using clock = fakeClock();
+  const agent = await releasedAgent();
+  const { toolkit } = await locked(agent);
+  const { taskId } = (await split(toolkit)).metadata;
+  const cardsAfter = async (ms) => {
+    clock.advance(ms);
+    agent.methods.length = 0;
+    const { metadata } = await split(toolkit);
+    return [agent.methods.filter((method) => method === "GET").length, metadata.code];
+  };
+  assertEquals([await cardsAfter(200_000), await cardsAfter(101_000)], [[0, undefined], [1, undefined]]);
+  // Only the card changes, so the task is still there.
+  const { fetch } = await releasedAgent([{ ...SPLIT, input: object({ amount: INTEGER }) }]);
+  agent.cardFrom = fetch;
+  assertEquals([await cardsAfter(200_000), await cardsAfter(101_000)], [[0, undefined], [1, "TOOL_CHANGED"]]);
+  assertEquals((await toolkit.execute("Bill_split", { waitFor: taskId })).metadata.data, { each: 450 });
+});
+
 Deno.test("a first call says why its agent is down, keeps to its own limits, and spoils no later call", async () => {
   const agent = await releasedAgent();
   const { toolkit } = await locked(agent);

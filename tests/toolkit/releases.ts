@@ -26,6 +26,7 @@ export async function releasedAgent(skills = [SPLIT, ASK]) {
     async fetch(url, init) {
       const request = new Request(url, init);
       agent.methods.push(request.method);
+      if (agent.cardFrom && request.method === "GET") return await agent.cardFrom(url, init);
       return agent.isDown ? new Response("down", { status: 403 }) : await handler(request);
     },
   };

@@ -4,7 +4,8 @@ import { isObject } from "../../lib/json.ts";
 import { quote } from "../../lib/quote.ts";
 import type { ToolSpec } from "../../tool/tool_spec.ts";
 import { breaksOf } from "../../toolkit/lock/breaks.ts";
-import { type LockEntry, sortedJson } from "../../toolkit/lock/format.ts";
+import { sortedJson } from "../../tool/schema/parts.ts";
+import type { LockEntry } from "../../toolkit/lock/format.ts";
 import { stillKept } from "../../toolkit/make_sources.ts";
 import type { Cli } from "../context.ts";
 

@@ -64,6 +64,7 @@ export function checkTaskId({ config }: CallContext, asked: string, given: strin
 export class AgentClient {
   readonly config: AgentConfig;
   readonly card: AgentCard;
+  readonly cardFreshUntil: number;
   readonly endpoint: AgentEndpoint;
   /** The endpoint as a message names it. */
   readonly displayUrl: string;
@@ -88,6 +89,7 @@ export class AgentClient {
     const { agent } = http.config;
     this.config = http.config;
     this.card = found.card;
+    this.cardFreshUntil = found.freshUntil;
     this.endpoint = chooseEndpoint(http, found);
     this.displayUrl = quote(this.endpoint.display);
     this.timeout = agent.timeout ?? DEFAULT_TIMEOUT_MS;

@@ -126,16 +126,21 @@ export class AgentMemory {
 
   /** The open question of a task, as the caller was last shown it. */
   question(taskId: string): SavedQuestion | undefined {
-    if (this.#conversation) return this.#read().questions.find((question) => question.taskId === taskId);
-    return defaults.get(this.#agent)?.get(JSON.stringify([this.#callerId, taskId]))?.question;
+    const question = this.#conversation
+      ? this.#read().questions.find((question) => question.taskId === taskId)
+      : defaults.get(this.#agent)?.get(JSON.stringify([this.#callerId, taskId]))?.question;
+    return question && keptQuestion(question);
   }
 
   /** Records the question that a task has put to the caller, or that it has none open. */
   saveQuestion(taskId: string, question?: SavedQuestion): void {
     if (this.#conversation) {
+      const kept = question && keptQuestion(question);
+      // Most tasks ask nothing, and `pending` meets the same questions again and again.
+      if (JSON.stringify(kept) === JSON.stringify(this.question(taskId))) return;
       const entry = this.#read();
       const questions = new Map(entry.questions.map((other) => [other.taskId, other]));
-      if (question) questions.set(taskId, keptQuestion(question));
+      if (kept) questions.set(taskId, kept);
       else questions.delete(taskId);
       return this.#write({ ...entry, questions: [...questions.values()] });
     }
@@ -162,7 +167,7 @@ export class AgentMemory {
   /** The caller may have stored or edited the conversation, so it is outside data. */
   #read(): Entry {
     const saved: JsonObject = Object(this.#conversation?.[this.#agent.conversationKey]);
-    const questions = listOf(saved.questions).filter(isObject).map(keptQuestion);
+    const questions = listOf(saved.questions).filter((question): question is SavedQuestion => isObject(question));
     const taskIds = textsOf(saved.taskIds);
     // Where nothing says which tasks have ended, as in a conversation from an earlier release, any may be unfinished.
     const open = listOf(saved.open ?? taskIds.map((taskId) => ({ taskId })))

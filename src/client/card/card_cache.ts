@@ -41,6 +41,8 @@ export class CardRequests {
   readonly #cache: LruMap<CachedResponse>;
   readonly #reload?: boolean;
   readonly #answered = new Map<string, CachedResponse>();
+  /** That of the latest response. */
+  #freshUntil = 0;
 
   /** With `reload`, the server is asked however fresh the card is. */
   constructor(fetch: Fetch = globalThis.fetch, reload?: boolean) {
@@ -66,15 +68,17 @@ export class CardRequests {
       kept = { status: reply.status, body, ...unchanged, headers: given, freshUntil: Date.now() + freshMs(given) };
       if (mayKeep(given, hasCredentials)) this.#answered.set(key, kept);
     }
+    this.#freshUntil = kept.freshUntil;
     return new Reply(new Response(kept.body, kept), url, outgoing);
   }
 
-  /** Keeps the card that came in `reply`. An answer on the way to it that names no time of its own lasts as long. */
-  keep(reply: Reply): void {
-    const freshUntil = Date.now() + freshMs(Object.fromEntries(reply.headers));
+  /** Keeps the card that came last, and gives when it expires. An answer before it that names no time lasts as long. */
+  keep(): number {
+    const freshUntil = this.#freshUntil;
     for (const [key, kept] of this.#answered) {
       const hasOwnTime = kept.status === 200 || kept.headers["cache-control"];
       this.#cache.set(key, hasOwnTime ? kept : { ...kept, freshUntil });
     }
+    return freshUntil;
   }
 }

@@ -15,6 +15,8 @@ import { CardRequests } from "./card_cache.ts";
 export interface FoundCard {
   card: AgentCard;
   url: URL;
+  /** Until when it may be used without asking again. */
+  freshUntil: number;
 }
 
 interface CardAddress {
@@ -102,10 +104,7 @@ async function fetchCard(
   }
   const json = parseCard(body);
   const card = readCard(json);
-  if (card) {
-    context.cardRequests.keep(reply);
-    return { card, url: reply.url };
-  }
+  if (card) return { card, url: reply.url, freshUntil: context.cardRequests.keep() };
   if (isHtml(body) && reply.url.origin !== url.origin) {
     const fix = 'if that is a sign-in page, check "headers" or "oauth"';
     throw new RemoteError("CARD_INVALID", `${displayUrl} redirects to an HTML page, not an agent card; ${fix}`);

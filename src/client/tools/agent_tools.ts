@@ -131,6 +131,8 @@ export interface LoadedAgent {
   problems: string[];
   /** Why the extended card's tools are missing. */
   shortfall?: CallcardError;
+  /** When its card expires. */
+  freshUntil: number;
 }
 
 /** Loads an agent for a toolkit. `id` names the agent in messages, and the tools that are `locked` keep their names. */
@@ -147,5 +149,6 @@ export async function loadAgent(
     connection: connectionOver(client, options),
     problems: [...unknownLimits(options.limits), ...problemsOf(client, offered)],
     shortfall: offered.failure,
+    freshUntil: client.cardFreshUntil,
   };
 }

@@ -1,6 +1,7 @@
 // The schema of an agent's tool. It allows every call that a result advises, since a framework refuses any other and a
 // local model's grammar cannot write it.
-import { isObject, type JsonObject, listOf } from "../../lib/json.ts";
+import { isObject, type JsonObject, listOf, textsOf } from "../../lib/json.ts";
+import { clip } from "../../lib/quote.ts";
 import { propertiesOf } from "../../tool/schema/parts.ts";
 
 /** A copy of a skill's schema whose `$ref`s hold once it is inside `data` and its definitions are at the root. */
@@ -9,6 +10,13 @@ function asDataArgument(schema: JsonObject): JsonObject {
     const isMoved = key === "$ref" && typeof value === "string" && !/^#\/(\$defs|definitions)\//.test(value);
     return isMoved ? `#/properties/data/anyOf/0${value.slice(1)}` : value;
   });
+}
+
+/** Some chat templates show a model nothing that is inside an `anyOf`, so the input's keys are also given in words. */
+function describeInput(schema: JsonObject): string {
+  const required = textsOf(schema.required);
+  const keys = Object.keys(propertiesOf(schema)).map((key) => required.includes(key) ? key : `${key}?`);
+  return `The skill's input${keys.length ? `, { ${clip(keys.join(", "), 500)} }` : ""}, unless you give replyTo`;
 }
 
 /** A new copy for each tool, since frameworks change schemas in place. `skillInput` is a typed skill's input. */
@@ -30,7 +38,10 @@ export function inputSchema(skillInput?: JsonObject): JsonObject {
       replyTo: text("Only to answer a question: the id of the task that asked it"),
       task: text("What you want from the agent, or your answer to its question"),
       data: skillInput
-        ? { anyOf: [typed, object("Only with replyTo: an answer that fits the question's schema")] }
+        ? {
+          description: describeInput(typed),
+          anyOf: [typed, object("Only with replyTo: an answer that fits the question's schema")],
+        }
         : object("Structured input, if the skill takes JSON"),
       files: { type: "array", items: { type: "object", properties: file } },
     },

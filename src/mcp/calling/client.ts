@@ -1,5 +1,4 @@
 import { ProtocolError, type RequestOptions, type Transport } from "@modelcontextprotocol/client";
-import { CfWorkerJsonSchemaValidator } from "@modelcontextprotocol/client/validators/cf-worker";
 import type { CallcardError } from "../../lib/errors.ts";
 import { MAX_DELAY_MS, withTimeout } from "../../lib/deadline.ts";
 import { retry } from "../../lib/retry.ts";
@@ -168,7 +167,6 @@ export class McpClient {
     const client = new TolerantClient(IDENTITY, {
       versionNegotiation: { mode },
       listMaxPages: MAX_PAGES,
-      jsonSchemaValidator: new CfWorkerJsonSchemaValidator(),
       logger: {},
     });
     client.setNotificationHandler("notifications/tools/list_changed", () => this.#options.onStale?.());

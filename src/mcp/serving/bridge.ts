@@ -1,6 +1,5 @@
 // An MCP server that offers a toolkit, on any transport.
 import { Server, type Tool as McpTool } from "@modelcontextprotocol/server";
-import { CfWorkerJsonSchemaValidator } from "@modelcontextprotocol/server/validators/cf-worker";
 import { textOf } from "../../lib/json.ts";
 import { clip, quote } from "../../lib/quote.ts";
 import { invalidOption } from "../../server/limits.ts";
@@ -71,7 +70,6 @@ export function bridge(options: BridgeOptions, client: BridgeClient, instruction
   const server = new Server({ name, version }, {
     capabilities: { tools: changes ? { listChanged: true } : {} },
     instructions,
-    jsonSchemaValidator: new CfWorkerJsonSchemaValidator(),
   });
   changes?.addEventListener("change", () => server.sendToolListChanged().catch(() => {}));
   server.setRequestHandler("tools/list", async () => {

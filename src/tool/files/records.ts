@@ -77,6 +77,8 @@ export class FileRecords {
     const known = all.find((record) => record.digest === facts.digest && (record.original ?? record.name) === original);
     if (known) {
       const record = { ...known, ...facts };
+      // Every call of a run brings the same uploads, which is no change to save.
+      if (JSON.stringify(record) === JSON.stringify(known)) return known;
       this.#write(all.map((other) => other === known ? record : other), this.#count);
       return record;
     }
@@ -95,12 +97,12 @@ export class FileRecords {
   }
 
   #write(list: FileRecord[], count: number): void {
-    for (const conversation of this.#conversations) conversation[KEY] = { count, list };
+    for (const conversation of this.#conversations) conversation[KEY] = Object.freeze({ count, list });
   }
 }
 
 /** `report.pdf` as `report-2.pdf`, with the first number from `number` on that gives a free name. */
 function numbered(name: string, number: number, records: FileRecord[]): string {
-  const free = name.replace(/(\.\w{1,10})?$/, `-${number}$1`);
+  const free = plainName(name.replace(/(\.\w{1,10})?$/, `-${number}$1`));
   return records.some((record) => record.name === free) ? numbered(name, number + 1, records) : free;
 }

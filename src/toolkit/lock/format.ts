@@ -6,8 +6,6 @@ import { LEGAL_NAME } from "../../tool/names.ts";
 import { isDeeperThan, sortedEntries, sortedJson } from "../../tool/schema/parts.ts";
 import type { ToolSpec } from "../../tool/tool_spec.ts";
 
-export { sortedJson };
-
 export const LOCK_FILE = "mcp.lock.json";
 const VERSION = 1;
 /** The reader takes 256 levels. */
