@@ -34,7 +34,10 @@ export interface ModelCall<ModelMessage> {
 }
 
 /** Runs the model: `(call) => ai.streamText({ ...call, model })`. */
-export type Respond<ModelMessage> = (call: ModelCall<ModelMessage>, caller: Caller) => { stream: unknown };
+export type Respond<ModelMessage> = (
+  call: ModelCall<ModelMessage>,
+  caller: Caller,
+) => { stream: unknown } | Promise<{ stream: unknown }>;
 
 /** A file as a page gets it: a link, in the form of the AI SDK's file parts. */
 export interface ChatFile {
@@ -58,7 +61,7 @@ export interface ChatToolOutput {
   isError?: boolean;
   /** The result's `metadata.data`. */
   data?: unknown;
-  /** The result's files. */
+  /** The result's files, and any text or data that is longer than `limits.outputChars`. */
   files?: ChatFile[];
   /** What the model is told. */
   forModel?: string;

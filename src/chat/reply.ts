@@ -1,21 +1,18 @@
 // Work on one reply: its tool calls and its model. It goes on without a page, and any number of pages may follow it.
 import { CallcardError } from "../lib/errors.ts";
 import type { JsonObject } from "../lib/json.ts";
-import { isFile } from "../protocol/file_content.ts";
-import { joinText } from "../protocol/message.ts";
 import { advance, type AiSdkProgress } from "../tool/ai_sdk.ts";
 import { Detach } from "../tool/detach.ts";
 import { failure } from "../tool/failure.ts";
-import { outputForModel, readerTool } from "../tool/files/for_model.ts";
+import { readerTool } from "../tool/files/for_model.ts";
 import { keeperOf } from "../tool/files/keeper.ts";
-import type { HostedMetadata } from "../tool/hosted.ts";
 import { answerPause, calledName, type PausedResult, pauseOf } from "../tool/pause.ts";
-import type { ToolContext, ToolEvent, ToolResult } from "../tool/tool.ts";
-import { withoutAdvice } from "../tool/without_advice.ts";
+import type { ToolContext, ToolEvent } from "../tool/tool.ts";
 import type { Toolkit } from "../toolkit/toolkit.ts";
 import { type AiPackage, type ChatTool, type ChatToolOutput, type Chunk, messageOfChunks } from "./ai_package.ts";
 import type { PageMessage, PagePart, Respond } from "./ai_package.ts";
 import { ChunkFeed } from "./chunk_feed.ts";
+import { pageOutput } from "./page_output.ts";
 import type { OpenCall, SavedChat, Turn } from "./saved_chat.ts";
 
 export interface ChatSetup<ModelMessage> {
@@ -123,12 +120,14 @@ export class Reply<ModelMessage> {
     const show = (output: ChatToolOutput, preliminary: boolean): void =>
       this.feed.add({ type: "tool-output-available", toolCallId, output, preliminary });
     let progress: AiSdkProgress = { running: true, text: "" };
-    const onEvent = (event: ToolEvent): Promise<void> | undefined => {
+    let isOver = false;
+    const onEvent = (event: ToolEvent): void => {
+      if (isOver) return;
       progress = advance(progress, event);
       show({ text: progress.text, status: progress.status }, true);
       if (!progress.taskId || progress.taskId === call.taskId) return;
       call.taskId = progress.taskId;
-      return this.#save();
+      this.#save().catch(() => {});
     };
     call.asked = undefined;
     show({ text: "" }, true);
@@ -137,7 +136,13 @@ export class Reply<ModelMessage> {
     const batch = crypto.randomUUID();
     const ctx = { ...this.chat.context(batch), signal: this.#abort.signal, onEvent };
     const { result, question } = await run(ctx);
-    const output = await this.#outputOf(result, batch, ctx);
+    isOver = true;
+    const output = await pageOutput(
+      result,
+      keeperOf(this.#setup.toolkit),
+      ctx,
+      (files) => this.chat.keepFiles(batch, files),
+    );
     show(output, !!question);
     if (question) {
       const approvalId = QUESTION + crypto.randomUUID();
@@ -147,19 +152,6 @@ export class Reply<ModelMessage> {
     } else this.#turn.calls = this.#turn.calls.filter((other) => other !== call);
     await this.#save();
     return output;
-  }
-
-  async #outputOf(result: ToolResult, batch: string, ctx: ToolContext): Promise<ChatToolOutput> {
-    const { parts, pieces = [parts ?? []], questionParts = [], data }: HostedMetadata = result.metadata ?? {};
-    const files = await this.chat.keepFiles(batch, [...pieces.flat(), ...questionParts].filter(isFile));
-    const isAnswer = result.metadata?.state && !result.isError && parts;
-    return {
-      text: isAnswer ? pieces.map(joinText).filter(Boolean).join("\n") : withoutAdvice(result),
-      isError: result.isError,
-      data,
-      files,
-      forModel: await outputForModel(result, keeperOf(this.#setup.toolkit), ctx),
-    };
   }
 
   #tools(): Record<string, ChatTool> {
@@ -210,7 +202,7 @@ export class Reply<ModelMessage> {
     if (Object(messages.at(-1)).role === "assistant") return;
     const stopWhen = ({ steps }: { steps: unknown[] }): boolean =>
       !!this.#turn.calls.length || steps.length >= MAX_STEPS;
-    const { stream } = respond({ messages, tools, stopWhen, abortSignal }, this.chat.caller);
+    const { stream } = await respond({ messages, tools, stopWhen, abortSignal }, this.chat.caller);
     try {
       for await (const chunk of ai.toUIMessageStream({ stream, tools } as never) as AsyncIterable<Chunk>) {
         const id = String(chunk.toolCallId);

@@ -3,6 +3,7 @@ import { isObject, type JsonObject, textsOf, tryParse } from "../lib/json.ts";
 import { dataArguments, questionOf, sendAnswer } from "./converse.ts";
 import { failure } from "./failure.ts";
 import type { Tool, ToolContext, ToolResult } from "./tool.ts";
+import { withoutAdvice } from "./without_advice.ts";
 
 /** A question that only a person may answer. It is plain JSON, and its words and schema are an agent's own. */
 export interface PersonQuestion {
@@ -18,7 +19,7 @@ export interface PersonQuestion {
   text: string;
   /** The JSON Schema of the answer, if it has a form. */
   schema?: JsonObject;
-  /** The field of `schema` that `approved` fills in, if the question is a request for approval. */
+  /** Set if the question is a request for approval. With a `schema`, it is the field that `approved` fills in. */
   decision?: string;
   /** Why the last answer was not taken. */
   problem?: string;
@@ -52,7 +53,8 @@ export function pauseOf(tool: string, result: ToolResult): PausedResult {
   const asked = questionOf(result);
   if (!asked?.isForPerson) return { result };
   const { replyTo: taskId, questionId, asker, text, schema } = asked;
-  return { result, question: { tool, taskId, questionId, asker, text, schema, decision: decisionOf(schema) } };
+  const decision = result.metadata?.isYesOrNo ? "approved" : decisionOf(schema);
+  return { result, question: { tool, taskId, questionId, asker, text, schema, decision } };
 }
 
 /** The name of the tool that a call comes to, which for `call_tool` is another. */
@@ -62,6 +64,7 @@ export function calledName(tool: Tool, args: JsonObject): string {
 
 function argumentsOf({ schema, decision }: PersonQuestion, { approved, value }: PersonAnswer): JsonObject {
   const data = schema && typeof value === "string" ? tryParse(value) : value;
+  if (decision && !schema) return { task: approved ? "yes" : "no" };
   if (decision) return dataArguments({ ...isObject(data) && data, [decision]: approved });
   if (typeof value === "string" && !isObject(data)) return { task: value || "yes" };
   return data === undefined ? { task: "yes" } : dataArguments(data);
@@ -80,7 +83,7 @@ export async function answerPause(
   const { taskId, questionId, decision } = question;
   const askAgain = (result: ToolResult): PausedResult => ({
     result,
-    question: { ...question, problem: result.output },
+    question: { ...question, problem: withoutAdvice(result) },
   });
   const tool = tools.get(question.tool);
   if (!tool?.cancel) return askAgain(failure("UNKNOWN_TOOL", `Unknown tool: ${question.tool}`));
@@ -94,5 +97,8 @@ export async function answerPause(
   const send = (args: JsonObject, added: ToolContext): Promise<ToolResult> => tool.execute(args, { ...ctx, ...added });
   const args = argumentsOf(question, answer);
   const result = await sendAnswer(send, { replyTo: taskId, questionId }, { args, isPerson: true });
-  return result.metadata?.code === "INVALID_ARGUMENTS" ? askAgain(result) : pauseOf(question.tool, result);
+  const { code, state } = result.metadata ?? {};
+  // An answer that got no word of its task, as in an outage, may be given again. A no always ends the pause.
+  const isUnheard = result.isError && !state && code !== "TASK_NOT_FOUND" && answer.approved;
+  return code === "INVALID_ARGUMENTS" || isUnheard ? askAgain(result) : pauseOf(question.tool, result);
 }

@@ -149,6 +149,31 @@ Deno.test("a question without a form takes words, and declining it cancels its t
   assert(/declined[^]*canceled/.test(page.said), page.said);
 });
 
+Deno.test("an approval that could not be sent in an outage is asked for again", async () => {
+  await using agents = await office({
+    Bank: { pay: async (task) => `${(await task.question("ok", "Pay?", approval)).approved}` },
+  });
+  const page = await Page.open(serverOf(await agents.start()));
+  await page.say([["Bank_pay", { task: "rent" }]]);
+  agents.down.add("bank.example");
+  await page.answer(true);
+  assertStringIncludes(page.asked[0].approval.descriptor.problem, "503");
+  agents.down.clear();
+  await page.answer(true);
+  assertEquals(page.said, "Got true");
+});
+
+Deno.test("a long answer is cut in the chat, and whole in a file", async () => {
+  const long = "word ".repeat(1000);
+  await using agents = await office({ Poet: { write: () => long } });
+  const server = serverOf(await agents.start({ limits: { outputChars: 500 } }));
+  const page = await Page.open(server);
+  await page.say([["Poet_write", { task: "go" }]]);
+  const { text, files } = page.lastMessage.parts[1].output;
+  assert(text.length <= 500 && page.said.length <= 504);
+  assertEquals(await (await server.fetch(files[0].url)).text(), long);
+});
+
 for (const ending of ["finishes", "is stopped"]) {
   Deno.test(`another process takes up a running task, which ${ending} there and is never sent again`, async () => {
     const signals = [];

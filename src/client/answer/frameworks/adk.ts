@@ -73,6 +73,7 @@ export function readAdkQuestion(prefix: string, parts: Part[], earlier: Part[]):
     text: calls.map((call) => describeCall(call, said)).filter(Boolean).join("\n"),
     id: calls.map((call) => textOf(call.id) ?? "").join() || undefined,
     isForPerson: isConfirmation,
+    isYesOrNo: isConfirmation,
     advice: isConfirmation ? howToDecide(CONFIRMED) : undefined,
     writeReply: (reply) => writeReply(prefix, calls, reply),
   };

@@ -9,7 +9,7 @@ export const KAGENT_HITL = "https://kagent.dev/extensions/hitl/v1";
 const APPROVED = '{"approved":true}';
 
 /** A request, as a question. `respond` gives the fields of its response. */
-type Request = Pick<SpecialQuestion, "text" | "advice" | "isForPerson"> & {
+type Request = Pick<SpecialQuestion, "text" | "advice" | "isForPerson" | "isYesOrNo"> & {
   respond(text: string, data: unknown): JsonObject;
 };
 
@@ -23,6 +23,7 @@ function toolApproval({ tools, nested }: JsonObject): Request {
   return {
     text: calls.map(({ name, args }) => allowCall(name, args)).join("\n"),
     advice: howToDecide(APPROVED),
+    isYesOrNo: true,
     isForPerson: true,
     respond(text, data) {
       if (isObject(data) && Array.isArray(data.approvals)) return { approvals: data.approvals };
@@ -55,6 +56,7 @@ function urlElicitation({ id }: JsonObject): Request {
   return {
     text: "",
     advice: howToDecide(APPROVED),
+    isYesOrNo: true,
     isForPerson: true,
     respond: (text, data) => ({ id, action: decisionIn(text, data) ? "accept" : "decline" }),
   };

@@ -24,7 +24,7 @@ export function readMastraQuestion(parts: Part[]): SpecialQuestion | undefined {
     const isForPerson = isObject(schema.properties) && "approved" in schema.properties;
     if (isForPerson && !run.suspendPayload) {
       const advice = howToDecide('{"approved":true}');
-      return { parts: [part], text: allowCall(run.toolName, run.args), isForPerson, advice };
+      return { parts: [part], text: allowCall(run.toolName, run.args), isForPerson, isYesOrNo: true, advice };
     }
     const form = JSON.stringify(schema);
     const lines = [otherFields(run.suspendPayload, joinText(parts)), form !== "{}" && `The answer's schema: ${form}`];

@@ -23,6 +23,8 @@ export interface SpecialQuestion {
   id?: string;
   /** Whether only a person may answer. */
   isForPerson?: boolean;
+  /** Whether it is a request for approval, which takes "yes" or "no". */
+  isYesOrNo?: boolean;
   /** The JSON Schema of the answer. */
   schema?: JsonObject;
   /** The agent that first asked, if this one only passes the question on. */
