@@ -34,7 +34,7 @@ export interface ModelCall<ModelMessage> {
 }
 
 /** Runs the model: `(call) => ai.streamText({ ...call, model })`. */
-export type Respond<ModelMessage> = (
+export type RunModel<ModelMessage> = (
   call: ModelCall<ModelMessage>,
   caller: Caller,
 ) => { stream: unknown } | Promise<{ stream: unknown }>;

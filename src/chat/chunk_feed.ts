@@ -1,6 +1,6 @@
 // A reply's chunks: kept short for the store, and sent to each page that follows them.
 import type { Chunk } from "./ai_package.ts";
-import type { Turn } from "./saved_chat.ts";
+import type { Exchange } from "./saved_chat.ts";
 
 /** A reply spans several runs of a model, so the feed gives its own start and finish. Arguments are sent whole. */
 const LEFT_OUT = ["start", "finish", "abort", "tool-input-start", "tool-input-delta"];
@@ -32,18 +32,18 @@ function keep(chunks: Chunk[], chunk: Chunk): void {
 
 export class ChunkFeed {
   isEnded = false;
-  readonly #turn: Turn;
+  readonly #exchange: Exchange;
   readonly #pages = new Set<ReadableStreamDefaultController<Uint8Array>>();
   #waiting: (() => void)[] = [];
   #expectsCalls = true;
 
-  constructor(turn: Turn) {
-    this.#turn = turn;
+  constructor(exchange: Exchange) {
+    this.#exchange = exchange;
   }
 
   add(chunk: Chunk): void {
     if (LEFT_OUT.includes(chunk.type)) return;
-    keep(this.#turn.reply, chunk);
+    keep(this.#exchange.reply, chunk);
     for (const page of this.#pages) {
       const isProgress = chunk.preliminary && Object(chunk.output).forModel === undefined;
       if (!isProgress || page.desiredSize! > -MAX_BEHIND) page.enqueue(eventOf(chunk));
@@ -54,7 +54,7 @@ export class ChunkFeed {
   /** The SDK may start a tool before its call has come through the stream, and a page must get the call first. */
   async untilCalled(toolCallId: string): Promise<void> {
     while (this.#expectsCalls) {
-      const last = this.#turn.reply.findLast((chunk) => chunk.toolCallId === toolCallId);
+      const last = this.#exchange.reply.findLast((chunk) => chunk.toolCallId === toolCallId);
       if (last && !last.type.startsWith("tool-output-")) return;
       await new Promise<void>((resolve) => this.#waiting.push(resolve));
     }
@@ -82,8 +82,8 @@ export class ChunkFeed {
     const body = new ReadableStream<Uint8Array>({
       start: (page) => {
         this.#pages.add(own = page);
-        page.enqueue(eventOf({ type: "start", messageId: this.#turn.replyId }));
-        for (const chunk of replay ? this.#turn.reply : []) page.enqueue(eventOf(chunk));
+        page.enqueue(eventOf({ type: "start", messageId: this.#exchange.replyId }));
+        for (const chunk of replay ? this.#exchange.reply : []) page.enqueue(eventOf(chunk));
         if (this.isEnded) this.end();
       },
       cancel: () => void this.#pages.delete(own),

@@ -5,18 +5,18 @@ import { memoryStore } from "../stores/memory.ts";
 import { keeperOf } from "../tool/files/keeper.ts";
 import type { Caller } from "../tool/tool.ts";
 import type { Toolkit } from "../toolkit/toolkit.ts";
-import { type AiPackage, messageOfChunks, type Respond } from "./ai_package.ts";
+import { type AiPackage, messageOfChunks, type RunModel } from "./ai_package.ts";
 import { ChunkFeed } from "./chunk_feed.ts";
-import { approvalsIn, invalid, newTurn, type Posted, readPosted } from "./posted.ts";
-import { type Approval, Reply } from "./reply.ts";
-import { type ChatStore, SavedChat, type Turn } from "./saved_chat.ts";
+import { approvalsIn, invalid, newExchange, type Posted, readPosted } from "./posted.ts";
+import { type Approval, ReplyRun } from "./reply_run.ts";
+import { type ChatStore, type Exchange, SavedChat } from "./saved_chat.ts";
 
 /** Options of `createChat`. */
 export interface ChatOptions<ModelMessage> {
   /** The package: `import * as ai from "ai"`. */
   ai: AiPackage<ModelMessage>;
   /** Runs the model: `(call) => ai.streamText({ ...call, model })`. */
-  respond: Respond<ModelMessage>;
+  respond: RunModel<ModelMessage>;
   /** Keeps the chats and their files. Default: in memory. */
   store?: ChatStore;
   /** The path that the page posts to. Default: `/api/chat`, as in `useChat`. */
@@ -28,7 +28,7 @@ export interface ChatOptions<ModelMessage> {
 }
 
 /** Answers a request under `basePath`, for the user whom your own sign-in found. */
-export type Chat = (request: Request, caller: Caller) => Promise<Response>;
+export type ChatHandler = (request: Request, caller: Caller) => Promise<Response>;
 
 const STATUSES = new Map([["INVALID_ARGUMENTS", 400], ["CHAT_CHANGED", 409], ["LIMIT_EXCEEDED", 413]]);
 const PRIVATE = { "cache-control": "no-store" };
@@ -50,7 +50,7 @@ async function download(chat: SavedChat, batch: string, index: number): Promise<
 }
 
 /** Makes the server of a chat in which a model uses the toolkit's tools. */
-export function createChat<ModelMessage>(toolkit: Toolkit, options: ChatOptions<ModelMessage>): Chat {
+export function createChat<ModelMessage>(toolkit: Toolkit, options: ChatOptions<ModelMessage>): ChatHandler {
   const { ai, respond, store = memoryStore(), requestBytes = 2 ** 24, onError = console.error } = options ?? {};
   if (typeof ai?.toUIMessageStream !== "function" || typeof respond !== "function") {
     const needs =
@@ -60,18 +60,18 @@ export function createChat<ModelMessage>(toolkit: Toolkit, options: ChatOptions<
   const basePath = (options.basePath ?? "/api/chat").replace(/\/$/, "");
   const setup = { toolkit, ai, respond, onError };
   /** The replies that this process is working on, by their chats' keys. */
-  const live = new Map<string, { reply: Reply<ModelMessage>; done: Promise<void> }>();
+  const live = new Map<string, { reply: ReplyRun<ModelMessage>; done: Promise<void> }>();
 
   function chatOf(caller: Caller, id: string): SavedChat {
     if (!CHAT_ID.test(id)) throw invalid("A chat's id is up to 200 ASCII letters, digits, _ or -");
     return new SavedChat(store, caller, id, `${basePath}/${id}`);
   }
 
-  /** Starts work on a turn. The write takes the chat from any other process, which stops at its own next write. */
-  function start(chat: SavedChat, turn: Turn, approvals: Approval[] = []): Reply<ModelMessage> {
+  /** Starts work on an exchange. The write takes the chat from any other process, which stops at its own next write. */
+  function start(chat: SavedChat, exchange: Exchange, approvals: Approval[] = []): ReplyRun<ModelMessage> {
     if (live.has(chat.key)) throw changed("This chat is still answering");
-    const reply = new Reply(setup, chat, turn);
-    Object.assign(chat.state, { latestId: turn.replyId, isRunning: true });
+    const reply = new ReplyRun(setup, chat, exchange);
+    Object.assign(chat.state, { latestId: exchange.replyId, isRunning: true });
     const done = reply.run(approvals).then(() => {
       live.delete(chat.key);
       reply.feed.end();
@@ -81,35 +81,37 @@ export function createChat<ModelMessage>(toolkit: Toolkit, options: ChatOptions<
   }
 
   /** Starts on what a page has posted, although an earlier process may have left another reply unfinished. */
-  async function moveOn(chat: SavedChat, turn: Turn, approvals?: Approval[]): Promise<Response> {
+  async function moveOn(chat: SavedChat, exchange: Exchange, approvals?: Approval[]): Promise<Response> {
     const { latest } = chat;
-    if (chat.state.isRunning && latest && latest !== turn) await new Reply(setup, chat, latest).abandon();
-    return start(chat, turn, approvals).feed.follow(false);
+    if (chat.state.isRunning && latest && latest !== exchange) await new ReplyRun(setup, chat, latest).abandon();
+    return start(chat, exchange, approvals).feed.follow(false);
   }
 
   async function post(chat: SavedChat, { message, replaces }: Posted): Promise<Response> {
     if (live.has(chat.key)) throw changed("This chat is still answering");
     await chat.load();
-    const { turns } = chat.state;
+    const { exchanges } = chat.state;
     if (!message.isUser) {
-      const turn = turns.find(({ replyId }) => replyId === message.id);
-      const approvals = turn ? approvalsIn(message, await messageOfChunks(ai, turn.replyId, turn.reply)) : [];
-      if (!turn || !approvals.length) throw changed("That question is not open, so nothing was sent");
-      return await moveOn(chat, turn, approvals);
+      const exchange = exchanges.find(({ replyId }) => replyId === message.id);
+      const approvals = exchange
+        ? approvalsIn(message, await messageOfChunks(ai, exchange.replyId, exchange.reply))
+        : [];
+      if (!exchange || !approvals.length) throw changed("That question is not open, so nothing was sent");
+      return await moveOn(chat, exchange, approvals);
     }
-    const at = turns.findIndex((turn) => turn.message.id === message.id);
+    const at = exchanges.findIndex((exchange) => exchange.message.id === message.id);
     if (at >= 0 && !replaces) throw changed("That message has been sent already");
     // A message that is sent again has the links that it was given in place of its uploads.
-    const isSame = at >= 0 && JSON.stringify(turns[at].message.parts) === JSON.stringify(message.parts);
-    const turn = isSame
-      ? { ...turns[at], replyId: crypto.randomUUID(), reply: [], calls: [] }
-      : await newTurn(message, chat, keeperOf(toolkit));
-    chat.state.turns = [...turns.slice(0, at < 0 ? undefined : at), turn];
-    return await moveOn(chat, turn);
+    const isSame = at >= 0 && JSON.stringify(exchanges[at].message.parts) === JSON.stringify(message.parts);
+    const exchange = isSame
+      ? { ...exchanges[at], replyId: crypto.randomUUID(), reply: [], calls: [] }
+      : await newExchange(message, chat, keeperOf(toolkit));
+    chat.state.exchanges = [...exchanges.slice(0, at < 0 ? undefined : at), exchange];
+    return await moveOn(chat, exchange);
   }
 
   /** The chat's unfinished reply. If an earlier process left one, this one takes it up. */
-  async function takeUp(chat: SavedChat): Promise<Reply<ModelMessage> | undefined> {
+  async function takeUp(chat: SavedChat): Promise<ReplyRun<ModelMessage> | undefined> {
     const known = live.get(chat.key);
     if (!known) await chat.load();
     return (known ?? live.get(chat.key))?.reply ?? (chat.state.isRunning ? start(chat, chat.latest!) : undefined);
@@ -133,11 +135,11 @@ export function createChat<ModelMessage>(toolkit: Toolkit, options: ChatOptions<
 
   async function messages(chat: SavedChat): Promise<Response> {
     await chat.load();
-    const turns = chat.state.turns.map(async ({ message, replyId, reply }) => [
+    const exchanges = chat.state.exchanges.map(async ({ message, replyId, reply }) => [
       message,
       await messageOfChunks(ai, replyId, reply),
     ]);
-    return Response.json((await Promise.all(turns)).flat(), { headers: PRIVATE });
+    return Response.json((await Promise.all(exchanges)).flat(), { headers: PRIVATE });
   }
 
   async function route(request: Request, caller: Caller): Promise<Response> {

@@ -5,5 +5,5 @@
  */
 
 export type { ChatFile, ChatToolOutput } from "./ai_package.ts";
-export { type Chat, type ChatOptions, createChat } from "./create_chat.ts";
+export { type ChatHandler, type ChatOptions, createChat } from "./create_chat.ts";
 export type { PersonQuestion } from "../tool/pause.ts";

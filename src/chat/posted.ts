@@ -7,8 +7,8 @@ import { nameUploads } from "../tool/files/for_model.ts";
 import type { FileKeeper } from "../tool/files/keeper.ts";
 import { showFile } from "../tool/show_file.ts";
 import type { PageMessage } from "./ai_package.ts";
-import type { Approval } from "./reply.ts";
-import type { SavedChat, Turn } from "./saved_chat.ts";
+import type { Approval } from "./reply_run.ts";
+import type { Exchange, SavedChat } from "./saved_chat.ts";
 
 export interface Posted {
   chatId: string;
@@ -56,8 +56,12 @@ export function approvalsIn({ parts }: Posted["message"], own: PageMessage): App
   });
 }
 
-/** A turn for a user's message. Its uploads are stored and named, and the page is left with links to them. */
-export async function newTurn({ id, parts }: Posted["message"], chat: SavedChat, keeper: FileKeeper): Promise<Turn> {
+/** An exchange for a user's message. Its uploads are stored and named, and the page is left with links to them. */
+export async function newExchange(
+  { id, parts }: Posted["message"],
+  chat: SavedChat,
+  keeper: FileKeeper,
+): Promise<Exchange> {
   const text = parts.map((part) => part.type === "text" && textOf(part.text)).filter(Boolean).join("\n");
   const uploads = parts.filter(({ type }) => type === "file").map(({ url, filename, mediaType }): Part => {
     if (!UPLOAD.test(String(url))) throw invalid('A file\'s "url" must be a base64 data: URL, or an http(s) link');

@@ -20,7 +20,7 @@ export interface OpenCall {
 }
 
 /** A user's message and the reply to it. */
-export interface Turn {
+export interface Exchange {
   /** As the page shows it, and as the model reads it. */
   message: PageMessage;
   prompt: string;
@@ -33,7 +33,7 @@ export interface Turn {
 // Not an interface, which would not count as JSON.
 type ChatState = {
   conversation: Conversation;
-  turns: Turn[];
+  exchanges: Exchange[];
   /** The reply that was last worked on, and whether that work has yet to end. */
   latestId?: string;
   isRunning?: boolean;
@@ -42,7 +42,7 @@ type ChatState = {
 export class SavedChat {
   readonly key: string;
   readonly caller: Caller;
-  state: ChatState = { conversation: {}, turns: [] };
+  state: ChatState = { conversation: {}, exchanges: [] };
   readonly #store: ChatStore;
   readonly #path: string;
   #version = 0;
@@ -63,8 +63,8 @@ export class SavedChat {
     this.#version = record.version;
   }
 
-  get latest(): Turn | undefined {
-    return this.state.turns.find(({ replyId }) => replyId === this.state.latestId);
+  get latest(): Exchange | undefined {
+    return this.state.exchanges.find(({ replyId }) => replyId === this.state.latestId);
   }
 
   /** Rejects if another request has written since, or an earlier save failed. */

@@ -25,6 +25,8 @@ export interface HostedContext extends ToolContext {
 export interface HostedMetadata extends ToolMetadata {
   /** With `next`: the part of `output` that tells a model how to continue. */
   advice?: string;
+  /** Set when the question is a framework's request for approval, which takes "yes" or "no". */
+  isYesOrNo?: true;
   /** The files and data among `parts` that came with the question. */
   questionParts?: Part[];
   /** Set when a call with `ctx.messageId` failed, and the agent is known not to have taken its message. */

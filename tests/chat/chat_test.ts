@@ -3,9 +3,10 @@ import { assert, assertEquals, assertFalse, assertStringIncludes } from "@std/as
 import * as ai from "ai";
 import { MockLanguageModelV4 } from "ai/test";
 import { z } from "zod";
-import { memoryStore } from "@callcard/a2a";
+import { createToolkit, memoryStore } from "@callcard/a2a";
 import { createChat } from "@callcard/a2a/chat";
 import { searchable } from "@callcard/a2a/search";
+import { CARD_URL, done, fakeAgent, message, task } from "../client/fake_agent.ts";
 import { office } from "../toolkit/office.ts";
 
 const usage = { inputTokens: { total: 1 }, outputTokens: { total: 1 } };
@@ -46,7 +47,7 @@ function serverOf(toolkit, { settings, ...options } = {}) {
 }
 
 class Page extends ai.AbstractChat {
-  static async open(server) {
+  static async open(server, options) {
     const state = {
       messages: await (await server.fetch("/api/chat/c")).json(),
       status: "ready",
@@ -61,7 +62,7 @@ class Page extends ai.AbstractChat {
       id: "c",
       state,
       transport: new ai.DefaultChatTransport({ fetch: server.fetch }),
-      sendAutomaticallyWhen: () => false,
+      ...options,
     });
     return page;
   }
@@ -147,6 +148,21 @@ Deno.test("a question without a form takes words, and declining it cancels its t
   await page.say([["Desk_book", { task: "trip" }]]);
   await page.answer(false, "Oslo");
   assert(/declined[^]*canceled/.test(page.said), page.said);
+});
+
+Deno.test("declining a framework's request for approval answers it with no, also when the SDK sends by itself", async () => {
+  const data = { id: "f", name: "adk_request_confirmation", args: { originalFunctionCall: { name: "book" } } };
+  const parts = [{ data, metadata: { adk_type: "function_call" } }];
+  const asked = task("input-required", { status: { state: "input-required", message: message("", { parts }) } });
+  const { fetch, calls } = fakeAgent([asked, asked, done("not booked")]);
+  const server = serverOf(await createToolkit({ agents: [CARD_URL], fetch }));
+  const page = await Page.open(server, {
+    sendAutomaticallyWhen: ai.lastAssistantMessageIsCompleteWithApprovalResponses,
+  });
+  await page.say([["Desk_help", { task: "book" }]]);
+  await page.addToolApprovalResponse({ id: page.asked[0].approval.id, approved: false });
+  await page.sees("Got not booked");
+  assertStringIncludes(JSON.stringify(calls.at(-1)), '"response":{"confirmed":false}');
 });
 
 Deno.test("an approval that could not be sent in an outage is asked for again", async () => {

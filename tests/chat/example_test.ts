@@ -110,13 +110,14 @@ chromiumTest("the chat example", async (t, chromium) => {
   await t.step("shows a typed question as a form, and again with the reason if the answer does not fit", async () => {
     await ann.open("card");
     await ann.say("Order a card");
-    for (const name of ["A", "Ann"]) {
-      await ann.page.getByLabel("Name on the card").fill(name);
-      await ann.page.getByLabel("Monthly limit").fill("300");
-      await ann.page.getByLabel("Kind").selectOption("virtual");
-      await ann.press("Send answer");
-      await ann.sees(name === "A" ? "too short" : "Ordered a virtual card for Ann, with €300 a month.");
-    }
+    await ann.page.getByLabel("Name on the card").fill("A");
+    await ann.page.getByLabel("Monthly limit").fill("300");
+    await ann.page.getByLabel("Kind").selectOption("virtual");
+    await ann.press("Send answer");
+    await ann.sees("does not fit");
+    await ann.page.getByLabel("Name on the card").fill("Ann");
+    await ann.press("Send answer");
+    await ann.sees("Ordered a virtual card for Ann, with €300 a month.");
   });
 
   await t.step("finds a running task again after a reload, and cancels only one user's on Stop", async () => {

@@ -13,28 +13,23 @@ interface Field {
 
 const SIMPLE = ["string", "number", "integer", "boolean"];
 
-function Input({ name, field, required }: { name: string; field: Field; required: boolean }) {
+/** What was last sent for each question, so that a form which is refused comes back filled in. */
+const drafts = new Map<string, FormData>();
+
+function Input({ name, field, required, draft }: { name: string; field: Field; required: boolean; draft?: FormData }) {
   const { type, minimum, maximum } = field;
-  if (type === "boolean") return <input name={name} type="checkbox" />;
+  const shared = { name, required, defaultValue: String(draft?.get(name) ?? "") };
+  if (type === "boolean") return <input name={name} type="checkbox" defaultChecked={draft?.has(name)} />;
   if (field.enum) {
     return (
-      <select name={name} required={required}>
+      <select {...shared}>
         <option value="">Choose…</option>
         {field.enum.map((choice, index) => <option key={index}>{String(choice)}</option>)}
       </select>
     );
   }
-  if (type === "string") return <input name={name} required={required} />;
-  return (
-    <input
-      name={name}
-      required={required}
-      type="number"
-      min={minimum}
-      max={maximum}
-      step={type === "integer" ? 1 : "any"}
-    />
-  );
+  if (type === "string") return <input {...shared} />;
+  return <input {...shared} type="number" min={minimum} max={maximum} step={type === "integer" ? 1 : "any"} />;
 }
 
 function valuesOf(form: FormData, fields: [string, Field][]): object {
@@ -53,8 +48,10 @@ export function Question(
   const hasForm = !!decision || (all.length > 0 && all.every(([, field]) => SIMPLE.includes(field?.type ?? "")));
   const fields = hasForm ? all.filter(([name, field]) => name !== decision && SIMPLE.includes(field?.type ?? "")) : [];
   const required = [schema?.required].flat();
+  const key = `${question.taskId} ${question.questionId}`;
 
   function submit(form: FormData) {
+    drafts.set(key, form);
     answer(id, true, hasForm ? JSON.stringify(valuesOf(form, fields)) : String(form.get("answer")));
   }
 
@@ -65,7 +62,8 @@ export function Question(
         {problem && <p role="alert">{problem}</p>}
         {fields.map(([name, field]) => (
           <label key={name}>
-            {String(field.title ?? name)} <Input name={name} field={field} required={required.includes(name)} />
+            {String(field.title ?? name)}{" "}
+            <Input name={name} field={field} required={required.includes(name)} draft={drafts.get(key)} />
           </label>
         ))}
         {!hasForm && (
@@ -74,8 +72,11 @@ export function Question(
           </label>
         )}
         <div className="row">
-          <button type="submit" className="primary">{decision ? "Approve" : "Send answer"}</button>
-          <button type="button" onClick={() => answer(id, false)}>Decline</button>
+          {/* The second click of a double click could land on the next question. */}
+          <button type="submit" className="primary" onClick={(event) => event.detail > 1 && event.preventDefault()}>
+            {decision ? "Approve" : "Send answer"}
+          </button>
+          <button type="button" onClick={(event) => event.detail > 1 || answer(id, false)}>Decline</button>
         </div>
       </fieldset>
     </form>

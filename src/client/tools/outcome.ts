@@ -104,10 +104,14 @@ export function redactParts(redactor: Redactor, parts: Part[]): Part[] {
 }
 
 /** What code needs in order to put a question to someone, and to send their answer. */
-function questionFacts({ id, isForPerson, schema, askedBy }: AgentQuestion, redactor: Redactor): HostedMetadata {
+function questionFacts(
+  { id, isForPerson, isYesOrNo, schema, askedBy }: AgentQuestion,
+  redactor: Redactor,
+): HostedMetadata {
   return {
     ...(id && { questionId: id }),
     ...(isForPerson && { answerFrom: "person" }),
+    ...(isYesOrNo && { isYesOrNo }),
     ...(schema && { schema: redactor.redactJson(schema) }),
     ...(askedBy && { askedBy: redactor.redact(askedBy) }),
   };

@@ -10,15 +10,15 @@ import { answerPause, calledName, type PausedResult, pauseOf } from "../tool/pau
 import type { ToolContext, ToolEvent } from "../tool/tool.ts";
 import type { Toolkit } from "../toolkit/toolkit.ts";
 import { type AiPackage, type ChatTool, type ChatToolOutput, type Chunk, messageOfChunks } from "./ai_package.ts";
-import type { PageMessage, PagePart, Respond } from "./ai_package.ts";
+import type { PageMessage, PagePart, RunModel } from "./ai_package.ts";
 import { ChunkFeed } from "./chunk_feed.ts";
 import { pageOutput } from "./page_output.ts";
-import type { OpenCall, SavedChat, Turn } from "./saved_chat.ts";
+import type { Exchange, OpenCall, SavedChat } from "./saved_chat.ts";
 
 export interface ChatSetup<ModelMessage> {
   toolkit: Toolkit;
   ai: AiPackage<ModelMessage>;
-  respond: Respond<ModelMessage>;
+  respond: RunModel<ModelMessage>;
   onError(error: unknown): void;
 }
 
@@ -36,20 +36,20 @@ function partForModel(part: PagePart): PagePart {
   return { ...part, state: "output-available", preliminary: false, approval: undefined };
 }
 
-export class Reply<ModelMessage> {
+export class ReplyRun<ModelMessage> {
   readonly chat: SavedChat;
   readonly feed: ChunkFeed;
   readonly #setup: ChatSetup<ModelMessage>;
-  readonly #turn: Turn;
+  readonly #exchange: Exchange;
   readonly #abort = new AbortController();
   /** The calls that the model has made in this run, by id. */
   readonly #running = new Map<string, Promise<unknown>>();
 
-  constructor(setup: ChatSetup<ModelMessage>, chat: SavedChat, turn: Turn) {
+  constructor(setup: ChatSetup<ModelMessage>, chat: SavedChat, exchange: Exchange) {
     this.chat = chat;
-    this.feed = new ChunkFeed(turn);
+    this.feed = new ChunkFeed(exchange);
     this.#setup = setup;
-    this.#turn = turn;
+    this.#exchange = exchange;
   }
 
   /** Stops the model, and cancels the remote tasks that are being waited for. */
@@ -75,7 +75,7 @@ export class Reply<ModelMessage> {
     }
     await Promise.allSettled(this.#running.values());
     // After a failure, whatever was left open is for the next request to find.
-    this.chat.state.isRunning = this.#turn.calls.some(({ asked }) => !asked);
+    this.chat.state.isRunning = this.#exchange.calls.some(({ asked }) => !asked);
     await this.#save().catch(() => {});
   }
 
@@ -100,7 +100,7 @@ export class Reply<ModelMessage> {
     for (const { id, ...answer } of approvals) {
       this.feed.add({ type: "tool-approval-response", approvalId: id, ...answer });
     }
-    await Promise.all(this.#turn.calls.map((call) => {
+    await Promise.all(this.#exchange.calls.map((call) => {
       const { asked, taskId, tool } = call;
       const approval = approvals.find(({ id }) => id === asked?.approvalId);
       if (asked && !approval) return;
@@ -149,7 +149,7 @@ export class Reply<ModelMessage> {
       Object.assign(call, { taskId: question.taskId, asked: { approvalId, question } });
       const shown = { approvalId, approvalDescriptor: question, reason: question.text };
       this.feed.add({ type: "tool-approval-request", toolCallId, ...shown });
-    } else this.#turn.calls = this.#turn.calls.filter((other) => other !== call);
+    } else this.#exchange.calls = this.#exchange.calls.filter((other) => other !== call);
     await this.#save();
     return output;
   }
@@ -160,7 +160,7 @@ export class Reply<ModelMessage> {
       await this.feed.untilCalled(toolCallId);
       const tool = toolkit.get(name) ?? readerTool(keeperOf(toolkit));
       const open = { toolCallId, tool: calledName(tool, args) };
-      this.#turn.calls.push(open);
+      this.#exchange.calls.push(open);
       return await this.#follow(open, async (ctx) => pauseOf(open.tool, await tool.execute(args, ctx)));
     };
     return Object.fromEntries(
@@ -178,10 +178,10 @@ export class Reply<ModelMessage> {
 
   /** The history up to this reply, or nothing if it is not the model's turn. */
   async #history(): Promise<PageMessage[] | undefined> {
-    const { turns } = this.chat.state;
+    const { exchanges } = this.chat.state;
     const history: PageMessage[] = [];
     let parts: PagePart[] = [];
-    for (const { message, prompt, replyId, reply } of turns.slice(0, turns.indexOf(this.#turn) + 1)) {
+    for (const { message, prompt, replyId, reply } of exchanges.slice(0, exchanges.indexOf(this.#exchange) + 1)) {
       ({ parts } = await messageOfChunks(this.#setup.ai, replyId, reply));
       history.push({ ...message, parts: [{ type: "text", text: prompt }] });
       history.push({ id: replyId, role: "assistant", parts: parts.map(partForModel) });
@@ -201,7 +201,7 @@ export class Reply<ModelMessage> {
     // An earlier process had the whole answer, and ended before it could say so.
     if (Object(messages.at(-1)).role === "assistant") return;
     const stopWhen = ({ steps }: { steps: unknown[] }): boolean =>
-      !!this.#turn.calls.length || steps.length >= MAX_STEPS;
+      !!this.#exchange.calls.length || steps.length >= MAX_STEPS;
     const { stream } = await respond({ messages, tools, stopWhen, abortSignal }, this.chat.caller);
     try {
       for await (const chunk of ai.toUIMessageStream({ stream, tools } as never) as AsyncIterable<Chunk>) {
