@@ -20,7 +20,7 @@ export function spanStart(work: TracedWork): SpanStart {
   const operation = (name: string, target: string, kind: SpanKind, attributes: Attributes): SpanStart => ({
     name: target ? `${name} ${target}` : name,
     kind,
-    attributes: { "gen_ai.operation.name": name, ...attributes },
+    attributes: Object.assign({ "gen_ai.operation.name": name }, attributes),
   });
   switch (work.type) {
     case "tool":
@@ -51,27 +51,23 @@ export function spanStart(work: TracedWork): SpanStart {
       });
     case "a2a-request": {
       const name = V1_METHODS[work.call.op];
-      return {
-        name,
-        kind: work.side === "client" ? SpanKind.CLIENT : SpanKind.SERVER,
-        attributes: {
-          "a2a.method.name": name,
-          "a2a.protocol.version": work.wire.dialect === "toolnexus" ? undefined : work.wire.dialect,
-          "a2a.tenant": work.wire.tenant,
-          "gen_ai.agent.name": work.agent.name,
-          "gen_ai.agent.description": work.agent.description && clip(work.agent.description, MAX_DESCRIPTION_CHARS),
-          "gen_ai.agent.version": work.agent.version,
-          ...serverAttributes(work.endpoint),
-          ...callAttributes(work.call),
-        },
+      const attributes = {
+        "a2a.method.name": name,
+        "a2a.protocol.version": work.wire.dialect === "toolnexus" ? undefined : work.wire.dialect,
+        "a2a.tenant": work.wire.tenant,
+        "gen_ai.agent.name": work.agent.name,
+        "gen_ai.agent.description": work.agent.description && clip(work.agent.description, MAX_DESCRIPTION_CHARS),
+        "gen_ai.agent.version": work.agent.version,
       };
+      Object.assign(attributes, serverAttributes(work.endpoint), callAttributes(work.call));
+      return { name, kind: work.side === "client" ? SpanKind.CLIENT : SpanKind.SERVER, attributes };
     }
   }
 }
 
 /** An address that comes from a variable is left out, as it is from errors. */
 function serverAttributes(endpoint = ""): Attributes {
-  if (endpoint.includes("${") || !URL.canParse(endpoint)) return {};
+  if (!endpoint || endpoint.includes("${") || !URL.canParse(endpoint)) return {};
   const { hostname, port, protocol } = new URL(endpoint);
   return { "server.address": hostname, "server.port": Number(port) || (protocol === "https:" ? 443 : 80) };
 }
@@ -96,14 +92,16 @@ export function stateOf(event: TaskEvent): TaskState | undefined {
   return event.type === "status" ? event.status.state : undefined;
 }
 
-export function eventAttributes(event: TaskEvent): Attributes {
+export function eventAttributes(event: TaskEvent & { type: "task" | "message" }): Attributes {
   if (event.type === "task") return { "a2a.task.id": event.task.id, "gen_ai.conversation.id": event.task.contextId };
-  return event.type === "message" ? { "gen_ai.conversation.id": event.message.contextId } : {};
+  return { "gen_ai.conversation.id": event.message.contextId };
 }
 
 /** `state` is the last that the work's task was seen in. */
-export function outcomeAttributes({ skill, usage }: SpanOutcome, state: TaskState | undefined): Attributes {
+export function outcomeAttributes(outcome: SpanOutcome, state: TaskState | undefined): Attributes {
+  const { skill, usage } = outcome;
   return {
+    "error.type": errorType(outcome, state),
     "a2a.task.state": state && v1State(state),
     "callcard.skill": skill,
     "gen_ai.usage.input_tokens": usage?.inputTokens,
@@ -112,7 +110,7 @@ export function outcomeAttributes({ skill, usage }: SpanOutcome, state: TaskStat
 }
 
 /** The `error.type` of work that failed. A question, or a task that is still running, is no failure. */
-export function errorType({ error, result }: SpanOutcome, state: TaskState | undefined): string | undefined {
+function errorType({ error, result }: SpanOutcome, state: TaskState | undefined): string | undefined {
   if (error instanceof CallcardError) return error.code;
   if (error !== undefined) return error instanceof Error ? error.name : "_OTHER";
   const lastState = result?.metadata?.state ?? state;

@@ -5,13 +5,16 @@ import {
   createTraceState,
   diag,
   isSpanContextValid,
+  type Span,
   type SpanContext,
   SpanStatusCode,
   trace,
+  type Tracer,
 } from "@opentelemetry/api";
+import type { TaskEvent } from "../protocol/event.ts";
 import type { TaskState } from "../protocol/task.ts";
-import type { Telemetry, Trace, TracedWork, TraceHeaders, TraceSpan } from "../tool/telemetry.ts";
-import { contentAttributes, errorType, eventAttributes, outcomeAttributes, spanStart, stateOf } from "./conventions.ts";
+import type { SpanOutcome, Telemetry, Trace, TracedWork, TraceHeaders, TraceSpan } from "../tool/telemetry.ts";
+import { contentAttributes, eventAttributes, outcomeAttributes, spanStart, stateOf } from "./conventions.ts";
 
 /**
  * W3C Trace Context: its first value only, since an instrumented `fetch` may add a second. The program's own propagator
@@ -32,6 +35,71 @@ function writeHeaders(span: SpanContext | undefined): TraceHeaders {
   const flags = span.traceFlags.toString(16).padStart(2, "0");
   const tracestate = span.traceState?.serialize();
   return { traceparent: `00-${span.traceId}-${span.spanId}-${flags}`, ...tracestate && { tracestate } };
+}
+
+type Recording = Required<OtelOptions> & { tracer: Tracer };
+
+class TracePlace implements Trace {
+  protected readonly recording: Recording;
+  protected readonly inside: Context;
+
+  constructor(recording: Recording, inside: Context) {
+    this.recording = recording;
+    this.inside = inside;
+  }
+
+  /** Made on demand, since most spans are never named to anyone. */
+  get headers(): TraceHeaders {
+    return writeHeaders(trace.getSpanContext(this.inside));
+  }
+
+  start(work: TracedWork): TraceSpan {
+    const { name, kind, attributes } = spanStart(work);
+    const linked = work.type === "turn" ? readHeaders(work.link) : undefined;
+    const options = { kind, attributes, links: linked && [{ context: linked }] };
+    const span = this.recording.tracer.startSpan(name, options, this.inside);
+    return new OpenSpan(this.recording, trace.setSpan(this.inside, span), span, work);
+  }
+}
+
+class OpenSpan extends TracePlace implements TraceSpan {
+  #span: Span | undefined;
+  readonly #work: TracedWork;
+  #state: TaskState | undefined;
+
+  constructor(recording: Recording, inside: Context, span: Span, work: TracedWork) {
+    super(recording, inside);
+    this.#span = span;
+    this.#work = work;
+  }
+
+  get requestHeaders(): TraceHeaders {
+    return this.recording.propagate ? this.headers : {};
+  }
+
+  activate<Result>(work: () => Result): Result {
+    return context.with(this.inside, work);
+  }
+
+  observe(event: TaskEvent): void {
+    this.#state = stateOf(event) ?? this.#state;
+    if (event.type === "task" || event.type === "message") this.#span?.setAttributes(eventAttributes(event));
+  }
+
+  end(outcome: SpanOutcome = {}): void {
+    const span = this.#span;
+    if (!span) return;
+    this.#span = undefined;
+    try {
+      const attributes = outcomeAttributes(outcome, outcome.status?.state ?? this.#state);
+      span.setAttributes(attributes);
+      if (this.recording.content) span.setAttributes(contentAttributes(this.#work, outcome));
+      if (attributes["error.type"] !== undefined) span.setStatus({ code: SpanStatusCode.ERROR });
+      span.end();
+    } catch (error) {
+      diag.error("Callcard could not record a span", error);
+    }
+  }
 }
 
 /** Options of `otel`. */
@@ -64,52 +132,11 @@ export interface OtelOptions {
 export function otel(options: OtelOptions = {}): Telemetry {
   // Deno would add a second value to ours, and other agents refuse a header with two.
   const { content = false, propagate = trace.getTracerProvider() !== denoTracerProvider() } = options;
-  const tracer = trace.getTracer("@callcard/a2a");
-
-  function traceAt(parent: Context): Trace {
-    return {
-      headers: writeHeaders(trace.getSpanContext(parent)),
-      start: (work) => startSpan(work, parent),
-    };
-  }
-
-  function startSpan(work: TracedWork, parent: Context): TraceSpan {
-    const { name, kind, attributes } = spanStart(work);
-    const linked = work.type === "turn" ? readHeaders(work.link) : undefined;
-    const span = tracer.startSpan(name, { kind, attributes, links: linked && [{ context: linked }] }, parent);
-    const inside = trace.setSpan(parent, span);
-    let state: TaskState | undefined;
-    let hasEnded = false;
-    return {
-      ...traceAt(inside),
-      requestHeaders: propagate ? writeHeaders(span.spanContext()) : {},
-      activate: (work) => context.with(inside, work),
-      observe(event) {
-        if (hasEnded) return;
-        state = stateOf(event) ?? state;
-        span.setAttributes(eventAttributes(event));
-      },
-      end(outcome = {}) {
-        if (hasEnded) return;
-        hasEnded = true;
-        try {
-          state = outcome.status?.state ?? state;
-          const type = errorType(outcome, state);
-          span.setAttributes({ ...outcomeAttributes(outcome, state), "error.type": type });
-          if (content) span.setAttributes(contentAttributes(work, outcome));
-          if (type !== undefined) span.setStatus({ code: SpanStatusCode.ERROR });
-          span.end();
-        } catch (error) {
-          diag.error("Callcard could not record a span", error);
-        }
-      },
-    };
-  }
-
+  const recording = { tracer: trace.getTracer("@callcard/a2a"), content, propagate };
   return {
     trace(headers) {
       const remote = readHeaders(headers);
-      return traceAt(remote ? trace.setSpanContext(context.active(), remote) : context.active());
+      return new TracePlace(recording, remote ? trace.setSpanContext(context.active(), remote) : context.active());
     },
   };
 }

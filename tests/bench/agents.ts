@@ -74,10 +74,11 @@ async function sdk() {
   return url;
 }
 
-async function callcard(options = {}, telemetry = undefined) {
+async function callcard(options = {}, telemetry = undefined, onRun = () => {}) {
   const { createToolkit, serve } = await import("../../mod.ts");
   const released = Promise.withResolvers();
   function run({ text }) {
+    onRun();
     if (text === "hold") return released.promise.then(() => "echo: hold");
     if (text === "release") released.resolve();
     if (text === "memory") return memoryInUse();
@@ -113,6 +114,19 @@ async function recordedTelemetry() {
   return (await import("../../src/otel/mod.ts")).otel();
 }
 
+/** The least that tracing a request costs: the OpenTelemetry SDK's own time for two spans with as many attributes. */
+async function twoSpans() {
+  await recordedTelemetry();
+  const { context, trace } = await import("@opentelemetry/api");
+  const tracer = trace.getTracer("floor");
+  const attributes = Object.fromEntries(Array.from({ length: 7 }, (_, n) => [`key${n}`, "value"]));
+  return () => {
+    const request = tracer.startSpan("request", { attributes });
+    tracer.startSpan("turn", { attributes }, trace.setSpan(context.active(), request)).end();
+    request.end();
+  };
+}
+
 const kinds = {
   floor: () => floor(),
   batchedFloor: () => floor(listenBatched),
@@ -124,6 +138,8 @@ const kinds = {
   roomy: () => callcard({ limits: { runningTasks: 10_000 } }),
   guarded: async () => callcard({ auth: await auth() }),
   traced: async () => callcard({ auth: await auth() }, await recordedTelemetry()),
+  twoSpans: async () => callcard({ auth: await auth() }, undefined, await twoSpans()),
+  forPages: (origin) => callcard({ cors: [origin] }),
   sqlite: async (path) =>
     callcard({ auth: await auth(), store: (await import("../../src/adapters/sqlite.ts")).sqliteStore(path) }),
   postgres: async (url) => callcard({ store: (await import("../../src/adapters/postgres.ts")).postgresStore(url) }),

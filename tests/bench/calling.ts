@@ -5,7 +5,7 @@ import { frame } from "../client/fake_agent.ts";
 import { check, HEADERS, median, ratioRow, rounds, rpcBody, startAgent, timed } from "./measure.ts";
 import { CHUNK, TOKEN } from "./script.ts";
 
-async function officialStream(client, text, options?) {
+export async function officialStream(client, text, options?) {
   const request = SendMessageRequest.fromJSON(JSON.parse(rpcBody("", text)).params);
   let answer = "";
   for await (const { payload } of client.sendMessageStream(request, options)) {

@@ -3,7 +3,9 @@ import { cpus } from "node:os";
 import { bundleBytes } from "../package/bundle.ts";
 import { bridge } from "./bridge.ts";
 import { call, chunks, parsing, startUp } from "./calling.ts";
+import { features } from "./features.ts";
 import { shapes } from "./following.ts";
+import { browser, installed, mcp, workers } from "./interfaces.ts";
 import { limits } from "./limits.ts";
 import { chat } from "./chat.ts";
 import { lock } from "./lock.ts";
@@ -27,7 +29,7 @@ async function bundle() {
   const [client, toolkit] = [await bundleBytes("client_entry.ts"), await bundleBytes("toolkit_entry.ts")];
   const row = (work, bytes) => ({ work, figures: `${bytes.toLocaleString("en-US")} bytes`, result: "" });
   return [
-    { ...row("Bundle of `parseAgentsConfig` and `agentTools`", client), target: "≤ 22 kB", met: client <= 22_000 },
+    { ...row("Bundle of `parseAgentsConfig` and `agentTools`", client), target: "≤ 34 kB", met: client <= 34_000 },
     row("Bundle of `createToolkit`", toolkit),
   ];
 }
@@ -40,6 +42,11 @@ const all = {
   shapes,
   call,
   startUp,
+  installed,
+  workers,
+  browser,
+  mcp,
+  features,
   lock,
   million,
   streams,

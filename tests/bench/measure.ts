@@ -79,3 +79,26 @@ export async function load(url, { seconds = 3, connections = 32, token } = {}) {
   check(`The count of wrong or lost answers from ${url}`, wrong, 0);
   return { requests, rate: requests / micros * 1e6 };
 }
+
+/** Prose with quotes, line breaks and other scripts, which cost more to encode than one repeated letter. */
+export const proseOf = (chars) =>
+  'She said "größer",\n東京 1,299.00 '.repeat(Math.ceil(chars / 30)).slice(0, chars).trim();
+
+/**
+ * A row for each size, with Callcard's time against another's. `contendersFor(size)` gives `ours` and `theirs`, which
+ * check their own results. A round repeats each for at least 100 ms.
+ */
+export async function beside(work, sizes, contendersFor) {
+  const perRun = (run) => async () => {
+    let [count, ms] = [0, 0];
+    for (; ms < 100; count++) ms += await timed(run);
+    return ms / count;
+  };
+  const rows = [];
+  for (const size of sizes) {
+    const { ours, theirs } = await contendersFor(size);
+    const ms = await rounds(7, { ours: perRun(ours), theirs: perRun(theirs) });
+    rows.push(ratioRow(work.replace("#", size.toLocaleString("en-US")), [ms.ours, ms.theirs], "ms"));
+  }
+  return rows;
+}

@@ -49,8 +49,14 @@ export async function node() {
 export async function tracing() {
   await using plain = await startAgent("guarded");
   await using traced = await startAgent("traced");
-  const rates = await rounds(7, { plain: rateOf(plain, TOKEN), traced: rateOf(traced, TOKEN) });
+  await using floor = await startAgent("twoSpans");
+  const rates = await rounds(7, {
+    plain: rateOf(plain, TOKEN),
+    traced: rateOf(traced, TOKEN),
+    floor: rateOf(floor, TOKEN),
+  });
   return [
+    ratioRow("Echo with `bearerAuth` and `otel()` / with two bare spans", [rates.traced, rates.floor], "requests/s"),
     ratioRow("Echo with `bearerAuth` and `otel()` / without `otel()`", [rates.traced, rates.plain], "requests/s"),
   ];
 }

@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 
-function onPath(names) {
+export function onPath(names) {
   const folders = Deno.env.get("PATH")?.split(delimiter) ?? [];
   return names.flatMap((name) => folders.map((folder) => join(folder, name))).find((path) => existsSync(path));
 }
