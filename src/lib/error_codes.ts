@@ -1,6 +1,6 @@
 /**
- * An error's code. `docs/errors.md` gives the cause and the fix of each of Callcard's own. An editor suggests those, and
- * any other string is accepted too.
+ * An error's code. `docs/reference/errors.md` gives the cause and the fix of each of Callcard's own. An editor suggests
+ * those, and any other string is accepted too.
  */
 export type ErrorCode =
   // Config and set-up

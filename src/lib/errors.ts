@@ -35,7 +35,7 @@ export interface ErrorDetails extends ErrorOptions {
 export class CallcardError extends Error {
   /** The name of the error's class. */
   override name = "CallcardError";
-  /** The kind of failure, in upper snake case. `docs/errors.md` lists them. */
+  /** The kind of failure, in upper snake case. `docs/reference/errors.md` lists them. */
   readonly code: ErrorCode;
   /** The name of the agent, MCP server or model that the error is about, if it is about one. */
   declare subject?: string;

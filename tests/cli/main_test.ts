@@ -12,7 +12,7 @@ Deno.test("Every command has help with examples, and the version is the package'
   const overview = await folder.run(["--help"]);
   assertPrints(await folder.run(["--version"]), `callcard ${version}\n`);
   assertPrints(await folder.run(["call", "--version"]), `callcard ${version}\n`);
-  const manual = await Deno.readTextFile(join(ROOT, "docs/cli.md"));
+  const manual = await Deno.readTextFile(join(ROOT, "docs/reference/cli.md"));
   for (const name of ["add", "check", "card", "tools", "call", "chat", "tasks", "serve", "mcp"]) {
     assertMatch(overview.stdout, new RegExp(`^  ${name} `, "m"));
     const { code, stdout } = await folder.run([name, "--help"]);
@@ -68,7 +68,7 @@ Deno.test("Under deno task, paths start from the user's folder; an inherited INI
 
 Deno.test("The manual's install command gives a callcard that serves a module from another folder", async () => {
   await using folder = await folderWith({ "work/skills.ts": SHOUT });
-  const [line] = /^deno install .*$/m.exec(await Deno.readTextFile(join(ROOT, "docs/cli.md")));
+  const [line] = /^deno install .*$/m.exec(await Deno.readTextFile(join(ROOT, "docs/reference/cli.md")));
   const env = { DENO_INSTALL_ROOT: folder.path, PATH: `${join(Deno.execPath(), "..")}:${Deno.env.get("PATH")}` };
   const installed = await folder.exec(Deno.execPath(), line.split(" ").slice(1), { cwd: ROOT, env }).done;
   assertEquals(installed.code, 0, installed.stderr);

@@ -43,7 +43,7 @@ Deno.test("every code that the library's errors are made with is in the manual",
   const source = filesIn("src", ".ts").filter((path) => !path.startsWith("src/cli/")).map(read).join("\n");
   const codes = new Set([...source.matchAll(made)].map((match) => match[1] ?? match[2]));
   assert(codes.size > 80);
-  assertEquals([...codes].filter((code) => !read("docs/errors.md").includes(`\`${code}\``)), []);
+  assertEquals([...codes].filter((code) => !read("docs/reference/errors.md").includes(`\`${code}\``)), []);
 });
 
 Deno.test("every file that the architecture page names exists", () => {

@@ -1,4 +1,4 @@
-// Decides what a finished turn has to show. The rules are in docs/protocol.md.
+// Decides what a finished turn has to show. The rules are in docs/reference/protocol.md.
 import { runs } from "../../protocol/catch_up.ts";
 import { joinText, type Message, type Part } from "../../protocol/message.ts";
 import { isTerminal, isWaiting } from "../../protocol/task.ts";
