@@ -50,7 +50,7 @@ export type { Claim, ContextRecord, Store, TaskListener, TaskQuery, TaskRecord }
 export type { Auth } from "./src/server/access.ts";
 export { createHandler, type Handler } from "./src/server/http/handler.ts";
 export type { HandlerOptions } from "./src/server/options.ts";
-export { TaskError } from "./src/server/skills/task_error.ts";
+export { TaskError } from "./src/server/turn/task_error.ts";
 
 export { serve } from "./src/adapters/deno.ts";
 export type { ServeHandle } from "./src/adapters/serve_agent.ts";

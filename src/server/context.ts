@@ -7,6 +7,7 @@ import { invalidOption, resolveLimits, type ServerLimits } from "./limits.ts";
 import type { HandlerOptions, TaskReport } from "./options.ts";
 import { type AgentProfile, checkedProfile, unknownKeyWarnings } from "./profile.ts";
 import { SkillCatalog } from "./skill_catalog.ts";
+import { Webhooks } from "./webhooks.ts";
 
 /** What every part of one server shares: its toolkit, its store, and its options, checked and with their defaults. */
 export interface ServerContext {
@@ -21,6 +22,7 @@ export interface ServerContext {
   limits: ServerLimits;
   buffers: Buffers;
   skillCatalog: SkillCatalog;
+  webhooks: Webhooks;
   /** Passes an error to `onError`. Never throws. */
   report(error: unknown, taskId?: string): void;
   /** Passes a mistake that does not stop the server to `onError`, or else prints it on one line. */
@@ -56,6 +58,7 @@ export function createServerContext(toolkit: Toolkit, options: HandlerOptions, l
     limits,
     buffers: new Buffers(limits.bufferBytes),
     skillCatalog: new SkillCatalog(toolkit, profile),
+    webhooks: new Webhooks(options.push, limits.webhooks),
     async report(error, taskId) {
       try {
         await onError(error, taskId === undefined ? {} : { taskId });

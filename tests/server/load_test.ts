@@ -3,6 +3,7 @@ import { assert, assertEquals, assertStringIncludes } from "@std/assert";
 import { memoryStore } from "../../mod.ts";
 import { foldAll } from "../../src/protocol/fold.ts";
 import { fakeClock } from "../clock.ts";
+import { settled } from "./delegation_kit.ts";
 import {
   aborted,
   agentWith,
@@ -12,6 +13,7 @@ import {
   gate,
   message,
   reaches,
+  saidBy,
   scripted,
   skill,
   stateOf,
@@ -81,6 +83,44 @@ test("past runningBytes a message gets 429, counting files, output and the task 
   held.open();
   await reaches(agent, id, "COMPLETED");
   assertEquals(stateOf(await agent.send("quick", { taskId })), "COMPLETED");
+});
+
+test("tasks that together outgrow runningBytes fail by its name, while the small and some of the large go on", async () => {
+  const piece = "x".repeat(10_000);
+  for (const way of ["yields", "steps"]) {
+    const [go, held] = [gate(), gate()];
+    let stopped = 0;
+    const growing = skill(async function* (task) {
+      await go;
+      try {
+        for (let n = 0; n < Number(task.text); n++) {
+          yield way === "yields" ? piece : void await task.step(n, () => piece);
+        }
+      } finally {
+        stopped++;
+      }
+      await held;
+    });
+    await using agent = await agentWith([growing], { limits: { runningBytes: 1e6 } });
+    const tasks = await Promise.all([...Array(20).fill("40"), "1"].map((count) => agent.start(count)));
+    go.open();
+    await eventually(() => stopped === tasks.length);
+    held.open();
+    const ended = await Promise.all(tasks.map((task) => settled(agent, task)));
+    assertEquals(stateOf(ended.pop()), "COMPLETED");
+    const failed = ended.filter((task) => stateOf(task) === "FAILED");
+    assert(failed.length >= 17 && failed.length < 20, `${failed.length} failed`);
+    for (const task of failed) assertStringIncludes(saidBy(task), "limits.runningBytes");
+  }
+});
+
+test("a task that is alone may pass runningBytes up to taskBytes, but not with values that hold far more", async () => {
+  const writing = skill(async function* (task) {
+    for (let n = 0; n < 9; n++) yield task.text === "text" ? "語".repeat(100_000) : { data: Array(30_000).fill({}) };
+  });
+  await using agent = await agentWith([writing], { limits: { runningBytes: 100_000, taskBytes: 1e6 } });
+  assertEquals(stateOf(await agent.send("text")), "COMPLETED");
+  assertStringIncludes(saidBy(await agent.send("objects")), "limits.runningBytes");
 });
 
 test("one caller's limits on running tasks and subscriptions leave the others free", async () => {

@@ -2,7 +2,7 @@ import { assert, assertEquals, assertMatch } from "@std/assert";
 import { z } from "zod";
 import { createToolkit, defineTool, TaskError } from "../../mod.ts";
 import { calling, restartable } from "./delegation_kit.ts";
-import { agentWith, answerOf, gate, message, saidBy, skill, stateOf, test } from "./kit.ts";
+import { agentWith, answerOf, eventually, gate, message, saidBy, skill, stateOf, test } from "./kit.ts";
 
 const approval = z.object({ approved: z.boolean() });
 const byPerson = { schema: approval, from: "person" };
@@ -109,6 +109,28 @@ test("a step that fails beside a question fails the task, and nobody is asked", 
   const fails = () => Promise.reject(new TaskError("No bills"));
   await using agent = await agentWith([skill((task) => Promise.all([task.step("s", fails), task.question("q", "?")]))]);
   assertEquals(saidBy(await agent.send("Go")), "No bills");
+});
+
+test("an open question frees its slot, aborts the skill's signal and cancels the stream that it gave", async () => {
+  const freed = [];
+  const run = (task) => {
+    task.signal.addEventListener("abort", () => freed.push("signal"));
+    return new ReadableStream({
+      pull: async (stream) => (stream.enqueue((await task.question("q", "?")).text), stream.close()),
+      cancel: () => void freed.push("stream"),
+    });
+  };
+  await using agent = await agentWith([skill(run)], { limits: { runningTasks: 1 } });
+  const { id } = await agent.send("Go");
+  await eventually(() => freed.length === 2);
+  assertEquals([answerOf(await agent.send("Yes", { taskId: id })), freed.sort()], ["Yes", ["signal", "stream"]]);
+  assertEquals(agent.errors, []);
+});
+
+test("a question that is given no name says how to call it", async () => {
+  await using agent = await agentWith([skill((task) => task.question("Which city?"))]);
+  assertEquals(stateOf(await agent.send("Go")), "FAILED");
+  assertMatch(agent.errors[0].message, /task\.question\(name, text\)/);
 });
 
 test("a generator's text and progress reach the caller once", async () => {

@@ -101,19 +101,20 @@ export function routerOf(
       const body = await readBody(request, { limits, buffers, owner, adapter, isStopping });
       if (!isRpc && isObject(body) && body.jsonrpc && MESSAGE_PATH.test(path)) exchange = new JsonRpcExchange(version);
       const call = exchange.read(body);
+      const { traits, extensionsHeader } = exchange.dialect;
       const extensions = extensionsOf(server, request, call);
-      if (extensions?.length) headers[exchange.extensionsHeader] = extensions.join(", ");
+      if (extensions?.length) headers[extensionsHeader] = extensions.join(", ");
       const isAdmin = caller && ADMIN_OPERATIONS.has(call.op) && await server.options.admin?.(caller) === true;
-      const span = requestSpan(server, request, call, exchange.traits.dialect);
+      const span = requestSpan(server, request, call, traits.dialect);
       const baggage = request.headers.get("baggage") ?? undefined;
-      const scope = { caller, isAdmin, extensions, traits: exchange.traits, runtime, trace: span?.headers, baggage };
+      const scope = { caller, isAdmin, extensions, traits, runtime, trace: span?.headers, baggage };
       const pending = call.op === "extendedCard" ? cards.extended(agentUrl()) : dispatch(call, scope);
       const result = await (span ? recorded(span, pending) : pending);
       if (READS.has(call.op) && !buffers.hasRoom(owner, sizeOf(result.type === "stream" ? result.first : result))) {
         if (result.type === "stream") result.subscription?.close();
         throw buffers.refusal();
       }
-      if (result.type !== "stream") return new Reply(replyBody(buffers, owner, exchange.result(result)), { headers });
+      if (result.type !== "stream") return new Reply(replyBody(buffers, owner, exchange.write(result)), { headers });
       const events = eventStream(buffers, owner, result, eventFormatOf(exchange, server));
       return new Reply(events, { headers: { ...headers, ...STREAM_HEADERS } });
     } catch (error) {
@@ -127,7 +128,7 @@ export function routerOf(
 }
 
 function eventFormatOf(exchange: Exchange, { report }: ServerContext): EventFormat {
-  const write = (events: TaskEvent[]): string => events.map((each) => `data: ${exchange.event(each)}\n\n`).join("");
+  const write = (events: TaskEvent[]): string => events.map((each) => `data: ${exchange.write(each)}\n\n`).join("");
   return {
     opening: (first, updates) => write([first, ...updates]),
     updates: (updates) => write(updates) || ": keep-alive\n\n",
@@ -151,15 +152,14 @@ function locate(url: string, basePath: string): { path: string; query: string } 
 /** The card's extensions that the caller asked for. Only a message needs the required ones. */
 function extensionsOf(server: ServerContext, request: Request, { op }: Call): string[] | undefined {
   const offered = server.skillCatalog.extensions;
-  if (!offered?.length) return undefined;
-  const header = request.headers.get("a2a-extensions") ?? request.headers.get("x-a2a-extensions") ?? "";
-  const asked = new Set(header.split(",").map((uri) => uri.trim()));
-  const missing = offered.find(({ uri, required }) => required && !asked.has(uri));
+  const header = request.headers.get("a2a-extensions") ?? request.headers.get("x-a2a-extensions");
+  const asked = header?.split(",").map((uri) => uri.trim());
+  const missing = offered.find(({ uri, required }) => required && !asked?.includes(uri));
   if (missing && (op === "send" || op === "stream")) {
     const wanted = `A2A-Extensions: ${missing.uri}`;
     throw new ProtocolError("EXTENSION_SUPPORT_REQUIRED", `This agent needs the header "${wanted}"`);
   }
-  return offered.map(({ uri }) => uri).filter((uri) => asked.has(uri));
+  return asked && offered.map(({ uri }) => uri).filter((uri) => asked.includes(uri));
 }
 
 function noRoute(path: string): ProtocolError {

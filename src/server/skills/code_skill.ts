@@ -12,7 +12,7 @@ import { requestFor } from "./questions.ts";
 import type { SkillRun } from "./skill_run.ts";
 import { copyOf } from "./stored_json.ts";
 import { ToolCalls } from "./tool_calls.ts";
-import type { Ending } from "./turn.ts";
+import type { Ending } from "../turn/writer.ts";
 
 const OUTCOMES: unknown[] = ["input-required", "auth-required", "rejected", "completed", "reply"];
 
@@ -30,7 +30,7 @@ class TaskView implements SkillTask {
   };
   readonly conversation: SkillTask["conversation"] = async () => (await this.#read.conversation()).tools;
   readonly contextMessages: SkillTask["contextMessages"] = () => contextMessages(this.#run.server, this.#run.turn);
-  readonly addUsage: SkillTask["addUsage"] = (usage) => this.#run.addUsage(usage);
+  readonly addUsage: SkillTask["addUsage"] = (usage) => this.#run.turn.addUsage(usage);
   readonly step: SkillTask["step"] = (name, work) => this.#questions.guard(() => this.#run.steps.run(name, work));
   readonly call: SkillTask["call"] = (tool, args = {}, options) => {
     const [given, key] = [handled(argumentsOf(args)), options?.key];
@@ -59,8 +59,8 @@ class TaskView implements SkillTask {
     this.input = (run.checked?.input?.value ?? {}) as JsonObject;
     this.caller = turn.caller;
     this.trace = turn.trace;
-    this.extensions = turn.extensions;
-    this.acceptedOutputModes = questions.request.acceptedOutputModes;
+    this.extensions = turn.lease.extensions ?? [];
+    this.acceptedOutputModes = questions.request.acceptedOutputModes ?? [];
   }
 
   /** A caller's text parts are separate statements, not the chunks of a stream. */

@@ -9,7 +9,7 @@ import { storedOwners } from "../records/record.ts";
 import { visibleTask } from "../records/steps.ts";
 import { isShared } from "./conversation.ts";
 import { shownHistory } from "./history.ts";
-import type { Turn } from "./turn.ts";
+import type { Turn } from "../turn/turn.ts";
 
 const PAGE_SIZE = 10;
 /** Bounds the listing when many tasks are waiting or too large, and so add nothing. */

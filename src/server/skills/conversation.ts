@@ -7,7 +7,7 @@ import { invalidOption } from "../limits.ts";
 import { throughOutage } from "../records/outage.ts";
 import { turnsIn } from "./history.ts";
 import { isSame, withChange } from "./stored_json.ts";
-import type { Turn } from "./turn.ts";
+import type { Turn } from "../turn/turn.ts";
 
 type Stored = {
   history: ChatMessage[];

@@ -15,8 +15,8 @@ import { attachmentsOf, servedTaskOf } from "./attachments.ts";
 import { shownHistory } from "./history.ts";
 import { ModelTools } from "./model_tools.ts";
 import type { SkillRun } from "./skill_run.ts";
-import { TaskError } from "./task_error.ts";
-import type { Ending } from "./turn.ts";
+import { TaskError } from "../turn/task_error.ts";
+import type { Ending } from "../turn/writer.ts";
 
 const OUTPUT_RULE = "Your final reply must be only a JSON value that fits this JSON Schema:";
 
@@ -98,7 +98,7 @@ async function streamAnswer(
   const { toolkit: tools } = options;
   let counted = usageOf(0, 0);
   const onUsage: RunOptions["onUsage"] = (usage) => {
-    run.addUsage(usageOf(usage.inputTokens - counted.inputTokens, usage.outputTokens - counted.outputTokens));
+    run.turn.addUsage(usageOf(usage.inputTokens - counted.inputTokens, usage.outputTokens - counted.outputTokens));
     counted = usage;
   };
   let written = "";

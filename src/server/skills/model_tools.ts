@@ -9,7 +9,7 @@ import { MustAsk } from "./questions.ts";
 import { isQuestion } from "./relay.ts";
 import type { SkillRun } from "./skill_run.ts";
 import { ToolCalls } from "./tool_calls.ts";
-import type { Ending } from "./turn.ts";
+import type { Ending } from "../turn/writer.ts";
 
 const ASK =
   "Ask the caller something that you need in order to go on, such as a question from another agent that you " +

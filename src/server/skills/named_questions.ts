@@ -1,17 +1,18 @@
 // `task.question`. A question without an answer never settles: a rejection could be caught, and the skill would go on
 // as if it had one. The turn ends around the code that waits, and the next turn runs that code again from the top.
-import { deferred } from "../../lib/deferred.ts";
 import { isObject } from "../../lib/json.ts";
+import { Notifier } from "../../lib/notifier.ts";
 import { type InputRequest, writeInputRequest } from "../../protocol/extensions/structured_input.ts";
 import { isFile } from "../../protocol/file_content.ts";
 import { QUESTION } from "../../protocol/markers.ts";
 import type { Message, Part } from "../../protocol/message.ts";
+import { Detach } from "../../tool/detach.ts";
 import type { QuestionOptions, TextAnswer } from "../../toolkit/skill.ts";
+import type { RequestDetails } from "../records/record.ts";
 import { INPUT_ID, namedQuestionOf, requestIn } from "./history.ts";
 import { answerChecker, askedAt, checkAnswer, MustAsk, requestFor } from "./questions.ts";
 import type { SkillRun } from "./skill_run.ts";
 import { copyOf } from "./stored_json.ts";
-import type { Turn } from "./turn.ts";
 
 interface StoredQuestion {
   /** Marks the messages that ask it. The name is not sent, since a step's is private. */
@@ -28,13 +29,6 @@ function never<T>(): Promise<T> {
 export function handled<T>(promise: Promise<T>): Promise<T> {
   promise.catch(() => {});
   return promise;
-}
-
-/** Until the work settles, the set has a promise for that which never rejects. */
-function kept<T>(work: Promise<T>, set: Set<Promise<unknown>>): Promise<T> {
-  const settled: Promise<unknown> = work.catch(() => {}).then(() => set.delete(settled));
-  set.add(settled);
-  return work;
 }
 
 /** Whether JSON gives the value back as it is, which it does not for a `Date`, a `Map` or a `bigint`. */
@@ -55,14 +49,14 @@ export class NamedQuestions {
   /** True until the run reaches the question whose answer began it. The caller already has the output before that. */
   isRetracing: boolean;
   readonly #run: SkillRun;
-  readonly #names = new Set<string>();
-  /** The steps, calls and checks under way. They are stored before the turn ends, so that none is made twice. */
-  readonly #running = new Set<Promise<unknown>>();
-  /** The checks of answers among them. */
-  readonly #checks = new Set<Promise<unknown>>();
-  readonly #halted = deferred();
-  /** Settles at a fault, after which the running work is not worth waiting for, and may never end. */
-  readonly #failed = deferred<boolean>();
+  readonly #notifier = new Notifier();
+  #names: Set<string> | undefined;
+  /** How many steps, calls and checks are under way. They are stored before the turn ends, so that none is made twice. */
+  #running = 0;
+  /** Settles when the answers that are being checked have been. */
+  #checks: Promise<void> | undefined;
+  /** After a fault, the running work is not worth waiting for, and may never end. */
+  #hasFailed = false;
   /** Once it is set, the skill gets no further. It throws what ends the turn. */
   #end: (() => Promise<never>) | undefined;
   /** Where each question was last asked in the task's messages, by id. */
@@ -74,13 +68,13 @@ export class NamedQuestions {
   }
 
   /** Those of the request that began the turn, and not of one that brought an answer, so that each run sees the same. */
-  get request(): Pick<Turn, "metadata" | "acceptedOutputModes"> {
+  get request(): RequestDetails {
     const { turn, turnNumber, answeredId } = this.#run;
-    return (answeredId && this.#run.steps.read<Turn>(`request:${turnNumber}`)) || turn;
+    return (answeredId && this.#run.steps.read<RequestDetails>(`request:${turnNumber}`)) || turn.request;
   }
 
   get hasAsked(): boolean {
-    return this.#names.size > 0 || this.isHalted;
+    return !!this.#names || this.isHalted;
   }
 
   get isHalted(): boolean {
@@ -89,29 +83,36 @@ export class NamedQuestions {
 
   /** Starts a step or a call, unless a question is open. One that a running step may be waiting for always starts. */
   guard<T>(start: () => Promise<T>): Promise<T> {
-    if ((!this.#end && !this.#checks.size) || this.#run.steps.isInStep) return kept(start(), this.#running);
+    if ((!this.#end && !this.#checks) || this.#run.steps.isInStep) return this.#counted(start());
     // An answer that is being checked may yet be refused.
-    return this.#end ? never() : handled(Promise.all(this.#checks).then(() => this.guard(start)));
+    return this.#end ? never() : handled(this.#checks!.then(() => this.guard(start)));
   }
 
   /** Gives the skill's result, unless it has left a question open. Then it throws `MustAsk`. */
   async resultOf<T>(running: Promise<T>): Promise<T> {
-    const result = await Promise.race([running, this.#halted.promise]);
-    while (this.hasAsked && this.#running.size) {
-      if (await Promise.race([this.#failed.promise, Promise.all(this.#running)]) === true) break;
+    const result = await Promise.race([running, this.#until(() => this.isHalted)]);
+    if (this.hasAsked) await this.#until(() => !this.#running || this.#hasFailed);
+    if (!this.#end) return result as T;
+    try {
+      // Nobody should be asked to approve work that has failed meanwhile.
+      return await Promise.race([running.then(never<T>), this.#end()]);
+    } finally {
+      // The code that waits will never reach a `finally`, so this is how it learns to let go of what it holds.
+      this.#run.output?.abort(new Detach("The turn has ended at a question"));
     }
-    // Nobody should be asked to approve work that has failed meanwhile.
-    return this.#end ? await Promise.race([running.then(never<T>), this.#end()]) : result as T;
   }
 
   ask(name: string, text: string | Part[], options: QuestionOptions = {}): Promise<unknown> {
     const { steps } = this.#run;
     try {
       const misused = (how: string): TypeError => new TypeError(`The question ${JSON.stringify(name)} ${how}`);
+      if (typeof text !== "string" && !Array.isArray(text)) {
+        throw misused("has no text; call task.question(name, text)");
+      }
       if (steps.current !== undefined) throw misused("is inside a step, which could then never finish; ask it outside");
       const key = `question:${name}`;
-      if (this.#names.has(key)) throw misused("was already asked in this run; give each question its own name");
-      this.#names.add(key);
+      if (this.#names?.has(key)) throw misused("was already asked in this run; give each question its own name");
+      (this.#names ??= new Set()).add(key);
       const stored = steps.read<StoredQuestion>(key);
       if (stored && stored.id === this.#run.answeredId) this.isRetracing = false;
       const place = stored && this.#placeOf(stored.id);
@@ -127,11 +128,11 @@ export class NamedQuestions {
     const id = `question-${crypto.randomUUID()}`;
     const parts = this.#run.parts(this.#wordingOf(id, text, options).parts);
     this.#halt(async () => {
-      const { steps, output, answeredId, turnNumber, turn: { metadata, acceptedOutputModes } } = this.#run;
+      const { steps, output, answeredId, turnNumber, turn } = this.#run;
       // The replay of an earlier turn asks nothing.
       await Promise.all([
         output && steps.write(key, { id } satisfies StoredQuestion),
-        output && !answeredId && steps.write(`request:${turnNumber}`, { metadata, acceptedOutputModes }),
+        output && !answeredId && steps.write(`request:${turnNumber}`, turn.request),
       ]);
       throw new MustAsk("input-required", parts);
     });
@@ -159,7 +160,20 @@ export class NamedQuestions {
     };
     // It begins after what is started beside it, which a runtime without an async context would take for a part of it.
     const checking = Promise.resolve().then(check).then((value) => ({ value }), (error) => this.#fail(error));
-    return kept(kept(checking, this.#running), this.#checks).then((checked) => checked ? checked.value : never());
+    const checks: Promise<void> = this.#checks = Promise.all([this.#checks, this.#counted(checking)]).then(() => {
+      if (this.#checks === checks) this.#checks = undefined;
+    });
+    return checks.then(() => checking).then((checked) => checked ? checked.value : never());
+  }
+
+  #counted<T>(work: Promise<T>): Promise<T> {
+    this.#running++;
+    work.catch(() => {}).then(() => (this.#running--, this.#notifier.notify()));
+    return work;
+  }
+
+  async #until(isSo: () => boolean): Promise<void> {
+    while (!isSo()) await this.#notifier.notified();
   }
 
   #wordingOf(id: string, text: string | Part[], options: QuestionOptions): { request?: InputRequest; parts: Part[] } {
@@ -183,12 +197,12 @@ export class NamedQuestions {
 
   /** A refused answer or a fault takes the place of any question that the run had come to. */
   #fail(error: unknown): void {
+    this.#hasFailed ||= !(error instanceof MustAsk);
     this.#halt(() => Promise.reject(error));
-    if (!(error instanceof MustAsk)) this.#failed.resolve(true);
   }
 
   #halt(end: () => Promise<never>): void {
     this.#end = end;
-    this.#halted.resolve();
+    this.#notifier.notify();
   }
 }

@@ -1,6 +1,5 @@
 import { isObject } from "../../lib/json.ts";
 import { sizeOf, sizeOfText } from "../../lib/size.ts";
-import { type Usage, usageOf } from "../../model/chat.ts";
 import { readPart } from "../../protocol/dialects/read.ts";
 import type { Message, Part } from "../../protocol/message.ts";
 import type { Artifact } from "../../protocol/task.ts";
@@ -11,7 +10,8 @@ import { openConversation, type TurnConversation } from "./conversation.ts";
 import { lastNamedQuestion, turnsIn } from "./history.ts";
 import type { CheckedTurn } from "./questions.ts";
 import { Steps } from "./steps.ts";
-import type { Ending, Turn } from "./turn.ts";
+import type { Turn } from "../turn/turn.ts";
+import type { Ending } from "../turn/writer.ts";
 
 const TEXTS = ["text", "raw", "url"];
 const DETAILS = ["filename", "mediaType", "metadata", "kind"];
@@ -37,14 +37,13 @@ export class SkillRun {
   /** Ends the ids of artifacts, so that a run replaces only what an earlier try at the same work had written. */
   readonly #section: string;
   #steps: Steps | undefined;
-  #usage: Usage | undefined;
   #artifacts = 0;
   /** The id of the main artifact, once it has been started. */
   #open: string | undefined;
 
   /** With `earlier` messages, it replays the turn that they end with. */
-  constructor(server: ServerContext, turn: Turn, earlier?: readonly Message[]) {
-    this.server = server;
+  constructor(turn: Turn, earlier?: readonly Message[]) {
+    this.server = turn.server;
     this.turn = turn;
     this.messages = earlier ?? turn.history;
     this.turnNumber = turnsIn(this.messages);
@@ -64,7 +63,7 @@ export class SkillRun {
 
   /** Whether an earlier run may have begun this one's work. */
   get isRerun(): boolean {
-    return this.turn.isRerun || !this.output;
+    return !!this.turn.lease.isRerun || !this.output;
   }
 
   get steps(): Steps {
@@ -73,12 +72,6 @@ export class SkillRun {
 
   conversation(): Promise<TurnConversation> {
     return this.opening ??= openConversation(this.server, this.turn);
-  }
-
-  addUsage({ inputTokens = 0, outputTokens = 0 }: Partial<Usage>): void {
-    const before = this.#usage ?? usageOf(0, 0);
-    this.#usage = usageOf(before.inputTokens + inputTokens, before.outputTokens + outputTokens);
-    this.turn.setUsage(this.#usage);
   }
 
   /** Adds to the turn's main artifact. */
@@ -117,7 +110,7 @@ export class SkillRun {
 
   /** Called before the skill's last output. Unless a conversation must be stored first, the turn ends at once. */
   beginEnding(): void {
-    if (!this.opening) this.output?.expectEnding();
+    if (this.output && !this.opening) this.output.expectsEnding = true;
   }
 
   /** Completes the task with an `output`. Throws if it does not fit, so that the detail goes to `onError` alone. */

@@ -1,32 +1,32 @@
 // Gives each turn to its skill's code or to the model, once its input and any answer are checked.
 import { hopsIn, withOnwardBaggage } from "../../http/baggage.ts";
 import type { Message } from "../../protocol/message.ts";
-import { isWaiting } from "../../protocol/task.ts";
-import { forgetSchemas } from "../answer_schemas.ts";
-import type { ServerContext } from "../context.ts";
+import { loadBeforeSkill } from "../../toolkit/late_loading.ts";
 import { invalidSkill } from "../skill_types.ts";
 import { runCodeSkill } from "./code_skill.ts";
 import { isAskedAgain } from "./history.ts";
 import { runModel } from "./model_skill.ts";
 import { checkTurn, MustAsk } from "./questions.ts";
 import { SkillRun } from "./skill_run.ts";
-import { TaskError } from "./task_error.ts";
-import type { Ending, Turn } from "./turn.ts";
+import { TaskError } from "../turn/task_error.ts";
+import type { Turn } from "../turn/turn.ts";
+import type { Ending } from "../turn/writer.ts";
 
 /** Runs a turn's skill and says how the turn ends. Never fails: whatever a skill does, it ends its own task only. */
-export type RunSkill = (turn: Turn) => Ending | Promise<Ending>;
-
-export function skillRunner(server: ServerContext): RunSkill {
-  return (turn) => {
-    if (hopsIn(turn.baggage) > server.limits.hops) return ended(turn, tooManyHops(server.limits.hops));
-    const run = new SkillRun(server, turn);
-    try {
-      const ending = withOnwardBaggage(turn.baggage, () => dispatch(run));
-      return ending instanceof Promise || run.opening ? finish(run, ending) : ended(turn, ending);
-    } catch (error) {
-      return finish(run, Promise.reject(error));
-    }
-  };
+export function runSkill(turn: Turn): Ending | Promise<Ending> {
+  const { toolkit, limits, report } = turn.server;
+  const { baggage } = turn.request;
+  if (hopsIn(baggage) > limits.hops) return tooManyHops(limits.hops);
+  const run = new SkillRun(turn);
+  const untraced = (): Ending | Promise<Ending> => withOnwardBaggage(baggage, () => dispatch(run));
+  const begin = (): Ending | Promise<Ending> => turn.trace ? turn.trace.activate(untraced) : untraced();
+  try {
+    const loading = loadBeforeSkill(toolkit)?.catch(report);
+    const ending = loading?.then(() => turn.ending ?? begin()) ?? begin();
+    return ending instanceof Promise || run.opening ? finish(run, ending) : ending;
+  } catch (error) {
+    return finish(run, Promise.reject(error));
+  }
 }
 
 /** The reason is for the calling agent's model, which would otherwise try again or ask the next agent. */
@@ -42,7 +42,7 @@ async function finish(run: SkillRun, running: Ending | Promise<Ending>): Promise
     try {
       const ending = await running;
       run.close();
-      return ended(turn, ending);
+      return ending;
     } finally {
       if (run.opening) await (await run.opening).save();
     }
@@ -51,16 +51,11 @@ async function finish(run: SkillRun, running: Ending | Promise<Ending>): Promise
       run.close();
       return { state: error.state, said: error.said };
     }
-    if (error instanceof TaskError) return ended(turn, { state: "failed", said: error.message });
+    if (error instanceof TaskError) return { state: "failed", said: error.message };
     // A skill whose signal has aborted is expected to throw, so that error is not reported.
     if (!turn.isOver) server.report(error, turn.taskId);
-    return ended(turn, { state: "failed", said: "The agent failed with an internal error" });
+    return { state: "failed", said: "The agent failed with an internal error" };
   }
-}
-
-function ended(turn: Turn, ending: Ending): Ending {
-  if (!isWaiting(ending.state)) forgetSchemas(turn.taskId);
-  return ending;
 }
 
 function dispatch(run: SkillRun): Ending | Promise<Ending> {
@@ -93,7 +88,7 @@ async function replay({ server, turn, skill, messages }: SkillRun, question: Mes
   let end = messages.indexOf(question);
   while (isAskedAgain(messages, end)) end -= 2;
   try {
-    await dispatch(new SkillRun(server, turn, messages.slice(0, end)));
+    await dispatch(new SkillRun(turn, messages.slice(0, end)));
   } catch (error) {
     // An earlier question must not be asked in place of the open one.
     if (!(error instanceof MustAsk && error.state === "input-required")) throw error;

@@ -1,5 +1,5 @@
 import { AsyncVariable } from "../../platform/async_context.ts";
-import type { Turn } from "./turn.ts";
+import type { Turn } from "../turn/turn.ts";
 
 /** A step may call an agent in the same process, whose skill has other steps. So it says whose step it is. */
 const currentStep = /* @__PURE__ */ new AsyncVariable<{ steps: Steps; name: string }>();

@@ -144,7 +144,7 @@ export async function tryCall(
       ...ctx,
       caller,
       trace,
-      baggage: onwardBaggage(turn.baggage),
+      baggage: onwardBaggage(turn.request.baggage),
       conversation,
       fileScope: shared,
       // Of two with one name, code means the later.

@@ -8,7 +8,7 @@ import { answerGoingDown, isQuestion, questionGoingUp, signInAgain } from "./rel
 import type { SkillRun } from "./skill_run.ts";
 import { applyChange, hasEnded, packResult, resultOf, type StoredCall, tryCall } from "./stored_call.ts";
 import { copyOf, withChange } from "./stored_json.ts";
-import { TaskError } from "./task_error.ts";
+import { TaskError } from "../turn/task_error.ts";
 
 /** The metadata that it takes to go on from a result that only a model reads: to relay its question, and answer that. */
 const FOR_MODEL = [

@@ -13,7 +13,6 @@ import type { TraceHeaders } from "../../tool/telemetry.ts";
 import type { Caller } from "../../tool/tool.ts";
 import type { ServerContext } from "../context.ts";
 import type { RequestContext } from "../options.ts";
-import type { Webhooks } from "../push/webhooks.ts";
 import { isOwnedBy, notesOf, ownerOf, type RecordChange, taskNotFound } from "../records/record.ts";
 import { begun } from "../records/transitions.ts";
 import { type Outcome, updateWithRetry } from "../records/update_with_retry.ts";
@@ -38,16 +37,14 @@ export interface Scope {
 /** Gives the stored task. Unless `written`, the message was a repeat, and nothing is to run. */
 export class MessageAcceptor {
   readonly #server: ServerContext;
-  readonly #webhooks: Webhooks;
   readonly #newId: () => string;
   readonly #startedAt = Date.now();
   /** The marks of the latest turns whose write failed. The store may have them all the same, with nobody to run them. */
   readonly #unstarted = new Set<number | undefined>();
 
   /** `newId` makes the ids of tasks and conversations. */
-  constructor(server: ServerContext, webhooks: Webhooks, newId: () => string) {
+  constructor(server: ServerContext, newId: () => string) {
     this.#server = server;
-    this.#webhooks = webhooks;
     this.#newId = newId;
   }
 
@@ -93,13 +90,13 @@ export class MessageAcceptor {
   }
 
   #beginTurn(record: TaskRecord, params: SendParams, scope: Scope): RecordChange {
-    const { skillCatalog, limits } = this.#server;
+    const { skillCatalog, limits, webhooks } = this.#server;
     const { message, pushConfig } = params;
     const notes = notesOf(record);
     const skill = skillCatalog.get(notes.skill);
     const refusal = skill && skillCatalog.unacceptable(skill, message, record.task.status.message);
     if (refusal) throw new ProtocolError("CONTENT_TYPE_NOT_SUPPORTED", refusal);
-    const hooks = pushConfig && this.#webhooks.with(notes.hooks, pushConfig, record.task.id, scope.traits);
+    const hooks = pushConfig && webhooks.with(notes.hooks, pushConfig, record.task.id, scope.traits);
     return begun(record, params, scope, limits.leaseMs, hooks);
   }
 

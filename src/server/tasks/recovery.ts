@@ -9,7 +9,7 @@ import { notesOf } from "../records/record.ts";
 import { interrupted, lapsedLease, takenOver } from "../records/transitions.ts";
 import { updateWithRetry } from "../records/update_with_retry.ts";
 import { Refusal } from "../refusal.ts";
-import type { DueWork } from "./due_work.ts";
+import type { DueWork } from "../due/due_work.ts";
 import type { Runner } from "./runner.ts";
 
 /** A skill that kills its process must not do so for ever. */

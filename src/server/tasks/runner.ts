@@ -1,35 +1,27 @@
 import { Notifier, settlesWithin } from "../../lib/notifier.ts";
 import type { TaskRecord } from "../../stores/store.ts";
-import type { Caller } from "../../tool/tool.ts";
-import { loadBeforeSkill } from "../../toolkit/late_loading.ts";
 import type { ServerContext } from "../context.ts";
-import type { RequestContext } from "../options.ts";
 import { Refusal } from "../refusal.ts";
-import { type RunSkill, skillRunner } from "../skills/skill_runner.ts";
-import type { Ending } from "../skills/turn.ts";
-import type { DueWork } from "./due_work.ts";
-import { RunningTurn } from "./running_turn.ts";
+import { runSkill } from "../skills/skill_runner.ts";
+import type { DueWork } from "../due/due_work.ts";
+import { type Slot, Turn, type TurnOptions } from "../turn/turn.ts";
+import type { Ending } from "../turn/writer.ts";
 
 /** How long a skill that goes on after its turn was ended keeps its slot. */
 const LINGER_MS = 60_000;
 const STOP_ROUND_MS = 100;
+/** The most memory that a byte of text takes in a step, so that a task which is alone can reach `limits.taskBytes`. */
+const HELD_PER_BYTE = 4;
 
-/** What a turn counts for in the limits on running tasks, from before it is stored until its skill has returned. */
-export interface Slot {
+/** A slot as its runner knows it. */
+export interface TakenSlot extends Slot {
   readonly owner: string;
-  /** About the size of its task. */
   bytes: number;
-  turn: RunningTurn | undefined;
+  /** How much of `bytes` came after it was admitted. */
+  grownBytes: number;
+  turn: Turn | undefined;
   /** When its turn ended before the skill returned. Such a skill holds its slot, or canceling would get round the limit. */
   endedAt: number | undefined;
-}
-
-interface StartOptions {
-  /** Whether the skill may answer with a message in place of the task. */
-  mayReplyDirectly?: boolean;
-  /** The caller as `auth` gave it, with its token. A rerun has only the stored one. */
-  caller?: Caller;
-  runtime: RequestContext | undefined;
 }
 
 /** Runs the turns of this process, within the limits on running tasks. */
@@ -37,8 +29,7 @@ export class Runner {
   isStopping = false;
   readonly #server: ServerContext;
   readonly #dueWork: DueWork;
-  readonly #runSkill: RunSkill;
-  readonly #slots = new Set<Slot>();
+  readonly #slots = new Set<TakenSlot>();
   readonly #neighbours: Set<Runner>;
   readonly #notifier = new Notifier();
   #bytes = 0;
@@ -48,27 +39,38 @@ export class Runner {
     this.#neighbours = neighbours;
     this.#server = server;
     this.#dueWork = dueWork;
-    this.#runSkill = skillRunner(server);
   }
 
   /** The turns that are running here. */
-  get turns(): RunningTurn[] {
+  get turns(): Turn[] {
     return [...this.#slots].flatMap(({ turn, endedAt }) => turn && endedAt === undefined ? turn : []);
   }
 
-  turnOf(taskId: string): RunningTurn | undefined {
+  turnOf(taskId: string): Turn | undefined {
     for (const { turn, endedAt } of this.#slots) if (turn?.taskId === taskId && endedAt === undefined) return turn;
   }
 
   /** Takes a slot while a turn is being stored, or says why there is none. It must be given to `start` or `free`. */
-  reserve(owner: string, bytes: number): Slot | Refusal {
+  reserve(owner: string, bytes: number): TakenSlot | Refusal {
     if (this.isStopping) return new Refusal("STOPPING", "The agent is stopping and takes no new work: try again");
     if (this.#limitPassedBy(owner, bytes)) {
       for (const runner of this.#neighbours) runner.#freeLost();
       const limit = this.#limitPassedBy(owner, bytes);
       if (limit) return new Refusal("BUSY", `${limit}: try again`);
     }
-    const slot: Slot = { owner, bytes, turn: undefined, endedAt: undefined };
+    const slot: TakenSlot = {
+      owner,
+      bytes,
+      grownBytes: 0,
+      turn: undefined,
+      endedAt: undefined,
+      grow: (bytes, forced) => this.#grow(slot, bytes, forced),
+      close: () => {
+        if (slot.turn?.hasSkillReturned) return this.free(slot);
+        slot.endedAt = Date.now();
+        this.#notifier.notify();
+      },
+    };
     this.#slots.add(slot);
     this.#neighbours.add(this);
     this.#bytes += bytes;
@@ -76,44 +78,22 @@ export class Runner {
   }
 
   /** Does nothing if the slot is already free. */
-  free(slot: Slot): void {
+  free(slot: TakenSlot): void {
     if (this.#slots.delete(slot)) this.#bytes -= slot.bytes;
     if (!this.#slots.size) this.#neighbours.delete(this);
     this.#notifier.notify();
   }
 
   /** Runs the turn whose lease `record` holds, and gives its last record. Rejects if the store could not take that. */
-  start(
-    slot: Slot,
-    record: TaskRecord,
-    { mayReplyDirectly = false, caller, runtime }: StartOptions,
-  ): Promise<TaskRecord> {
-    const turn: RunningTurn = slot.turn = new RunningTurn(this.#server, record, {
-      dueWork: this.#dueWork,
-      runtime,
-      caller,
-      slot,
-      grow: (bytes) => {
-        slot.bytes += bytes;
-        if (this.#slots.has(slot)) this.#bytes += bytes;
-      },
-      onClose: () => {
-        if (turn.hasSkillReturned) this.free(slot);
-        else slot.endedAt = Date.now();
-        this.#notifier.notify();
-      },
-    });
-    turn.mayReplyDirectly = mayReplyDirectly;
+  start(slot: TakenSlot, record: TaskRecord, options: TurnOptions): Promise<TaskRecord> {
+    const { runtime } = options;
+    const turn = slot.turn = new Turn(this.#server, this.#dueWork, record, slot, options);
     this.#dueWork.afterWrite(record, runtime);
     const finish = (ending: Ending): void => {
       if (slot.endedAt !== undefined) this.free(slot);
       turn.finish(ending);
     };
-    const run = (): Ending | Promise<Ending> => this.#runSkill(turn);
-    const begin = (): Ending | Promise<Ending> => turn.trace ? turn.trace.activate(run) : run();
-    const loading = loadBeforeSkill(this.#server.toolkit)?.catch(this.#server.report);
-    const ending = loading?.then((): Ending | Promise<Ending> => turn.isOver ? { state: "canceled" } : begin()) ??
-      begin();
+    const ending = runSkill(turn);
     if ("then" in ending) ending.then(finish);
     else finish(ending);
     const done = turn.write();
@@ -144,6 +124,35 @@ export class Runner {
     }
   }
 
+  /**
+   * Past `limits.runningBytes` nothing is admitted, and a task may grow only by an even share of it. The one that has
+   * grown most goes on, so that some work gets done. Gives the reason if the task must fail.
+   */
+  #grow(slot: TakenSlot, bytes: number, forced: boolean): string | undefined {
+    if (!this.#slots.has(slot)) return undefined;
+    const { runningBytes, taskBytes } = this.#server.limits;
+    const grown = slot.grownBytes + bytes;
+    const isOver = !forced && bytes > 0 && this.#sum((runner) => runner.#bytes) + bytes > runningBytes;
+    const isRefused = isOver && grown > runningBytes / this.#sum((runner) => runner.#slots.size) &&
+      (grown > Math.max(runningBytes, taskBytes * HELD_PER_BYTE) || !this.#hasGrownMost(slot));
+    // What a refused task had added is about to go, and must not make others fail meanwhile.
+    if (isRefused) bytes = -slot.grownBytes;
+    slot.grownBytes += bytes;
+    slot.bytes += bytes;
+    this.#bytes += bytes;
+    return isRefused ? tooMuchHeld(runningBytes) : undefined;
+  }
+
+  #hasGrownMost({ grownBytes }: TakenSlot): boolean {
+    return [...this.#neighbours].every((runner) => [...runner.#slots].every((other) => other.grownBytes <= grownBytes));
+  }
+
+  #sum(measure: (runner: Runner) => number): number {
+    let sum = 0;
+    for (const runner of this.#neighbours) sum += measure(runner);
+    return sum;
+  }
+
   /** Frees the slots of skills that never return, and of turns that Workers ended without letting them close. */
   #freeLost(): void {
     const now = Date.now();
@@ -163,10 +172,12 @@ export class Runner {
     let own = 0;
     if (owner && size >= runningTasksPerCaller) { for (const slot of this.#slots) if (slot.owner === owner) own++; }
     if (own >= runningTasksPerCaller) return `You have ${own} tasks running (limits.runningTasksPerCaller)`;
-    for (const runner of this.#neighbours) bytes += runner.#bytes;
     // A task that is larger than the whole limit may run alone, since trying again would never help it.
-    if (this.#neighbours.size > 0 && bytes > runningBytes) {
-      return `The agent's running tasks would hold more than ${runningBytes} bytes (limits.runningBytes)`;
-    }
+    const isOver = this.#neighbours.size > 0 && this.#sum((runner) => runner.#bytes) + bytes > runningBytes;
+    return isOver ? tooMuchHeld(runningBytes) : undefined;
   }
+}
+
+function tooMuchHeld(runningBytes: number): string {
+  return `The agent's running tasks would hold more than ${runningBytes} bytes (limits.runningBytes)`;
 }

@@ -9,17 +9,17 @@ import { isSettled, isTerminal } from "../../protocol/task.ts";
 import type { TaskRecord } from "../../stores/store.ts";
 import type { ServerContext } from "../context.ts";
 import type { RequestContext } from "../options.ts";
-import { findWebhook, pageOfWebhooks, Webhooks } from "../push/webhooks.ts";
+import { findWebhook, pageOfWebhooks } from "../webhooks.ts";
 import { changeOf, isOwnedBy, isReplied, notesOf, ownerOf, taskNotFound } from "../records/record.ts";
 import { canceled } from "../records/transitions.ts";
 import { updateWithRetry } from "../records/update_with_retry.ts";
 import { Refusal } from "../refusal.ts";
 import { isRepeatIn, MessageAcceptor, type Scope } from "./accept_message.ts";
-import { DueWork } from "./due_work.ts";
+import { DueWork } from "../due/due_work.ts";
 import { listTasks, shownTask, taskFor } from "./listing.ts";
 import { Recovery } from "./recovery.ts";
 import { Runner } from "./runner.ts";
-import type { RunningTurn } from "./running_turn.ts";
+import type { Turn } from "../turn/turn.ts";
 import { type Stream, type Subscription, Subscriptions } from "./subscription.ts";
 import { timeOrderedId } from "./time_ordered_id.ts";
 
@@ -32,7 +32,6 @@ export type TaskCall = Exclude<Call, { op: "extendedCard" }>;
 /** Carries out calls on the one model, knowing nothing of HTTP or dialects. */
 export class TaskService {
   readonly #server: ServerContext;
-  readonly #webhooks: Webhooks;
   readonly #acceptor: MessageAcceptor;
   readonly #dueWork: DueWork;
   readonly #runner: Runner;
@@ -42,9 +41,8 @@ export class TaskService {
   /** `newId` makes the ids of tasks and conversations. Services that run in the same memory share `runners`. */
   constructor(server: ServerContext, newId: () => string = timeOrderedId, runners?: Set<Runner>) {
     this.#server = server;
-    this.#webhooks = new Webhooks(server.options.push, server.limits.webhooks);
-    this.#acceptor = new MessageAcceptor(server, this.#webhooks, newId);
-    this.#dueWork = new DueWork(server, this.#webhooks);
+    this.#acceptor = new MessageAcceptor(server, newId);
+    this.#dueWork = new DueWork(server);
     this.#runner = new Runner(server, this.#dueWork, runners);
     this.#recovery = new Recovery(server, this.#runner, this.#dueWork);
     this.#subscriptions = new Subscriptions(server, this.#recovery);
@@ -176,7 +174,7 @@ export class TaskService {
     { op, params }: Exclude<TaskCall, { op: "send" | "stream" }>,
     scope: Scope,
   ): Promise<CallResult | Stream> {
-    const { store } = this.#server;
+    const { store, webhooks } = this.#server;
     switch (op) {
       case "getTask":
         return { type: "found", task: taskFor(scope, await this.#load(params.id, scope), params.historyLength) };
@@ -187,7 +185,7 @@ export class TaskService {
       case "subscribe":
         return await this.#subscribe(await this.#load(params.id, scope), scope);
     }
-    this.#webhooks.requireEnabled();
+    webhooks.requireEnabled();
     const record = await this.#loadOwn(params.taskId, scope);
     const { hooks } = notesOf(record);
     switch (op) {
@@ -197,7 +195,7 @@ export class TaskService {
         return { type: "webhooks", page: pageOfWebhooks(hooks, params.pageSize, params.pageToken) };
       case "createPush": {
         const added = await updateWithRetry(store, record, (current) => {
-          const hooks = this.#webhooks.with(notesOf(current).hooks, params, params.taskId, scope.traits);
+          const hooks = webhooks.with(notesOf(current).hooks, params, params.taskId, scope.traits);
           return changeOf(current, [], { hooks });
         });
         return { type: "webhook", config: findWebhook(notesOf(added.record).hooks, undefined) };
@@ -251,7 +249,7 @@ export class TaskService {
 }
 
 /** Gives the skill one tick of the event loop to answer with a message. After that, the caller is given the task. */
-async function repliesDirectly(turn: RunningTurn, done: Promise<TaskRecord>): Promise<boolean> {
+async function repliesDirectly(turn: Turn, done: Promise<TaskRecord>): Promise<boolean> {
   if (turn.mayReplyDirectly) await settlesWithin(done, 0);
   turn.mayReplyDirectly = false;
   return !!turn.ending?.direct;

@@ -6,7 +6,7 @@ import { isWaiting, type Task } from "../../task.ts";
 import { v03 } from "../v03.ts";
 import { v1 } from "../v1.ts";
 import type { Writer } from "../writer.ts";
-import type { CallResult, DialectTraits } from "./exchange.ts";
+import type { CallResult, ServedDialect } from "./exchange.ts";
 
 function asText(part: Part): Part {
   if (part.text !== undefined) return part;
@@ -31,13 +31,6 @@ const toolnexus: Writer = {
   task: (task) => v03.task(readable(task)),
   event: (event) => event.type === "task" ? toolnexus.task(event.task) : v03.event(event),
 };
-
-/** A dialect as a server speaks it. */
-export interface ServedDialect {
-  traits: DialectTraits;
-  writer: Writer;
-  extensionsHeader: string;
-}
 
 export const V1: ServedDialect = {
   traits: { dialect: "1.0", needsTask: false, subscribesToTurn: false },
@@ -68,12 +61,9 @@ export function needsVersionHeader(): ProtocolError {
   return new ProtocolError("VERSION_NOT_SUPPORTED", 'This is an A2A 1.0 request: send it with "A2A-Version: 1.0"');
 }
 
-export function writeResult(dialect: ServedDialect, result: CallResult): unknown {
+export function writeResult(dialect: ServedDialect, result: CallResult | TaskEvent): unknown {
   const { writer } = dialect;
   switch (result.type) {
-    case "task":
-    case "message":
-      return writer.event(result);
     case "found":
       return writer.task(result.task);
     case "tasks":
@@ -86,6 +76,8 @@ export function writeResult(dialect: ServedDialect, result: CallResult): unknown
       return dialect === V1 ? {} : null;
     case "card":
       return result.card;
+    default:
+      return writer.event(result);
   }
 }
 

@@ -3,6 +3,7 @@ import type { JsonObject } from "../../../lib/json.ts";
 import type { SendResult, TaskEvent } from "../../event.ts";
 import type { Call, PushConfig, PushConfigPage, TaskPage } from "../../operations.ts";
 import type { Task } from "../../task.ts";
+import type { Writer } from "../writer.ts";
 
 /** What a server must know about its caller's dialect, in terms of behaviour. It is plain JSON. */
 export interface DialectTraits {
@@ -12,6 +13,14 @@ export interface DialectTraits {
   needsTask: boolean;
   /** A subscription ends with the turn, and one to a finished task gives the task. Otherwise it ends with the task. */
   subscribesToTurn: boolean;
+}
+
+/** A dialect as a server speaks it. */
+export interface ServedDialect {
+  traits: DialectTraits;
+  writer: Writer;
+  /** The header that carries extensions, both ways. */
+  extensionsHeader: string;
 }
 
 /** The answer to a call that does not stream. */
@@ -29,11 +38,8 @@ export interface Exchange {
   /** Checks the request and turns it into the model. `body` is `undefined` if it was empty. Throws `ProtocolError`. */
   read(body: unknown): Call;
   /** Known once `read` has returned. */
-  readonly traits: DialectTraits;
-  /** The header that carries extensions, both ways. Known once `read` has returned. */
-  readonly extensionsHeader: string;
-  /** The JSON text of each kind of answer. */
-  result(result: CallResult): string;
-  event(event: TaskEvent): string;
+  readonly dialect: ServedDialect;
+  /** The JSON text of an answer, or of one event of a stream. */
+  write(result: CallResult | TaskEvent): string;
   error(error: CallcardError): { status: number; body: string };
 }

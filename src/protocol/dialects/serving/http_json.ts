@@ -5,7 +5,7 @@ import type { TaskEvent } from "../../event.ts";
 import type { Call, Operation } from "../../operations.ts";
 import { V1_ROUTES } from "../v1.ts";
 import { dialectOf, needsVersionHeader, V1, writeResult } from "./dialect.ts";
-import type { CallResult, DialectTraits, Exchange } from "./exchange.ts";
+import type { CallResult, Exchange, ServedDialect } from "./exchange.ts";
 import { failureOf } from "./failure.ts";
 import { invalid, optionalStruct, struct } from "./fields.ts";
 import { v1Call } from "./params.ts";
@@ -36,8 +36,7 @@ export function verbsFor(path: string): string[] {
 
 /** A 1.0 HTTP+JSON request. */
 export class HttpJsonExchange implements Exchange {
-  readonly traits: DialectTraits = V1.traits;
-  readonly extensionsHeader: string = V1.extensionsHeader;
+  readonly dialect: ServedDialect = V1;
   readonly read: (body: unknown) => Call;
 
   constructor(verb: string, path: string, query: string, version: string | null) {
@@ -60,12 +59,8 @@ export class HttpJsonExchange implements Exchange {
     };
   }
 
-  result(result: CallResult): string {
+  write(result: CallResult | TaskEvent): string {
     return JSON.stringify(writeResult(V1, result));
-  }
-
-  event(event: TaskEvent): string {
-    return JSON.stringify(V1.writer.event(event));
   }
 
   error(error: CallcardError): { status: number; body: string } {

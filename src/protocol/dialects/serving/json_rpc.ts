@@ -6,7 +6,7 @@ import type { Call, Operation } from "../../operations.ts";
 import { V03_METHODS } from "../v03.ts";
 import { V1_METHODS } from "../v1.ts";
 import { dialectOf, needsVersionHeader, TOOLNEXUS, V1, writeResult } from "./dialect.ts";
-import type { CallResult, DialectTraits, Exchange } from "./exchange.ts";
+import type { CallResult, Exchange, ServedDialect } from "./exchange.ts";
 import { failureOf } from "./failure.ts";
 import { MAX_ID_LENGTH, optionalStruct } from "./fields.ts";
 import { v03Call, v1Call } from "./params.ts";
@@ -25,20 +25,12 @@ function operationOf(methods: Partial<Record<Operation, string>>, method: string
 
 /** A JSON-RPC request in any dialect. `version` is its `A2A-Version`. */
 export class JsonRpcExchange implements Exchange {
+  dialect: ServedDialect = V1;
   readonly #version: string | null;
-  #dialect = V1;
   #id: string | number | null = null;
 
   constructor(version: string | null) {
     this.#version = version;
-  }
-
-  get traits(): DialectTraits {
-    return this.#dialect.traits;
-  }
-
-  get extensionsHeader(): string {
-    return this.#dialect.extensionsHeader;
   }
 
   read(body: unknown): Call {
@@ -55,8 +47,8 @@ export class JsonRpcExchange implements Exchange {
     this.#id = id;
     if (body.jsonrpc !== "2.0") throw invalidRequest('"jsonrpc" must be "2.0"');
     if (typeof method !== "string") throw invalidRequest('"method" must be a string');
-    this.#dialect = dialectOf(this.#version);
-    const modern = this.#dialect === V1;
+    this.dialect = dialectOf(this.#version);
+    const modern = this.dialect === V1;
     const op = operationOf(modern ? V1_METHODS : V03_METHODS, method) ?? this.#otherDialect(method, body);
     const params = optionalStruct(body.params, "params") ?? {};
     return modern ? v1Call(op, params) : v03Call(op, params);
@@ -71,7 +63,7 @@ export class JsonRpcExchange implements Exchange {
     }
     const role = isObject(body.params) && isObject(body.params.message) && body.params.message.role;
     if (this.#version || !(op === "getTask" || (op === "send" && role !== "ROLE_USER"))) throw needsVersionHeader();
-    this.#dialect = TOOLNEXUS;
+    this.dialect = TOOLNEXUS;
     return op;
   }
 
@@ -80,22 +72,18 @@ export class JsonRpcExchange implements Exchange {
     if (operationOf(V03_METHODS, method)) return ": it is from A2A 0.3, so leave out the A2A-Version header";
     const op = operationOf(V01_METHODS, method);
     if (!op) return "";
-    const current = (this.#dialect === V1 ? V1_METHODS : V03_METHODS)[op];
+    const current = (this.dialect === V1 ? V1_METHODS : V03_METHODS)[op];
     const message = op === "send" || op === "stream" ? ', with a "messageId" in the message and no task id' : "";
     return `: it is from A2A 0.1, so upgrade the client, or call "${current}"${message}`;
   }
 
-  result(result: CallResult): string {
-    return JSON.stringify({ jsonrpc: "2.0", id: this.#id, result: writeResult(this.#dialect, result) });
-  }
-
-  event(event: TaskEvent): string {
-    return JSON.stringify({ jsonrpc: "2.0", id: this.#id, result: this.#dialect.writer.event(event) });
+  write(result: CallResult | TaskEvent): string {
+    return JSON.stringify({ jsonrpc: "2.0", id: this.#id, result: writeResult(this.dialect, result) });
   }
 
   error(error: CallcardError): { status: number; body: string } {
     const { rpcCode: code, rpcStatus: status, details } = failureOf(error);
-    const data = this.#dialect === V1 ? details : undefined;
+    const data = this.dialect === V1 ? details : undefined;
     return {
       status,
       body: JSON.stringify({ jsonrpc: "2.0", id: this.#id, error: { code, message: error.message, data } }),

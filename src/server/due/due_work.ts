@@ -8,9 +8,8 @@ import type { TaskRecord } from "../../stores/store.ts";
 import type { Caller } from "../../tool/tool.ts";
 import type { ServerContext } from "../context.ts";
 import type { RequestContext } from "../options.ts";
-import { deliveriesOf } from "../push/delivery.ts";
-import { PostSlots } from "../push/post_slots.ts";
-import type { Webhooks } from "../push/webhooks.ts";
+import { deliveriesOf } from "./delivery.ts";
+import { PostSlots } from "./post_slots.ts";
 import { type Job, notesOf } from "../records/record.ts";
 import type { RemoteTask } from "../records/remote_tasks.ts";
 import { updateWithRetry } from "../records/update_with_retry.ts";
@@ -23,14 +22,12 @@ type Subject = Pick<Job, "taskId" | "hook">;
 
 export class DueWork {
   readonly #server: ServerContext;
-  readonly #webhooks: Webhooks;
   readonly #slots: PostSlots;
   readonly #pending = new Map<Promise<void>, Subject>();
   #stops: { pauses: AbortController; posts: AbortController } | undefined;
 
-  constructor(server: ServerContext, webhooks: Webhooks) {
+  constructor(server: ServerContext) {
     this.#server = server;
-    this.#webhooks = webhooks;
     this.#slots = new PostSlots(server.limits.leaseMs);
   }
 
@@ -82,7 +79,7 @@ export class DueWork {
 
   #deliver(record: TaskRecord, runtime: RequestContext | undefined): void {
     if (!notesOf(record).hooks) return;
-    for (const job of deliveriesOf(this.#server, this.#webhooks, record)) this.#start(job, runtime, record);
+    for (const job of deliveriesOf(this.#server, record)) this.#start(job, runtime, record);
   }
 
   /** Runs the job in the background, again as often as it asks, and then whichever job has waited for its slot. */

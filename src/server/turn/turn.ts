@@ -1,99 +1,105 @@
-import type { JsonObject } from "../../lib/json.ts";
 import { sleep } from "../../lib/deadline.ts";
+import { sizeOfText } from "../../lib/size.ts";
 import { type Usage, usageOf } from "../../model/chat.ts";
 import type { TaskUpdate } from "../../protocol/event.ts";
 import type { Message } from "../../protocol/message.ts";
-import type { Artifact } from "../../protocol/task.ts";
+import { type Artifact, isWaiting } from "../../protocol/task.ts";
 import type { StoreError, TaskRecord } from "../../stores/store.ts";
 import type { TraceSpan } from "../../tool/telemetry.ts";
 import type { Caller } from "../../tool/tool.ts";
+import { forgetSchemas } from "../answer_schemas.ts";
 import type { ServerContext } from "../context.ts";
 import type { RequestContext } from "../options.ts";
 import { notesOf, type RequestDetails, statusUpdate, traceIdOf, withoutToken } from "../records/record.ts";
 import { isGivenUp, isSameRemoteTask, isUnfinished, type RemoteTask, withRemoteTask } from "../records/remote_tasks.ts";
 import { isStep, StepLog } from "../records/steps.ts";
-import { TaskError } from "../skills/task_error.ts";
-import type { Ending, Turn } from "../skills/turn.ts";
-import type { DueWork } from "./due_work.ts";
-import { BATCH_SIZE, HANDOVER, TurnWriter } from "./turn_writer.ts";
+import { TaskError } from "./task_error.ts";
+import type { DueWork } from "../due/due_work.ts";
+import { BATCH_SIZE, type Ending, HANDOVER, TurnWriter } from "./writer.ts";
 
 /** About what a progress note takes in a store, besides its text. */
 const STATUS_BYTES = 350;
 
-/** What a turn is given by its runner. */
-export interface TurnHost {
-  readonly dueWork: DueWork;
-  readonly runtime: RequestContext | undefined;
+/** What a turn counts for in the limits on running tasks, from before it is stored until its skill has returned. */
+export interface Slot {
+  /** About the size of its task. */
+  readonly bytes: number;
+  /** Adds to `bytes`. Unless it is `forced`, that may be refused, with the reason. */
+  grow(bytes: number, forced: boolean): string | undefined;
+  /** Called when nothing more will be written. */
+  close(): void;
+}
+
+/** What a turn has of the request that runs it. */
+export interface TurnOptions {
+  mayReplyDirectly?: boolean;
   /** The caller as `auth` gave it, with its token. A rerun has only the stored one. */
-  readonly caller: Caller | undefined;
-  /** Has about the size of the task, which `grow` adds to. */
-  readonly slot: { readonly bytes: number };
-  grow(bytes: number): void;
-  onClose(): void;
+  caller?: Caller;
+  runtime: RequestContext | undefined;
 }
 
 /** One turn of one task, running in this process: what its skill does, turned into updates for its writer. */
-export class RunningTurn extends TurnWriter implements Turn {
+export class Turn extends TurnWriter {
   readonly taskId: string;
   readonly contextId: string;
+  /** The key under which the caller's tasks and conversations are stored. */
   readonly owner: string;
   readonly caller: Caller | undefined;
-  readonly extensions: readonly string[];
-  readonly metadata: JsonObject | undefined;
-  readonly acceptedOutputModes: readonly string[];
-  readonly baggage: string | undefined;
+  readonly request: RequestDetails;
   readonly trace: TraceSpan | undefined;
-  readonly isRerun: boolean;
+  /** The stored messages, ending with this turn's. They must not be changed. */
   readonly history: readonly Message[];
   usage: Usage = usageOf(0, 0);
   /** Whether the skill may still answer with a message: the caller has not been given the task, and it has no artifact. */
-  mayReplyDirectly = false;
+  mayReplyDirectly: boolean;
   hasSkillReturned = false;
-  readonly #host: TurnHost;
+  protected readonly slot: Slot;
+  readonly #dueWork: DueWork;
+  readonly #runtime: RequestContext | undefined;
   /** Most tasks have none. */
   #steps: StepLog | undefined;
   /** This turn's output and the steps of all turns, which together must stay within `limits.taskBytes`. */
-  #usedBytes = 0;
+  #usedBytes: number;
   /** How many steps and sends are under way, which a handover waits for. */
   #handoverDelays = 0;
   #wantsHandover = false;
   #isClosed = false;
 
-  constructor(server: ServerContext, record: TaskRecord, host: TurnHost) {
+  constructor(server: ServerContext, dueWork: DueWork, record: TaskRecord, slot: Slot, options: TurnOptions) {
     super(server, record);
     const { task } = record;
-    this.#host = host;
+    this.slot = slot;
+    this.#dueWork = dueWork;
+    this.#runtime = options.runtime;
+    this.mayReplyDirectly = !!options.mayReplyDirectly;
     this.taskId = task.id;
     this.contextId = task.contextId!;
     this.owner = record.owner;
-    this.caller = host.caller ?? this.lease.caller;
-    this.extensions = this.lease.extensions ?? [];
+    this.caller = options.caller ?? this.lease.caller;
     this.history = task.history ?? [];
     this.trace = turnSpan(server, record);
-    this.isRerun = !!this.lease.isRerun;
     this.#steps = task.artifacts && new StepLog(task);
     this.#usedBytes = this.#steps?.bytes ?? 0;
-    const { request } = this.lease;
-    const details = typeof request === "string" ? this.readStep(request) as RequestDetails : request;
-    this.metadata = details?.metadata;
-    this.baggage = details?.baggage;
-    this.acceptedOutputModes = details?.acceptedOutputModes ?? [];
+    const { request = {} } = this.lease;
+    this.request = typeof request === "string" ? this.readStep(request) as RequestDetails : request;
     if (task.status.state === "submitted") this.progress("");
   }
 
-  // For the skill: see `Turn`.
+  // For the skill.
 
+  /** True once the turn's end is decided. Later updates are dropped. */
   get isOver(): boolean {
     return this.ending !== undefined;
   }
 
+  /** Sets the skill that is stored with the task, and so gets the answer to a question. */
   setSkillName(name: string | undefined): void {
     this.skillName = name;
     this.hasNewNotes = true;
   }
 
-  setUsage(usage: Usage): void {
-    this.usage = usage;
+  addUsage({ inputTokens = 0, outputTokens = 0 }: Partial<Usage>): void {
+    this.usage = usageOf(this.usage.inputTokens + inputTokens, this.usage.outputTokens + outputTokens);
   }
 
   progress(text = ""): void {
@@ -113,6 +119,7 @@ export class RunningTurn extends TurnWriter implements Turn {
     this.add(statusUpdate(this.record.task, "working", text));
   }
 
+  /** Starts an artifact, in place of any with the same id, or with `append` adds to it. */
   writeArtifact(artifact: Artifact, { append }: { append: boolean }): void {
     // An id may come from another agent, which must not be able to write this task's steps.
     if (isStep(artifact)) artifact = { ...artifact, artifactId: `_${artifact.artifactId}` };
@@ -122,6 +129,7 @@ export class RunningTurn extends TurnWriter implements Turn {
     this.add(update);
   }
 
+  /** Marks an artifact as whole. */
   closeArtifact(artifactId: string): void {
     const newest = this.queue.at(-1);
     if (newest?.type !== "artifact" || newest.artifact.artifactId !== artifactId) {
@@ -131,31 +139,51 @@ export class RunningTurn extends TurnWriter implements Turn {
     if (!this.ending && last?.type === "artifact") last.lastChunk = true;
   }
 
+  /** A promise to wait for if the skill is too far ahead of the store. */
   backpressure(): Promise<void> | undefined {
     // The pause lets the event loop run other work, even if the store answers at once.
     return this.queue.length >= BATCH_SIZE ? this.flush().then(() => sleep(0)) : undefined;
   }
 
-  countBytes(bytes: number, heldBytes = bytes): void {
-    this.#spend(bytes, this.#steps?.bytes ? "The answer and the stored steps are" : "The answer is");
-    this.#host.grow(heldBytes - bytes);
+  /** Counts output or a step, and throws `TaskError` past a limit. `heldBytes` is the memory that it holds. */
+  countBytes(bytes: number, heldBytes = bytes, subject?: string): void {
+    const { taskBytes } = this.server.limits;
+    if (this.#usedBytes + bytes > taskBytes) {
+      subject ??= this.#steps?.bytes ? "The answer and the stored steps are" : "The answer is";
+      throw new TaskError(`${subject} larger than ${taskBytes} bytes (limits.taskBytes)`);
+    }
+    this.#usedBytes += bytes;
+    // A finished answer is about to leave, so refusing it would lose work and free nothing sooner.
+    const said = this.slot.grow(heldBytes, this.expectsEnding);
+    if (!said) return;
+    this.interrupt({ state: "failed", said });
+    throw new TaskError(said);
   }
 
+  /** A copy of what any run of this task saved under the name. */
   readStep(name: string): unknown {
     const json = this.#steps?.get(name);
     return json === undefined ? undefined : JSON.parse(json);
   }
 
+  /** Stores a JSON value that callers are not shown. All that is set or saved in one tick is stored in one write. */
   async saveStep(name: string, value: unknown): Promise<void> {
     const json = JSON.stringify(value) ?? "null";
     const replaced = this.#steps?.get(name);
-    this.#spend(json.length + (replaced === undefined ? name.length : -replaced.length), "The stored steps are");
+    // The text is held twice: by its name, and in the log.
+    const heldBytes = 2 * (sizeOfText(json) - sizeOfText(replaced ?? ""));
+    this.countBytes(json.length + (replaced ? -replaced.length : name.length), heldBytes, "The stored steps are");
     this.supersededBytes += replaced?.length ?? 0;
     this.#steps ??= new StepLog(this.record.task);
     this.add(this.#steps.save(this.record.task, name, json));
     if (!await this.flush()) throw this.abortReason ?? new DOMException("The turn is over", "AbortError");
   }
 
+  /**
+   * Called before work that a later run would repeat unless it is stored. A handover waits, for up to `limits.graceMs`,
+   * for the function that this gives to be called. Rejects with the signal's reason if the turn is over, or if it is
+   * being handed over and no running step needs the work.
+   */
   async delayHandover({ isInStep }: { isInStep: boolean }): Promise<() => void> {
     const { signal } = this;
     if (this.#wantsHandover && !isInStep && !signal.aborted) {
@@ -171,10 +199,12 @@ export class RunningTurn extends TurnWriter implements Turn {
     };
   }
 
+  /** Keeps the request open for work that may outlast the turn, on a runtime that would otherwise drop it. */
   keepAlive(work: Promise<unknown>): void {
-    this.#host.runtime?.waitUntil?.(work.catch(() => {}));
+    this.#runtime?.waitUntil?.(work.catch(() => {}));
   }
 
+  /** Records a remote task, or its new state. Unless it has finished, it is canceled if this task is given up. */
   setRemoteTask({ tool, taskId, agent, state }: RemoteTask): void {
     const tasks = this.remote?.tasks ?? [];
     const known = tasks.find((other) => isSameRemoteTask(other, { tool, taskId, state }));
@@ -188,10 +218,6 @@ export class RunningTurn extends TurnWriter implements Turn {
   }
 
   // For the runner and the writer.
-
-  get bytes(): number {
-    return this.#host.slot.bytes;
-  }
 
   /** Ends the turn as its skill decided. */
   finish(ending: Ending): void {
@@ -208,7 +234,7 @@ export class RunningTurn extends TurnWriter implements Turn {
   }
 
   protected onWrite(record: TaskRecord): void {
-    this.#host.dueWork.afterWrite(record, this.#host.runtime, this.caller);
+    this.#dueWork.afterWrite(record, this.#runtime, this.caller);
   }
 
   protected onClose(error?: StoreError): void {
@@ -216,21 +242,12 @@ export class RunningTurn extends TurnWriter implements Turn {
     this.#isClosed = true;
     this.trace?.end(error ? { error } : { status, skill, usage });
     if (this.remote) this.#cancelUnlisted(this.remote.tasks);
-    this.#host.onClose();
+    if (!isWaiting(status.state)) forgetSchemas(taskId);
+    this.slot.close();
     if (!this.server.options.onTask) return;
     const state = error ? "failed" : status.state;
     const ms = Date.now() - this.startedAt;
     this.server.reportTurn({ taskId, contextId, skill, state, caller: withoutToken(this.caller), ms, usage });
-  }
-
-  /** Throws `TaskError`, and counts nothing, past `limits.taskBytes`. */
-  #spend(bytes: number, subject: string): void {
-    const { taskBytes } = this.server.limits;
-    if (this.#usedBytes + bytes > taskBytes) {
-      throw new TaskError(`${subject} larger than ${taskBytes} bytes (limits.taskBytes)`);
-    }
-    this.#usedBytes += bytes;
-    this.#host.grow(bytes);
   }
 
   /** Cancels those that were not stored before the task was given up. */
@@ -239,7 +256,7 @@ export class RunningTurn extends TurnWriter implements Turn {
     const listed = notesOf(this.record).remote?.tasks ?? [];
     for (const remote of remotes.filter(isUnfinished)) {
       if (listed.some((other) => isSameRemoteTask(other, remote))) continue;
-      this.#host.dueWork.cancelUnlisted(this.taskId, remote, this.caller, this.#host.runtime);
+      this.#dueWork.cancelUnlisted(this.taskId, remote, this.caller, this.#runtime);
     }
   }
 }

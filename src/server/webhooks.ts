@@ -1,10 +1,10 @@
-import { isPrivate } from "../../http/host.ts";
-import type { DialectTraits } from "../../protocol/dialects/serving/exchange.ts";
-import { ProtocolError } from "../../protocol/errors.ts";
-import type { PushConfig, PushConfigPage } from "../../protocol/operations.ts";
-import { checkedOrigin } from "../access.ts";
-import type { PushOptions } from "../options.ts";
-import type { Hook } from "../records/outbox.ts";
+import { isPrivate } from "../http/host.ts";
+import type { DialectTraits } from "../protocol/dialects/serving/exchange.ts";
+import { ProtocolError } from "../protocol/errors.ts";
+import type { PushConfig, PushConfigPage } from "../protocol/operations.ts";
+import { checkedOrigin } from "./access.ts";
+import type { PushOptions } from "./options.ts";
+import type { Hook } from "./records/outbox.ts";
 
 /** The rules for a task's list of webhooks. */
 export class Webhooks {

@@ -14,7 +14,6 @@ import type { ServerContext } from "../context.ts";
 import { type Hook, shift } from "../records/outbox.ts";
 import { changeOf, type Job, notesOf, type RecordChange } from "../records/record.ts";
 import { visibleTask } from "../records/steps.ts";
-import type { Webhooks } from "./webhooks.ts";
 
 const FIRST_PAUSE_MS = 250;
 const LONGEST_PAUSE_MS = 300_000;
@@ -31,12 +30,12 @@ interface Miss {
 }
 
 /** A job for each of the task's webhooks that is due. */
-export function deliveriesOf(server: ServerContext, webhooks: Webhooks, record: TaskRecord): Job[] {
+export function deliveriesOf(server: ServerContext, record: TaskRecord): Job[] {
   const due = notesOf(record).hooks?.filter(isDue) ?? [];
-  return due.map(({ config }) => delivery(server, webhooks, record.task.id, config));
+  return due.map(({ config }) => delivery(server, record.task.id, config));
 }
 
-function delivery(server: ServerContext, webhooks: Webhooks, taskId: string, { id, url }: Hook["config"]): Job {
+function delivery(server: ServerContext, taskId: string, { id, url }: Hook["config"]): Job {
   const hookIn = (record: TaskRecord): Hook | undefined => notesOf(record).hooks?.find((hook) => hook.config.id === id);
   return {
     taskId,
@@ -49,7 +48,7 @@ function delivery(server: ServerContext, webhooks: Webhooks, taskId: string, { i
     },
     async attempt(record, signal) {
       const taken = hookIn(record)!;
-      const { sending, misses, pauseMs } = await postAll(server, webhooks, taken, record.task, signal);
+      const { sending, misses, pauseMs } = await postAll(server, taken, record.task, signal);
       return (current) => {
         const hook = hookIn(current);
         if (!hook || hook.dueAt !== taken.dueAt) return undefined;
@@ -64,7 +63,6 @@ function delivery(server: ServerContext, webhooks: Webhooks, taskId: string, { i
 /** Posts until one must be tried again. No post starts that could outlast the lease. */
 async function postAll(
   server: ServerContext,
-  webhooks: Webhooks,
   { config, dialect, sending, misses }: Hook,
   task: Task,
   signal: AbortSignal,
@@ -82,7 +80,7 @@ async function postAll(
     const [update, rest] = shift(sending, task);
     const notification = update && writeNotification(dialect, update, taskFor(update));
     const miss: Miss | undefined = notification &&
-      (webhooks.mayCall(config.url)
+      (server.webhooks.mayCall(config.url)
         ? await post(server, config, notification, signal)
         : { reason: "it is not allowed" });
     if (miss?.pauseMs !== undefined && misses + 1 < MAX_MISSES) {

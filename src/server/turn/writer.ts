@@ -13,7 +13,8 @@ import { Notifier } from "../../lib/notifier.ts";
 import { retryDelayMs } from "../../lib/retry.ts";
 import { sleep } from "../../lib/deadline.ts";
 import type { TaskUpdate } from "../../protocol/event.ts";
-import { joinText } from "../../protocol/message.ts";
+import { joinText, type Part } from "../../protocol/message.ts";
+import type { TaskState } from "../../protocol/task.ts";
 import { isOutage } from "../../stores/failures.ts";
 import { StoreError, type TaskRecord } from "../../stores/store.ts";
 import { Detach } from "../../tool/detach.ts";
@@ -22,7 +23,6 @@ import { outagePolicy } from "../records/outage.ts";
 import { changeOf, type Lease, notesOf, replied, statusUpdate, taskNotFound } from "../records/record.ts";
 import { isGivenUp, type RemoteTaskNotes } from "../records/remote_tasks.ts";
 import { isOutputOnly, writeChange } from "../records/update_with_retry.ts";
-import type { Ending } from "../skills/turn.ts";
 
 /** Updates wait this long after a write, so that a stream of small chunks is stored in batches. */
 const BATCH_MS = 20;
@@ -30,6 +30,15 @@ const BATCH_MS = 20;
 export const BATCH_SIZE = 1024;
 /** Less than this of superseded updates is not worth writing a task whole for. */
 const MIN_COMPACT_BYTES = 256 * 1024;
+
+/** How a turn ends. */
+export interface Ending {
+  state: TaskState;
+  /** The content of the status message. */
+  said?: string | Part[];
+  /** The caller gets `said` as a message, and never learns of the task. */
+  direct?: boolean;
+}
 
 /** Ends the turn here, and leaves the task running for another instance to take up. */
 export const HANDOVER: Ending = { state: "working", said: "The server is stopping, and another will run the task" };
@@ -40,10 +49,13 @@ export abstract class TurnWriter {
   record: TaskRecord;
   lease: Lease;
   ending: Ending | undefined;
+  /** The skill that the task is for, or `undefined` while the model has yet to choose. */
   skillName: string | undefined;
-  /** About the size of the task that this process holds. */
-  abstract readonly bytes: number;
-  protected readonly server: ServerContext;
+  /** Promises that the ending follows with no wait in between, so the queue is kept for that write. */
+  expectsEnding = false;
+  readonly server: ServerContext;
+  /** Has about the size of the task that this process holds. */
+  protected abstract readonly slot: { bytes: number };
   protected queue: TaskUpdate[] = [];
   protected remote: RemoteTaskNotes | undefined;
   /** Set when `skillName` or `remote` has changed. They are stored with the next write. */
@@ -57,7 +69,6 @@ export abstract class TurnWriter {
   #writing: Deferred<boolean> | undefined;
   /** The highest version that the store has announced since the last write. `Infinity` if it is unknown. */
   #announcedVersion: number;
-  #expectsEnding = false;
   /** An ending that `interrupt` has asked for, and `write` has yet to act on. */
   #interruption: Ending | undefined;
   /** How much of `supersededBytes` the store's log has been cleared of. */
@@ -88,9 +99,10 @@ export abstract class TurnWriter {
     return this.#controller.signal;
   }
 
-  /** Promises that the ending follows with no wait in between, so the queue is kept for that write. */
-  expectEnding(): void {
-    this.#expectsEnding = true;
+  /** A `Detach` leaves the skill's remote tasks running. */
+  abort(reason: Error): void {
+    this.abortReason ??= reason;
+    this.#controller?.abort(this.abortReason);
   }
 
   /** Ends the turn without waiting for its skill. */
@@ -117,7 +129,7 @@ export abstract class TurnWriter {
           const now = Date.now();
           if (now >= deadline) {
             this.#endEarly({ state: "failed", said: `The task ran longer than ${taskMs} ms (limits.taskMs)` });
-          } else if (this.#expectsEnding) {
+          } else if (this.expectsEnding) {
             await this.#notifier.notified();
             continue;
           }
@@ -236,7 +248,7 @@ export abstract class TurnWriter {
 
   /** A task is written whole once what is superseded outgrows it, which bounds its log at a cost in proportion. */
   #takeCompaction(): boolean {
-    const allowed = Math.min(Math.max(this.bytes, MIN_COMPACT_BYTES), this.server.limits.taskBytes);
+    const allowed = Math.min(Math.max(this.slot.bytes, MIN_COMPACT_BYTES), this.server.limits.taskBytes);
     if (this.supersededBytes - this.#compactedBytes <= allowed) return false;
     this.#compactedBytes = this.supersededBytes;
     return true;
@@ -264,8 +276,7 @@ export abstract class TurnWriter {
     this.ending = ending;
     const reason = (typeof ending.said === "string" ? ending.said : joinText(ending.said)) ||
       `The task is ${ending.state}`;
-    this.abortReason = goesOn ? new Detach(reason) : new DOMException(reason, "AbortError");
-    this.#controller?.abort(this.abortReason);
+    this.abort(goesOn ? new Detach(reason) : new DOMException(reason, "AbortError"));
   }
 
   #adopt(record: TaskRecord | undefined): void {
