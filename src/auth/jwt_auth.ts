@@ -10,7 +10,7 @@ import {
 } from "jose";
 import { messageOf } from "../lib/errors.ts";
 import type { Fetch } from "../http/fetch.ts";
-import { request } from "../http/request.ts";
+import { request, toResponse } from "../http/request.ts";
 import { httpUrl, secureUrl, withoutQuery } from "../http/url.ts";
 import { textOf } from "../lib/json.ts";
 import type { Auth } from "../server/access.ts";
@@ -56,7 +56,7 @@ function remoteKeys(jwks: string | URL, fetch?: Fetch): JWTVerifyGetKey {
   if (!url) throw invalid('"jwks" must be an https URL (or http to a private host), with no user name or password');
   return createRemoteJWKSet(url, {
     [customFetch]: async (href, { headers, signal }) =>
-      (await request(href, { headers, signal, fetch, fail: ({ why }) => new Error(why) })).toResponse(),
+      toResponse(await request(href, { headers, signal, fetch, fail: ({ why }) => new Error(why) })),
   });
 }
 

@@ -32,10 +32,15 @@ export function readerOf(body: ReadableStream<Uint8Array>, signal?: AbortSignal)
 
 /** Gives a function that takes each chunk of a body, then `undefined`. If `fatal`, it refuses to garble the text. */
 export function utf8(fatal = true): (chunk?: Uint8Array) => string {
-  const decoder = new TextDecoder("utf-8", { fatal });
+  const decoder = new TextDecoder("utf-8", { fatal, ignoreBOM: true });
+  let isFirst = true;
   return (chunk) => {
     try {
-      return decoder.decode(chunk, { stream: !!chunk });
+      // Streaming is several times slower, and a chunk that ends in ASCII leaves no character unfinished.
+      const text = decoder.decode(chunk, { stream: !!chunk && !(chunk[chunk.length - 1] < 0x80) });
+      const start = isFirst && text.startsWith("\ufeff") ? 1 : 0;
+      isFirst &&= !text;
+      return text.slice(start);
     } catch {
       throw NOT_UTF8;
     }

@@ -29,7 +29,7 @@ interface Answered {
 export function gateOf(asked: URL, answered: Answered): Failure | undefined {
   const { status, headers, url, target, redirect = "another address" } = answered;
   if (status === 407) return failure("unreachable", "the proxy wants a password; put it in HTTP_PROXY's URL");
-  if (CHALLENGE_HEADERS.some((name) => /challenge|captcha/.test(headers.get(name) ?? ""))) {
+  if (status !== 200 && CHALLENGE_HEADERS.some((name) => /challenge|captcha/.test(headers.get(name) ?? ""))) {
     const why = "its host answered with a bot check, which only a browser can pass; its owner must exempt this address";
     return failure("bot-check", why);
   }

@@ -30,42 +30,32 @@ export interface Outgoing {
   fail(failure: Failure): Error;
 }
 
-/** Waits for the network. What the runtime throws is never passed on, since it may hold the expanded URL. */
-async function receive<T>(
-  url: string | URL,
-  outgoing: Outgoing,
-  step: (until: { signal?: AbortSignal }) => Promise<T>,
-): Promise<T> {
+/** Waits for the network, for as long as it may be silent. */
+function receive<T>(outgoing: Outgoing, step: (until: { signal?: AbortSignal }) => Promise<T>): Promise<T> {
   const { signal, idleMs } = outgoing;
-  try {
-    return await (idleMs ? withTimeout({ ms: idleMs, signal, timedOut: () => SILENT }, step) : step(outgoing));
-  } catch (thrown) {
-    signal?.throwIfAborted();
-    throw thrown instanceof CallcardError ? thrown : outgoing.fail(failureOf(thrown, outgoing.redactor, url));
-  }
+  return idleMs ? withTimeout({ ms: idleMs, signal, timedOut: () => SILENT }, step) : step(outgoing);
+}
+
+/** What the runtime throws is never passed on, since it may hold the expanded URL. */
+function errorFor(thrown: unknown, url: string | URL, outgoing: Outgoing): unknown {
+  if (outgoing.signal?.aborted) return outgoing.signal.reason;
+  return thrown instanceof CallcardError ? thrown : outgoing.fail(failureOf(thrown, outgoing.redactor, url));
 }
 
 /** Sends a request. Any status is a reply, a redirect's too, unless a gateway gave it. Read its body, or close it. */
 export async function request(url: string | URL, outgoing: Outgoing): Promise<Reply> {
   const { method = "GET", headers, body, fetch = globalFetch, redirect = "manual" } = outgoing;
-  const response = await receive(
-    url,
-    outgoing,
-    ({ signal }) => fetch(String(url), { method, headers, body, signal, redirect }),
-  );
+  let response: Response;
+  try {
+    response = await receive(outgoing, ({ signal }) => fetch(String(url), { method, headers, body, signal, redirect }));
+  } catch (thrown) {
+    throw errorFor(thrown, url, outgoing);
+  }
   const reply = new Reply(response, url, outgoing);
   const gate = gateOf(typeof url === "string" ? new URL(url) : url, reply);
   if (!gate) return reply;
   reply.close();
   throw outgoing.fail({ ...gate, details: { ...gate.details, status: reply.status } });
-}
-
-/** Whether a server-sent event ends in this chunk. */
-function hasBlankLine(chunk: Uint8Array): boolean {
-  for (let at = chunk.indexOf(0x0a); at >= 0; at = chunk.indexOf(0x0a, at + 1)) {
-    if (chunk[at + 1] === 0x0a || chunk[at + 1] === 0x0d) return true;
-  }
-  return false;
 }
 
 /** A response whose body is read within the request's bounds. */
@@ -76,10 +66,12 @@ export class Reply {
   readonly headers: Headers;
   /** Where it came from. */
   readonly url: URL;
+  /** The size that its body, or one event in it, may have. */
+  readonly maxBytes: number;
+  /** What counts towards a size so far. */
+  bytes = 0;
   readonly #outgoing: Outgoing;
-  readonly #maxBytes: number;
   readonly #reader?: BodyReader;
-  #bytes = 0;
 
   constructor(response: Response, asked: string | URL, outgoing: Outgoing) {
     const { ok, status, headers, body, type } = response;
@@ -89,7 +81,7 @@ export class Reply {
     const from = outgoing.redirect && response.url || asked;
     this.url = typeof from === "string" ? new URL(from) : from;
     this.#outgoing = outgoing;
-    this.#maxBytes = outgoing.maxBytes ?? 2 ** 20;
+    this.maxBytes = outgoing.maxBytes ?? 2 ** 20;
     if (body) this.#reader = readerOf(body, outgoing.signal);
   }
 
@@ -124,33 +116,28 @@ export class Reply {
     this.#reader?.close();
   }
 
-  async #read(maxBytes: number): Promise<Uint8Array | undefined> {
-    const chunk = await this.#reader?.read();
-    this.#bytes += chunk?.length ?? 0;
-    if (this.#bytes > maxBytes) throw TOO_LARGE;
-    return chunk;
-  }
-
-  /** Takes one step in reading the body, and frees the connection if it fails. */
-  #receive<T>(step: () => Promise<T>): Promise<T> {
-    return receive(this.url, this.#outgoing, step).catch((error) => {
+  /** Gives the next chunk to `take`, or `undefined` at the end. Frees the connection then, and if either fails. */
+  async read<T>(maxBytes: number, take: (chunk?: Uint8Array) => T): Promise<T> {
+    try {
+      const chunk = this.#reader && await receive(this.#outgoing, this.#reader.read);
+      if (!chunk) this.close();
+      if ((this.bytes += chunk?.length ?? 0) > maxBytes) throw TOO_LARGE;
+      return take(chunk);
+    } catch (thrown) {
       this.close();
-      throw error;
-    });
+      throw errorFor(thrown, this.url, this.#outgoing);
+    }
   }
 
-  async text(maxBytes = this.#maxBytes): Promise<string> {
+  async text(maxBytes = this.maxBytes): Promise<string> {
+    if (Number(this.headers.get("content-length")) > maxBytes) {
+      this.close();
+      throw errorFor(TOO_LARGE, this.url, this.#outgoing);
+    }
     // A proxy's error page may be in any encoding, and must not hide its status.
     const decode = utf8(this.ok);
     let text = "";
-    const readMore = async (): Promise<unknown> => {
-      if (Number(this.headers.get("content-length")) > maxBytes) throw TOO_LARGE;
-      const chunk = await this.#read(maxBytes);
-      text += decode(chunk);
-      return chunk;
-    };
-    while (await this.#receive(readMore));
-    this.close();
+    while (await this.read(maxBytes, (chunk) => (text += decode(chunk), chunk)));
     return text;
   }
 
@@ -159,40 +146,40 @@ export class Reply {
    * bounds each event, and `totalBytes` all of them.
    */
   async *events(totalBytes = Infinity, createSplitter?: CreateSplitter): AsyncGenerator<EventSourceMessage[], void> {
-    const split = splitEvents(this.#maxBytes, createSplitter);
+    const split = splitEvents(this.maxBytes, createSplitter);
     let ended = false;
-    const readMore = async (): Promise<EventSourceMessage[]> => {
-      const chunk = await this.#read(totalBytes);
-      ended = !chunk;
-      return split(chunk);
-    };
     try {
       while (!ended) {
-        const events = await this.#receive(readMore);
+        const events = await this.read(totalBytes, (chunk) => (ended = !chunk, split(chunk)));
         if (events.length) yield events;
       }
     } finally {
       this.close();
     }
   }
+}
 
-  /** For a library that does the reading. It reads from the network only on demand. */
-  toResponse(): Response {
-    const { status, headers } = this;
-    const isStream = isEventStream(headers);
-    const pull = async (controller: ReadableStreamDefaultController<Uint8Array>): Promise<void> => {
-      const chunk = await this.#receive(() => this.#read(this.#maxBytes));
-      if (!chunk) {
-        this.close();
-        return controller.close();
-      }
-      if (isStream && hasBlankLine(chunk)) this.#bytes = 0;
-      controller.enqueue(chunk);
-    };
-    // Some runtimes give these statuses an empty body, which the `Response` constructor refuses.
-    const body = this.#reader && ![204, 205, 304].includes(status)
-      ? new ReadableStream({ pull, cancel: () => this.close() }, { highWaterMark: 0 })
-      : null;
-    return status ? new Response(body, { status, headers }) : Response.error();
+/** Whether a server-sent event ends in this chunk. */
+function hasBlankLine(chunk: Uint8Array): boolean {
+  for (let at = chunk.indexOf(0x0a); at >= 0; at = chunk.indexOf(0x0a, at + 1)) {
+    if (chunk[at + 1] === 0x0a || chunk[at + 1] === 0x0d) return true;
   }
+  return false;
+}
+
+/** For a library that does the reading. It reads from the network only on demand. */
+export function toResponse(reply: Reply): Response {
+  const { status, headers } = reply;
+  const isStream = isEventStream(headers);
+  const pull = (controller: ReadableStreamDefaultController<Uint8Array>): Promise<void> =>
+    reply.read(reply.maxBytes, (chunk) => {
+      if (!chunk) return controller.close();
+      if (isStream && hasBlankLine(chunk)) reply.bytes = 0;
+      controller.enqueue(chunk);
+    });
+  // The `Response` constructor refuses a body with these statuses.
+  const body = [204, 205, 304].includes(status)
+    ? null
+    : new ReadableStream({ pull, cancel: () => reply.close() }, { highWaterMark: 0 });
+  return status ? new Response(body, { status, headers }) : Response.error();
 }

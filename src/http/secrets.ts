@@ -71,24 +71,28 @@ export class Secrets {
    * expanded, which is where a failure is thrown, since only that knows what the variable is for.
    */
   async load(...templates: unknown[]): Promise<void> {
-    await Promise.all([...new Set(this.#variablesIn(templates))].map(async (name) => {
-      try {
-        const found = read(this.#source, name);
-        if (!(found instanceof Promise)) return void this.#loaded.delete(name);
-        const value = await found;
-        this.#loaded.set(name, () => value);
-      } catch (error) {
-        this.#loaded.set(name, () => {
+    const waits: Promise<unknown>[] = [];
+    for (const name of this.#variablesIn(templates)) {
+      const keep = (get: () => unknown): unknown => this.#loaded.set(name, get);
+      const keepFailure = (error: unknown): unknown =>
+        keep(() => {
           throw error;
         });
+      try {
+        const found = read(this.#source, name);
+        if (found instanceof Promise) waits.push(found.then((value) => keep(() => value), keepFailure));
+        else this.#loaded.delete(name);
+      } catch (error) {
+        keepFailure(error);
       }
-    }));
+    }
+    if (waits.length) await Promise.all(waits);
   }
 
-  #variablesIn(templates: unknown, found: string[] = []): string[] {
+  #variablesIn(templates: unknown, found = new Set<string>()): Set<string> {
     if (typeof templates === "string") {
       if (!this.#variables.has(templates)) this.#variables.set(templates, references(templates));
-      found.push(...this.#variables.get(templates)!);
+      for (const name of this.#variables.get(templates)!) found.add(name);
     } else for (const member of Object.values(templates ?? {})) this.#variablesIn(member, found);
     return found;
   }

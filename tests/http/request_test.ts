@@ -1,6 +1,6 @@
 import { assert, assertEquals, assertRejects } from "@std/assert";
 import { Redactor } from "../../src/http/redactor.ts";
-import { request } from "../../src/http/request.ts";
+import { request, toResponse } from "../../src/http/request.ts";
 
 const URL = "https://peer.test/path?key=hunter22";
 const fail = (failure) => Object.assign(new Error(failure.why), failure);
@@ -41,11 +41,11 @@ Deno.test("a body is bounded as a whole, and a stream event by event", async () 
   const small = ["one", "two", "three"];
   const large = "x".repeat(21);
   assertEquals((await Array.fromAsync((await get(stream(...small))).events())).flat().map(({ data }) => data), small);
-  assertEquals((await (await get(stream(...small))).toResponse().text()).length, 35);
+  assertEquals((await toResponse(await get(stream(...small))).text()).length, 35);
   assertEquals(await kindOf(async () => (await get(stream(...small))).text()), "too-large");
   assertEquals(await kindOf(async () => Array.fromAsync((await get(stream(...small))).events(30))), "too-large");
   assertEquals(await kindOf(async () => Array.fromAsync((await get(stream(large))).events())), "too-large");
-  assertEquals(await kindOf(async () => (await get(stream(large))).toResponse().text()), "too-large");
+  assertEquals(await kindOf(async () => toResponse(await get(stream(large))).text()), "too-large");
 });
 
 Deno.test("a redirect is not followed, and is shown without its password or query", async () => {
@@ -53,4 +53,12 @@ Deno.test("a redirect is not followed, and is shown without its password or quer
   const fetch = (_, { redirect }) =>
     Promise.resolve(new Response(null, { status: redirect === "manual" ? 302 : 200, headers }));
   assertEquals((await request(URL, { fetch, fail })).redirect, '"https://login.test/in"');
+});
+
+Deno.test("text is the same wherever its bytes are cut, and only its first byte order mark is dropped", async () => {
+  const bytes = new TextEncoder().encode("\ufeffa\ufeffé😀b");
+  for (let at = 0; at <= bytes.length; at++) {
+    const fetch = () => Promise.resolve(new Response(ReadableStream.from([bytes.slice(0, at), bytes.slice(at)])));
+    assertEquals(await (await request("https://a.example", { fetch, fail: Error })).text(), "a\ufeffé😀b");
+  }
 });

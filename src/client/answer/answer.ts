@@ -104,7 +104,7 @@ export function answerOf(record: TurnRecord): TurnAnswer {
   const stated = question ? [question.displayParts, spokenParts(message)] : reason && [reason];
   if (stated) {
     const repeats = new Set(
-      [...stated.map(render), ...stated.map(joinText)].map((text) => text.trim()).filter(Boolean),
+      stated.flatMap((parts) => [render(parts), joinText(parts)]).map((text) => text.trim()).filter(Boolean),
     );
     content = content.map((piece) =>
       repeats.has(render(shown(piece)).trim()) ? pieceOf(piece.id, piece.parts.filter(isInnerPart)) : piece

@@ -25,8 +25,9 @@ export interface CallContext extends CallOptions {
 
 const aborted = (): Error => new RemoteError("ABORTED", "the call was aborted");
 
-function deadlineOf(ms: number, signal?: AbortSignal): Deadline {
-  const timedOut = (): Error => new RemoteError("TIMEOUT", `timed out after ${ms}ms; raise "timeout"`);
+/** `timeout` is the limit that the error names. */
+function deadlineOf(ms: number, timeout: number, signal?: AbortSignal): Deadline {
+  const timedOut = (): Error => new RemoteError("TIMEOUT", `timed out after ${timeout}ms; raise "timeout"`);
   return new Deadline({ ms, signal, graceMs: 0, timedOut, aborted });
 }
 
@@ -35,7 +36,7 @@ export function startCall(agent: AgentConfig, options: CallOptions, timeout: num
   const { caller, conversation, trace, signal } = options;
   const config = agent.forCall();
   const ms = timeout === 0 ? Infinity : timeout;
-  const deadline = deadlineOf(ms, signal);
+  const deadline = deadlineOf(ms, ms, signal);
   const baggage = baggageFor(options);
   const startedAt = Date.now();
   return { config, caller, conversation, trace, signal, baggage, timeout: ms, startedAt, deadline, session: {} };
@@ -44,10 +45,5 @@ export function startCall(agent: AgentConfig, options: CallOptions, timeout: num
 /** The same call with a new deadline: the time that it has left, or `maxMs` if that is less. */
 export function nextStep(context: CallContext, maxMs = Infinity): CallContext {
   const msLeft = context.startedAt + context.timeout - Date.now();
-  return { ...context, deadline: deadlineOf(Math.min(maxMs, msLeft), context.signal) };
-}
-
-/** The same call with `ms` more in which to clean up, although it has been aborted. */
-export function afterAbort(context: CallContext, ms: number): CallContext {
-  return { ...context, signal: undefined, deadline: deadlineOf(ms) };
+  return { ...context, deadline: deadlineOf(Math.min(maxMs, msLeft), context.timeout, context.signal) };
 }

@@ -96,20 +96,19 @@ export class AgentMemory {
     replaces?: string,
   ): Error | undefined {
     if (!this.#conversation) return;
-    const entry = this.#read();
-    if (fits(contextId) && (entry.contextId ?? replaces) === replaces) entry.contextId = contextId;
-    if (fits(taskId)) {
+    this.#change((entry) => {
+      if (fits(contextId) && (entry.contextId ?? replaces) === replaces) entry.contextId = contextId;
+      if (!fits(taskId)) return;
       entry.taskIds = [...entry.taskIds.filter((id) => id !== taskId), taskId];
       if (tool && !entry.open.some((open) => open.taskId === taskId)) entry.open.push({ taskId, tool });
-    }
-    this.#write(entry);
+    });
     if ([contextId, taskId].every((id) => !id || fits(id))) return;
     return new RemoteError("LIMIT_EXCEEDED", `it gave an id of over ${MAX_LENGTH} characters, which was not kept`);
   }
 
   /** Leaves a context that the agent has lost, unless the conversation has another by now. */
   forgetContext(contextId: string): void {
-    if (this.contextId === contextId) this.#write({ ...this.#read(), contextId: undefined });
+    if (this.contextId === contextId) this.#change((entry) => entry.contextId = undefined);
   }
 
   open(): OpenTask[] {
@@ -119,9 +118,7 @@ export class AgentMemory {
   /** Records that a task is over, or gone. */
   close(taskId: string): void {
     this.saveQuestion(taskId);
-    if (!this.#conversation) return;
-    const entry = this.#read();
-    this.#write({ ...entry, open: entry.open.filter((open) => open.taskId !== taskId) });
+    this.#change((entry) => entry.open = entry.open.filter((open) => open.taskId !== taskId));
   }
 
   /** The open question of a task, as the caller was last shown it. */
@@ -138,11 +135,12 @@ export class AgentMemory {
       const kept = question && keptQuestion(question);
       // Most tasks ask nothing, and `pending` meets the same questions again and again.
       if (JSON.stringify(kept) === JSON.stringify(this.question(taskId))) return;
-      const entry = this.#read();
-      const questions = new Map(entry.questions.map((other) => [other.taskId, other]));
-      if (kept) questions.set(taskId, kept);
-      else questions.delete(taskId);
-      return this.#write({ ...entry, questions: [...questions.values()] });
+      return this.#change((entry) => {
+        const questions = new Map(entry.questions.map((other) => [other.taskId, other]));
+        if (kept) questions.set(taskId, kept);
+        else questions.delete(taskId);
+        entry.questions = [...questions.values()];
+      });
     }
     if (!question && !defaults.get(this.#agent)?.size) return;
     const saved = defaults.get(this.#agent) ?? new Map();
@@ -175,7 +173,11 @@ export class AgentMemory {
     return { contextId: textOf(saved.contextId), taskIds, open, questions };
   }
 
-  #write({ contextId, taskIds, open, questions }: Entry): void {
+  #change(change: (entry: Entry) => unknown): void {
+    if (!this.#conversation) return;
+    const entry = this.#read();
+    change(entry);
+    const { contextId, taskIds, open, questions } = entry;
     // Newer tasks do not push out one that is unfinished.
     const known = new Set(taskIds);
     const asked = questions.filter(({ taskId }) => known.has(taskId)).slice(-MAX_TASKS);
@@ -183,7 +185,7 @@ export class AgentMemory {
       ...taskIds.slice(-MAX_TASKS),
       ...[...open.slice(-MAX_TASKS), ...asked].map(({ taskId }) => taskId),
     ]);
-    this.#conversation![this.#agent.conversationKey] = {
+    this.#conversation[this.#agent.conversationKey] = {
       ...(contextId && { contextId }),
       taskIds: taskIds.filter((id) => kept.has(id)),
       open: open.filter(({ taskId }) => kept.has(taskId)),

@@ -56,7 +56,8 @@ export async function openClient(agent: Agent, options: OpenOptions): Promise<Ag
   const context = { ...startCall(config, { signal: options.signal }, ms), config };
   try {
     return await context.deadline.run(async () => {
-      const http = await Http.open(config);
+      await config.secrets.load(agent.card, agent.url, agent.allowOrigins);
+      const http = new Http(config);
       const found = await findCard(http, context, options.reload);
       config.card = found.card;
       config.name ??= found.card.name;

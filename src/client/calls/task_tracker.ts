@@ -1,4 +1,3 @@
-import type { Agent } from "../../config/agent.ts";
 import type { JsonObject } from "../../lib/json.ts";
 import { sizeAfter, sizeOf, sizeOfText } from "../../lib/size.ts";
 import { catchUp, catchUpToLatest } from "../../protocol/catch_up.ts";
@@ -12,6 +11,7 @@ import { messagePieces } from "../answer/messages.ts";
 import { keptApart, type TurnRecord } from "../answer/pieces.ts";
 import { overLimit } from "../errors.ts";
 import type { RemoteLimits } from "../options.ts";
+import type { AgentConfig } from "../transport/agent_config.ts";
 
 /** Whether a snapshot still shows the question that has just been answered. The Python SDK drops its message. */
 function stillAsks(now: TaskStatus, asked: TaskStatus): boolean {
@@ -69,7 +69,7 @@ export class TaskTracker {
   #saidSize = 0;
   #lastSaidSize = 0;
 
-  constructor(limits: Required<RemoteLimits>, pieces?: Agent["pieces"]) {
+  constructor({ limits, agent: { pieces } }: AgentConfig) {
     this.record = { said: [], appended: new Set(), pieces };
     this.#limits = limits;
   }

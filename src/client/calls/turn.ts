@@ -53,7 +53,7 @@ export class FollowedTurn {
 
   constructor(client: AgentClient, context: CallContext, options: FollowedTurnOptions = {}) {
     this.context = context;
-    this.tracker = new TaskTracker(client.config.limits, client.config.agent.pieces);
+    this.tracker = new TaskTracker(client.config);
     this.client = client;
     this.#options = options;
   }

@@ -13,7 +13,7 @@ import { afterSaving, type Save, saverOf } from "../../tool/saving.ts";
 import type { ToolResult } from "../../tool/tool.ts";
 import { textOfPieces } from "../answer/answer.ts";
 import type { AgentClient } from "../calls/agent_client.ts";
-import { afterAbort, type CallContext, nextStep, startCall } from "../calls/call_context.ts";
+import { type CallContext, nextStep, startCall } from "../calls/call_context.ts";
 import { AgentMemory } from "../calls/conversation.ts";
 import { mayRefuseContext, namesLostContext } from "../calls/lost_context.ts";
 import { FollowedTurn } from "../calls/turn.ts";
@@ -23,7 +23,7 @@ import { requestCancel } from "./cancel.ts";
 import { readFiles } from "./file_arguments.ts";
 import type { SkillTyping } from "./offered_skills.ts";
 import { answered, type CallOutcome, cutShort, failed, KEEPS_RUNNING, resultOf } from "./outcome.ts";
-import { planReply, toSaved } from "./questions.ts";
+import { keepQuestion, planReply } from "./questions.ts";
 import { ToolEventEmitter } from "./tool_events.ts";
 
 /** After an abort: how long the call waits for a message in flight to name its task. */
@@ -275,8 +275,7 @@ export class AgentToolCall {
     const answer = await this.#turn.answer();
     const { task } = this.#turn;
     const { question, reason, pieces } = answer;
-    if (question && config.agent.answers === "person") question.isForPerson = true;
-    if (task && question) this.#memory.saveQuestion(task.id, toSaved(this.#context, task, question));
+    if (task && question) keepQuestion(this.#memory, config, task, question);
     else if (task) this.#memory.close(task.id);
     this.#emitter?.finish(question || reason ? undefined : textOfPieces(pieces));
     const outcome = answered(config, task, answer, this.#showFile, this.#typing?.output);
@@ -300,9 +299,9 @@ export class AgentToolCall {
   /** Cancels the task of a call that was aborted, unless it is to be left running, and says what became of it. */
   async #endAborted(id: string): Promise<CallOutcome> {
     if (this.#detaches) return failed("ABORTED", `The wait for A2A task ${id} was aborted`, KEEPS_RUNNING);
-    const context = afterAbort(this.#context, CANCEL_MS);
+    const canceling = nextStep({ ...this.#context, signal: undefined, startedAt: Date.now(), timeout: CANCEL_MS });
     try {
-      const { text, state } = await context.deadline.run(() => requestCancel(this.#client, context, id, 1));
+      const { text, state } = await canceling.deadline.run(() => requestCancel(this.#client, canceling, id, 1));
       return { text, isError: true, metadata: { state, code: "ABORTED" } };
     } catch (error) {
       const text = `A2A task ${id} was aborted here, but may still be running: canceling it gave ${codeOf(error)}`;

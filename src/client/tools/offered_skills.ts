@@ -7,7 +7,6 @@ import { cardProblems } from "../../protocol/dialects/calling/read_card.ts";
 import { readSkillModes, type TypedMode } from "../../protocol/extensions/media_type_schemas.ts";
 import { checkSchema } from "../answer/schema.ts";
 import type { AgentClient } from "../calls/agent_client.ts";
-import { startCall } from "../calls/call_context.ts";
 import { cardTimeout, readExtendedCard } from "../calls/open_client.ts";
 import { codeOf, RemoteError } from "../errors.ts";
 import type { RemoteOptions } from "../options.ts";
@@ -71,9 +70,12 @@ export async function offeredSkills(client: AgentClient, options: RemoteOptions)
   const typings = typedSkills(client.card);
   if (!capabilities.extendedAgentCard || !client.hasCredentials) return { skills, typings };
   const ms = cardTimeout(config);
-  const context = startCall(config, { signal: options.signal }, ms);
+  const { signal, verifyCard } = options;
   try {
-    const card = await context.deadline.run(() => readExtendedCard(client, context, options.verifyCard, RETRIES));
+    const card = await client.run(
+      { signal, timeout: ms },
+      (context) => readExtendedCard(client, context, verifyCard, RETRIES),
+    );
     const byId = new Map(card.skills.map((skill) => [skill.id, skill]));
     const publicIds = new Set(skills.map((skill) => skill.id));
     const added = card.skills.filter((skill) => !publicIds.has(skill.id));
@@ -83,9 +85,9 @@ export async function offeredSkills(client: AgentClient, options: RemoteOptions)
     };
   } catch (error) {
     const code = codeOf(error);
-    if (code === "ABORTED") throw context.config.explain(error);
+    if (code === "ABORTED") throw error;
     const slow = new RemoteError(code, `its extended card took over ${ms}ms`, { retryable: true });
-    return { skills, typings, failure: context.config.explain(code === "TIMEOUT" ? slow : error) };
+    return { skills, typings, failure: code === "TIMEOUT" ? config.explain(slow) : error as CallcardError };
   }
 }
 

@@ -9,12 +9,13 @@ import { answerOf } from "../answer/answer.ts";
 import { spokenParts } from "../answer/messages.ts";
 import { render } from "../answer/render.ts";
 import type { AgentClient } from "../calls/agent_client.ts";
-import { type CallContext, nextStep, startCall } from "../calls/call_context.ts";
+import type { CallContext } from "../calls/call_context.ts";
 import { AgentMemory, type OpenTask } from "../calls/conversation.ts";
-import { FollowedTurn, readWithHistory } from "../calls/turn.ts";
+import { TaskTracker } from "../calls/task_tracker.ts";
+import { readWithHistory } from "../calls/turn.ts";
 import { codeOf } from "../errors.ts";
 import { answered, type CallOutcome, failed, MAY_WAIT, redactParts, resultOf } from "./outcome.ts";
-import { toSaved } from "./questions.ts";
+import { keepQuestion } from "./questions.ts";
 import { REMOTE, type Remote, type RemoteTool } from "./remote_tool.ts";
 
 /** A task that is running or waiting, or whose agent could not say. */
@@ -38,24 +39,21 @@ const READS_AT_ONCE = 8;
 /** The task as it stands, or nothing if it is over. */
 async function look(client: AgentClient, context: CallContext, id: string): Promise<CallOutcome | undefined> {
   const { config } = context;
-  const memory = new AgentMemory(client, context);
-  const task = await client.requestTask(context, { op: "getTask", params: { id, historyLength: 0 } }, 1);
+  const task = await client.getTask(context, id, 0, 1);
   const { contextId, status: { state, message } } = task;
   if (isTerminal(state)) return undefined;
-  const turn = new FollowedTurn(client, nextStep(context), { historyLength: 0 });
-  turn.tracker.apply({ type: "task", task });
-  if (!turn.tracker.isSettled) {
-    const pieces = answerOf(turn.tracker.record).pieces.map((parts) => redactParts(config.inAnswers, parts));
+  const tracker = new TaskTracker(config);
+  tracker.apply({ type: "task", task });
+  if (!tracker.isSettled) {
+    const pieces = answerOf(tracker.record).pieces.map((parts) => redactParts(config.inAnswers, parts));
     const doing = config.inAnswers.redact(render(spokenParts(message)));
     const text = `A2A task ${id} is still running (state=${state})${doing && `: ${doing}`}`;
     return { text, isError: false, next: MAY_WAIT, metadata: { contextId, state, pieces, stillRunning: true } };
   }
   // Some agents keep their question only in the history.
-  if (!message && !task.history) turn.tracker.noteHistory(await readWithHistory(client, context, id));
-  const answer = answerOf(turn.tracker.record);
-  const { question } = answer;
-  if (question && config.agent.answers === "person") question.isForPerson = true;
-  if (question) memory.saveQuestion(id, toSaved(context, task, question));
+  if (!message && !task.history) tracker.noteHistory(await readWithHistory(client, context, id));
+  const answer = answerOf(tracker.record);
+  if (answer.question) keepQuestion(new AgentMemory(client, context), config, task, answer.question);
   const outcome = answered(config, task, answer, describeFile);
   return { ...outcome, metadata: { contextId, ...outcome.metadata } };
 }
@@ -78,24 +76,19 @@ function pendingTask(tool: string, taskId: string, outcome: CallOutcome): Pendin
 async function readOpen(tools: AgentTool[], open: OpenTask, ctx: ToolContext): Promise<PendingTask | undefined> {
   const { taskId } = open;
   const { name, remote } = tools.find(({ remote }) => remote.name === open.tool) ?? tools[0];
-  let context: CallContext | undefined;
   try {
     const client = await remote.client();
-    const reading = context = startCall(
-      client.config,
-      ctx,
-      ctx.timeout ?? Math.min(READ_MS, client.timeout || READ_MS),
-    );
-    const found = await reading.deadline.run(async () => {
-      const outcome = await look(client, reading, taskId);
+    const timeout = ctx.timeout ?? Math.min(READ_MS, client.timeout || READ_MS);
+    const found = await client.run({ ...ctx, timeout }, async (context) => {
+      const outcome = await look(client, context, taskId);
       if (!outcome) return undefined;
       outcome.metadata.agent = client.card.name;
-      return pendingTask(await toolOf(tools, open, client, reading), taskId, outcome);
+      return pendingTask(await toolOf(tools, open, client, context), taskId, outcome);
     });
     if (found) return found;
   } catch (error) {
     if (codeOf(error) !== "TASK_NOT_FOUND") {
-      const { output, metadata = {} } = failureOf(context?.config.explain(error) ?? error);
+      const { output, metadata = {} } = failureOf(error);
       return pendingTask(name, taskId, { text: output, isError: true, metadata });
     }
   }

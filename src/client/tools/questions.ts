@@ -9,9 +9,10 @@ import { type AgentQuestion, readSpecialQuestion } from "../answer/question.ts";
 import { render } from "../answer/render.ts";
 import type { AgentClient } from "../calls/agent_client.ts";
 import type { CallContext } from "../calls/call_context.ts";
-import type { SavedQuestion } from "../calls/conversation.ts";
+import type { AgentMemory, SavedQuestion } from "../calls/conversation.ts";
 import { readWithHistory } from "../calls/turn.ts";
 import { isRetryable, RemoteError } from "../errors.ts";
+import type { AgentConfig } from "../transport/agent_config.ts";
 import { type GivenArguments, readArguments } from "./arguments.ts";
 
 function digestOf(question?: AgentQuestion): string | undefined {
@@ -19,12 +20,13 @@ function digestOf(question?: AgentQuestion): string | undefined {
   return text ? withSuffix("q", text) : undefined;
 }
 
-/** What is kept of a question that a caller is shown. */
-export function toSaved(context: CallContext, task: Task, question: AgentQuestion): SavedQuestion {
-  const { id, isForPerson, form } = question;
-  const json = form && JSON.stringify(context.config.inAnswers.redactJson(form));
-  const digest = digestOf(question);
-  return { taskId: task.id, contextId: task.contextId, id, digest, isForPerson, isPlain: !form, form: json };
+/** Records a question that a caller is about to be shown, and marks it if the entry keeps all answers for a person. */
+export function keepQuestion(memory: AgentMemory, config: AgentConfig, task: Task, question: AgentQuestion): void {
+  if (config.agent.answers === "person") question.isForPerson = true;
+  const { id, isForPerson } = question;
+  const form = question.form && JSON.stringify(config.inAnswers.redactJson(question.form));
+  const { id: taskId, contextId } = task;
+  memory.saveQuestion(taskId, { taskId, contextId, id, digest: digestOf(question), isForPerson, isPlain: !form, form });
 }
 
 /** The caller may have stored or edited the form, so it is read as outside data. */
@@ -60,13 +62,6 @@ function questionIn(task: Task | undefined): AgentQuestion | undefined {
   return task && answerOf({ said: [], task, history: task.history }).question;
 }
 
-/** Whether the agent gives the same question another id each time that its task is read, so that ids prove nothing. */
-async function hasUnstableId(client: AgentClient, context: CallContext, task: Task): Promise<boolean> {
-  const first = questionIn(task);
-  const second = questionIn(await readAsked(client, context, task.id, false));
-  return second?.id !== first?.id && digestOf(second) === digestOf(first);
-}
-
 /** Whether the task has moved on from the question that the answer's sender was shown. */
 async function hasMovedOn(
   client: AgentClient,
@@ -86,7 +81,10 @@ async function hasMovedOn(
   if (shown.id && open?.id && open.id !== task.status.message?.messageId) return open.id !== shown.id;
   const digest = digestOf(open);
   if (shown.digest && digest && shown.digest !== digest) return true;
-  return !!shown.id && !!open?.id && open.id !== shown.id && !await hasUnstableId(client, context, task);
+  if (!shown.id || !open?.id || open.id === shown.id) return false;
+  // Ids prove nothing if the agent gives the same question another each time that its task is read.
+  const again = questionIn(await readAsked(client, context, task.id, false));
+  return again?.id === open.id || digestOf(again) !== digest;
 }
 
 /** What to do with an answer. With neither `reply` nor `refusal`, the agent has it already. */

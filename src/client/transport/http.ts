@@ -59,14 +59,8 @@ export class Http {
   hasCredentials: boolean;
   readonly #tokens?: Credentials;
 
-  /** An agent's addresses are read once from an `env` that has to be waited for, and its headers for each request. */
-  static async open(config: AgentConfig): Promise<Http> {
-    const { card, url, allowOrigins } = config.agent;
-    await config.secrets.load(card, url, allowOrigins);
-    return new Http(config);
-  }
-
-  private constructor(config: AgentConfig) {
+  /** The entry's addresses must have been loaded from `env`. Its headers are loaded for each request. */
+  constructor(config: AgentConfig) {
     const { card, headers = {} } = config.agent;
     this.config = config;
     this.cardUrl = config.url(card, "card");

@@ -15,7 +15,7 @@ import { references } from "../../config/env.ts";
 import type { McpHttpServer } from "../../config/mcp_server.ts";
 import type { Failure } from "../../http/failure.ts";
 import type { Fetch } from "../../http/fetch.ts";
-import { type Reply, request } from "../../http/request.ts";
+import { type Reply, request, toResponse } from "../../http/request.ts";
 import type { Secrets } from "../../http/secrets.ts";
 import { isEventStream } from "../../http/sse.ts";
 import { httpUrl, withoutUserInfo } from "../../http/url.ts";
@@ -149,7 +149,7 @@ class Requests {
   };
 
   #exactResponse(reply: Reply): Response {
-    const response = reply.toResponse();
+    const response = toResponse(reply);
     if (!response.ok || !response.body) return response;
     if (reply.status !== 202) this.#owner.heardAt = Date.now();
     if (!isEventStream(response.headers)) {
