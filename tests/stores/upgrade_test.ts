@@ -5,6 +5,8 @@ import { bundle, startWorkerd } from "../cloudflare/workerd.ts";
 import { postgresTest, sqliteTest } from "./databases.ts";
 import { setupOf } from "./released/agent.ts";
 import { checkUpgraded, fixture } from "./released/checks.ts";
+import { deskOf } from "./released/desk.ts";
+import { checkDesk } from "./released/desk_checks.ts";
 import { bank, shopOf } from "./released/shop.ts";
 import { checkShop } from "./released/shop_checks.ts";
 
@@ -92,3 +94,16 @@ Deno.test(`Durable Objects: ${GOES_ON}`, async () => {
   const check = (url) => checkShop(url, "durable_object", heard);
   await withObject("4d2293e/durable_object.sql", "./released/shop_worker.ts", answer, check);
 });
+
+sqliteTest(
+  "the relayed approvals and model replies that the second release stored go on",
+  async ({ location, open }) => {
+    const stores = {};
+    for (const name of ["desk", "billing"]) {
+      runScript(location + name, fixture(`4d2293e/${name}.sql`));
+      stores[name] = open({}, location + name);
+    }
+    await using desk = await deskOf(callcard, stores);
+    await checkDesk(desk, JSON.parse(fixture("4d2293e/desk.json")));
+  },
+);
