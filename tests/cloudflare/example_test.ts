@@ -2,48 +2,85 @@ import { assertEquals, assertFalse, assertStringIncludes } from "@std/assert";
 import { parse } from "jsonc-parser";
 import { agent, agentTools, createHandler, createToolkit } from "../../mod.ts";
 import { bearerAuth } from "../../src/auth/mod.ts";
-import { bundle, startWorkerd } from "./workerd.ts";
+import { outputOf } from "../runtimes/bundle.ts";
+import { answeredBy, FLAGS, startWorkerd, until } from "./workerd.ts";
 
-const folder = new URL("../../examples/worker/", import.meta.url);
+/** Reads an example's wrangler file, and builds it as that says. */
+async function built(name) {
+  const cwd = new URL(`../../examples/${name}/`, import.meta.url);
+  const wrangler = parse(await Deno.readTextFile(new URL("wrangler.jsonc", cwd)));
+  const args = wrangler.build.command.split(" ").slice(1);
+  assertEquals(args.splice(args.indexOf("--output"), 2)[1], wrangler.main);
+  return { wrangler, script: await outputOf(Deno.execPath(), args, { cwd }) };
+}
 
-/** Runs the example as its wrangler file says. Whatever it fetches is answered here, by a help desk. */
-async function startExample(secrets) {
-  const wrangler = parse(await Deno.readTextFile(new URL("wrangler.jsonc", folder)));
-  const [output, source] = wrangler.build.command.split(" ").slice(-2);
-  assertEquals(output, wrangler.main);
+/** Whatever the example fetches is answered here by a help desk, once `before` has resolved. */
+async function start({ wrangler, script }, { token = "desk-secret", before, ...options } = {}) {
   const skills = [{ name: "help", description: "Helps", run: (task) => `${task.text} Restart it.` }];
   const desk = createHandler(await createToolkit({ skills }), { auth: bearerAuth({ front: "desk-secret" }) });
-  const workerd = await startWorkerd([{
+  const objects = wrangler.durable_objects?.bindings ?? [];
+  return await startWorkerd([{
     name: wrangler.name,
-    script: await bundle(new URL(source, folder).href),
+    script,
     compatibilityDate: wrangler.compatibility_date,
-    bindings: { ...wrangler.vars, AGENT_TOKEN: "front-secret", ...secrets },
-    durableObjects: Object.fromEntries(wrangler.durable_objects.bindings.map(({ name, class_name: className }) => [
+    bindings: { ...wrangler.vars, AGENT_TOKEN: "front-secret", DESK_TOKEN: token },
+    durableObjects: Object.fromEntries(objects.map(({ name, class_name: className }) => [
       name,
       { className, useSQLite: wrangler.migrations[0].new_sqlite_classes.includes(className) },
     ])),
-    async outboundService(request) {
-      const { url, method, headers } = request;
-      assertEquals(new URL(url).origin, wrangler.vars.DESK_URL);
-      const body = method === "POST" ? await request.text() : undefined;
-      return await desk(new Request(url, { method, headers: [...headers], body }));
-    },
+    outboundService: answeredBy(async (request) => {
+      assertEquals(new URL(request.url).origin, wrangler.vars.DESK_URL);
+      await before?.(request);
+      return await desk(request);
+    }),
+    ...options,
   }]);
-  const [tool] = await agentTools(agent({ card: workerd.urls[0], headers: { Authorization: "Bearer front-secret" } }));
-  return { ...workerd, tool };
 }
 
-Deno.test("the example Worker serves an agent that calls another with a secret from its bindings", async () => {
-  await using example = await startExample({ DESK_TOKEN: "desk-secret" });
-  const { output, isError } = await example.tool.execute({ task: "It is frozen." });
-  assertEquals([output, isError], ["The help desk says: It is frozen. Restart it.", false]);
-  assertEquals((await fetch(example.urls[0], { method: "POST" })).status, 401);
+Deno.test("the example that calls an agent answers many requests at once, while others are abandoned", async (t) => {
+  const example = await built("worker");
+  for (const [mode, compatibilityFlags] of Object.entries(FLAGS)) {
+    await t.step(mode, async () => {
+      const seen = { cards: 0, held: 0 };
+      const card = Promise.withResolvers();
+      async function before(request) {
+        if (request.method === "GET") return seen.cards++, await card.promise;
+        if ((await request.clone().text()).includes("Leaving")) await new Promise(() => seen.held++);
+      }
+      await using workerd = await start(example, { before, compatibilityFlags });
+      const ask = async (body, signal) => await (await fetch(workerd.url, { method: "POST", body, signal })).text();
+      const texts = Array.from({ length: 20 }, (_, n) => `${n} is frozen.`);
+
+      /** Twenty callers ask, while some who came before them leave. */
+      async function round(leavers, haveArrived) {
+        const leaving = new AbortController();
+        const left = Array.from({ length: leavers }, () => ask("Leaving", leaving.signal).catch(({ name }) => name));
+        await until(haveArrived, "those who will leave are waiting for the agent");
+        const answers = Promise.all(texts.map((text) => ask(text)));
+        leaving.abort();
+        assertEquals(await Promise.all(left), Array(leavers).fill("AbortError"));
+        card.resolve();
+        assertEquals(await answers, texts.map((text) => `${text} Restart it.`));
+      }
+      await round(1, () => seen.cards > 0);
+      const { cards, held } = seen;
+      await round(5, () => seen.held >= held + 5);
+      assertEquals([cards <= 2, seen.cards, workerd.logs()], [true, cards, ""]);
+    });
+  }
 });
 
-Deno.test("the example Worker fails the task when its secret is wrong, and does not show it", async () => {
-  await using example = await startExample({ DESK_TOKEN: "wrong-secret" });
-  const { output, isError } = await example.tool.execute({ task: "It is frozen." });
-  assertEquals(isError, true);
-  assertStringIncludes(output, "401");
-  assertFalse((output + example.logs()).includes("wrong-secret"));
+Deno.test("the example that serves an agent calls another with a secret, and does not show a wrong one", async () => {
+  const example = await built("worker_agent");
+  async function askWith(token) {
+    await using workerd = await start(example, { token });
+    assertEquals((await fetch(workerd.url, { method: "POST" })).status, 401);
+    const [tool] = await agentTools(agent({ card: workerd.url, headers: { Authorization: "Bearer front-secret" } }));
+    return { ...await tool.execute({ task: "It is frozen." }), logs: workerd.logs() };
+  }
+  const [right, wrong] = await Promise.all(["desk-secret", "wrong-secret"].map(askWith));
+  assertEquals([right.output, right.isError], ["The help desk says: It is frozen. Restart it.", false]);
+  assertEquals(wrong.isError, true);
+  assertStringIncludes(wrong.output, "401");
+  assertFalse((wrong.output + wrong.logs).includes("wrong-secret"));
 });
