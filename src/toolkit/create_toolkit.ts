@@ -19,7 +19,7 @@ import { closeSource, loadSource, type Source } from "./source.ts";
 import { toolMethods } from "./tool_methods.ts";
 import type { SourceStatus, Toolkit, ToolkitOptions } from "./toolkit.ts";
 import type { TypedToolkit } from "./typed_toolkit.ts";
-import { toolkitKeeper, toolRunner } from "./with_files.ts";
+import { toolkitKeeper } from "./with_files.ts";
 
 const NO_BUILTINS = "There are no built-in tools, since a served agent would hand them to remote callers; " +
   'make your own with defineTool, or name a server under "mcpServers"';
@@ -55,7 +55,7 @@ function checkOwnTools(tools: Tool[]): void {
 function toolkitOf(sources: Source[], options: ToolkitOptions, profile?: JsonObject): Toolkit {
   const { middleware, telemetry, onProblem = warn } = options;
   const keeper = toolkitKeeper(options.limits, readyTools);
-  const wrap = toolWrapper(toolRunner(keeper), middleware, telemetry);
+  const wrap = keeper.wrap = toolWrapper(keeper, middleware, telemetry);
   const skills = skillsOf(options);
   const prompt = skillsPrompt(contentSkills(skills));
   /** The source to which each name was first given, whether or not it still has that tool. */

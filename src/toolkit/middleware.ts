@@ -2,8 +2,10 @@ import { ConfigError } from "../lib/errors.ts";
 import { isObject, type JsonObject } from "../lib/json.ts";
 import { withCheckedOutput } from "../tool/checked_output.ts";
 import { failure, failureOf } from "../tool/failure.ts";
+import type { FileKeeper } from "../tool/files/keeper.ts";
 import type { Telemetry } from "../tool/telemetry.ts";
 import type { Tool, ToolContext, ToolResult } from "../tool/tool.ts";
+import { runWithFiles } from "./with_files.ts";
 
 /** One call of a tool, as middleware sees it. */
 export interface ToolCall {
@@ -31,11 +33,9 @@ export function copyTool(tool: Tool, replaced: Partial<Tool>): Tool {
   return { ...tool, name, description, inputSchema, source, ...methods, ...replaced };
 }
 
-export type RunTool = (tool: Tool, args: JsonObject, ctx?: ToolContext) => Promise<ToolResult>;
-
-/** Makes a function that puts a tool behind the middleware and the check of its output. `runTool` runs it. */
+/** Makes a function that puts a tool behind the middleware and the check of its output. */
 export function toolWrapper(
-  runTool: RunTool,
+  keeper: FileKeeper,
   given: readonly ToolMiddleware[] = [],
   telemetry?: Telemetry,
 ): (tool: Tool) => Tool {
@@ -55,11 +55,18 @@ export function toolWrapper(
       if (index === middleware.length) {
         // Middleware may redirect a call to `toolkit.get(name)`, which must not start the chain again.
         const tool = originals.get(call.tool) ?? call.tool;
-        return await withCheckedOutput(tool, await runTool(tool, call.args, call.ctx));
+        return await withCheckedOutput(tool, await runWithFiles(tool, call.args, call.ctx, keeper));
       }
-      const current = middleware[index];
-      const result = await current(call, (nextCall = call) => run(nextCall, index + 1));
-      if (typeof result?.output === "string") return result;
+      let hasPassedOn = false;
+      const result = await middleware[index](call, (nextCall = call) => {
+        hasPassedOn = true;
+        return run(nextCall, index + 1);
+      });
+      if (typeof result?.output === "string") {
+        // A result of the middleware's own, as from a cache, has files that the conversation has yet to be given.
+        const execute = (): Promise<ToolResult> => Promise.resolve(result);
+        return hasPassedOn ? result : await runWithFiles({ source: "custom", execute }, {}, call.ctx, keeper);
+      }
       const problem = `middleware[${index}] gave no result; return next(call), or { output, isError }`;
       return failure("TOOL_FAILED", `Cannot run the tool "${call.tool.name}": ${problem}`);
     } catch (error) {
@@ -80,13 +87,9 @@ export function toolWrapper(
   return (tool) => {
     const known = wrappers.get(tool);
     if (known) return known;
-    const isPlain = middleware.length === 0 && !telemetry && !tool.outputSchema;
     // Middleware gets copies, so that assigning to them does not change objects that the caller uses again.
     const wrapper = copyTool(tool, {
-      execute: (args = {}, ctx) =>
-        isPlain
-          ? runTool(tool, args, ctx)
-          : runAll({ tool, args: isObject(args) ? { ...args } : args, ctx: { ...ctx } }),
+      execute: (args = {}, ctx) => runAll({ tool, args: isObject(args) ? { ...args } : args, ctx: { ...ctx } }),
     });
     wrappers.set(tool, wrapper);
     originals.set(wrapper, tool);

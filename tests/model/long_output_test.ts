@@ -32,6 +32,33 @@ Deno.test("a model that follows the notes reads all of a long result, a limit's 
   assertEquals(model.requests.slice(0, 3).map(({ body }) => body.tools.length), [1, 2, 2]);
 });
 
+Deno.test("however small the limit, neither a result nor a page exceeds it", async () => {
+  for (const limit of [1, 2, 7, 20, 100, 149, 300]) {
+    const calls = [{ name: READER, args: { filename: "output.txt", offset: 2 } }];
+    const model = fakeModel([{ calls: [{ name: "log", args: {} }] }, { calls }, "Read"]);
+    const { messages } = await createClient(model.options()).run("Read", { toolkit: await toolkitGiving(LOG, limit) });
+    const pages = messages.filter(({ role }) => role === "tool").map(({ content }) => content);
+    assert(pages.every((page) => page.length <= limit && page.isWellFormed()), pages.join());
+    if (limit >= 100) assert(pages.every((page) => /\d+ .*left out.*"output.txt"/.test(page)), pages.join());
+  }
+});
+
+Deno.test("what a model reads on passes the middleware, whose cache never gives it another user's file", async () => {
+  const pages = new Map();
+  const cache = async (call, next) => {
+    const key = JSON.stringify(call.args);
+    return pages.get(key) ?? pages.set(key, await next(call)).get(key);
+  };
+  const hide = async (call, next) => ({ output: (await next(call)).output.replace("4111", "****"), isError: false });
+  const toolkit = await createToolkit({ middleware: [cache, hide] });
+  for (const user of ["ann", "bob"]) {
+    const model = fakeModel([{ calls: [{ name: READER, args: { filename: "a.txt", offset: 30_000 } }] }, "Read"]);
+    const files = [new File([`${"x".repeat(30_000)}${user} 4111`], "a.txt")];
+    const { messages } = await createClient(model.options()).run("Read", { toolkit, files });
+    assertEquals(messages.at(-2).content, `${user} ****`);
+  }
+});
+
 Deno.test("a model reads a large text file in a later run, and is told why it cannot read another", async () => {
   const text = `${"x".repeat(30_000)}end`;
   const toolkit = await toolkitGiving([new File([text], "a.txt"), new File(["\0"], "b.png")]);

@@ -55,6 +55,23 @@ Deno.test("returned files get distinct names, by which they reach another agent"
   }
 });
 
+Deno.test("a cached result's files are named anew in each conversation, and a long name stays usable", async () => {
+  await using agents = await office(SKILLS);
+  let cached;
+  const cache = async (call, next) => call.args.task === "Cached" ? cached ??= await next(call) : next(call);
+  const toolkit = await agents.start({ middleware: [cache] });
+  const name = `${"a".repeat(196)}.pdf`;
+  const make = (task, content, ctx) =>
+    toolkit.execute("Maker_make", { task, data: { parts: [pdf(content, name)] } }, ctx);
+  const [first, fresh, used] = [{ conversation: {} }, { conversation: {} }, { conversation: {} }];
+  await make("Own", "own", used);
+  for (const ctx of [first, fresh, used]) {
+    const { output, metadata: { filenames } } = await make("Cached", "shared", ctx);
+    assertEquals(output.split("[File: ").length, ctx === used ? 3 : 2);
+    assertEquals((await toolkit.execute("Reader_read", byName(...filenames), ctx)).output, `${filenames[0]}=shared`);
+  }
+});
+
 Deno.test("a file is read again as the caller, so a copy of the conversation gives another user nothing", async () => {
   await using agents = await office(SKILLS, { auth: (request) => ({ id: request.headers.get("x-user") ?? "none" }) });
   const credentials = ({ caller }) => ({ "x-user": caller?.id ?? "none" });

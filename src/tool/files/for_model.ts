@@ -1,6 +1,6 @@
 // What a model is given beyond a result's `output`: at most `limits.outputChars` of it, and a tool to read the rest.
 import { CallcardError } from "../../lib/errors.ts";
-import { textOf } from "../../lib/json.ts";
+import { type JsonObject, textOf } from "../../lib/json.ts";
 import { quote } from "../../lib/quote.ts";
 import { textOfFile } from "../../protocol/file_content.ts";
 import type { Part } from "../../protocol/message.ts";
@@ -9,7 +9,7 @@ import type { HostedContext } from "../hosted.ts";
 import { saverOf } from "../saving.ts";
 import type { Tool, ToolResult } from "../tool.ts";
 import { type FileKeeper, Shelf } from "./keeper.ts";
-import { recordsIn } from "./records.ts";
+import { plainName, recordsIn } from "./records.ts";
 import { showFile } from "../show_file.ts";
 
 export const READER = "callcard_read_file";
@@ -21,21 +21,26 @@ function boundary(text: string, at: number): number {
   return /[\udc00-\udfff]/.test(text[at] ?? "") ? at - 1 : at;
 }
 
-function readOn(filename: string, offset: number): string {
-  return `call ${READER} with filename: ${quote(filename)} and offset: ${offset}`;
+/** Says what is missing and how to read it, in as many words as leave half of `max` for the text. */
+function noteFor(max: number, length: number, filename?: string): (missing: number, offset: number) => string {
+  const name = filename && quote(filename);
+  const how = (offset: number): string => `; to read them, call ${READER} with filename: ${name} and offset: ${offset}`;
+  const notes: ReturnType<typeof noteFor>[] = [
+    (missing, offset) => `\n[${missing} of ${length} characters left out${name ? how(offset) : ""}]\n`,
+    (missing, offset) => `\n[${missing} left out${name ? `: read ${name} from ${offset}` : ""}]\n`,
+    (missing) => `[+${missing}]`,
+  ];
+  return notes.find((note) => note(length, length).length <= max / 2) ?? (() => "");
 }
 
-/** A text's start and end, with a note of what is missing between them, in at most `max` characters. */
-export function cutText(text: string, max: number, filename?: string): string {
-  if (text.length <= max) return text;
-  const note = (missing: number, offset: number): string =>
-    `\n[${missing} of ${text.length} characters left out${
-      filename ? `; to read them, ${readOn(filename, offset)}` : ""
-    }]\n`;
-  const room = Math.max(0, max - note(text.length, text.length).length - 1);
-  const headEnd = boundary(text, Math.ceil(room * (1 - END_SHARE)));
-  const tailStart = boundary(text, text.length - Math.floor(room * END_SHARE));
-  return text.slice(0, headEnd) + note(tailStart - headEnd, headEnd) + text.slice(tailStart);
+/** At most `max` characters of a text from `offset` on. If some are left out, `endShare` of those given are its last. */
+export function cutText(text: string, max: number, filename?: string, offset = 0, endShare = END_SHARE): string {
+  if (text.length - offset <= max) return text.slice(offset);
+  const note = noteFor(max, text.length, filename);
+  const room = max - note(text.length, text.length).length;
+  const tail = text.slice(boundary(text, text.length - Math.floor(room * endShare)));
+  const headEnd = boundary(text, offset + room - tail.length);
+  return text.slice(offset, headEnd) + note(text.length - tail.length - headEnd, headEnd) + tail;
 }
 
 /** Keeps an output that is too long for a model as a file, if there is anywhere to keep it, and gives its name. */
@@ -82,7 +87,7 @@ export function hasLongText({ conversation, fileScope = conversation }: HostedCo
   return !!fileScope && recordsIn(fileScope).some(({ isLong }) => isLong);
 }
 
-/** The tool with which a model reads on. It is not one of the toolkit's: it only shows what their results held. */
+/** The tool with which a model reads on. A toolkit does not list it, but its middleware sees what it reads. */
 export function readerTool(keeper: FileKeeper): Tool {
   /** A file is read page by page, and decoded once. */
   let last: { part: Part; text: string } | undefined;
@@ -105,13 +110,10 @@ export function readerTool(keeper: FileKeeper): Tool {
     if (!Number.isInteger(offset) || offset < 0 || offset > text.length) {
       throw new CallcardError("INVALID_ARGUMENTS", `"offset" must be a whole number from 0 to ${text.length}`);
     }
-    if (text.length - offset <= keeper.outputChars) return text.slice(offset) || "[End of file]";
-    const note = (end: number, left: number): string => `\n[${left} more characters; ${readOn(filename, end)}]`;
-    const end = boundary(text, offset + Math.max(2, keeper.outputChars - note(text.length, text.length).length));
-    return text.slice(offset, end) + note(end, text.length - end);
+    return offset === text.length ? "[End of file]" : cutText(text, keeper.outputChars, filename, offset, 0);
   }
 
-  return {
+  const reader = keeper.wrap({
     name: READER,
     description: "Reads a text file of this conversation by its name, or the part of a result that was left out",
     inputSchema: {
@@ -127,7 +129,15 @@ export function readerTool(keeper: FileKeeper): Tool {
     execute: (args, ctx = {}) =>
       read(textOf(args?.filename) ?? "", Number(args?.offset ?? 0), ctx)
         .then((output) => ({ output, isError: false }), failureOf),
-  };
+  });
+
+  /** Names recur from one conversation to the next, so middleware that caches by arguments is also given the file's id. */
+  function execute(args: JsonObject, ctx: HostedContext = {}): Promise<ToolResult> {
+    const name = plainName(textOf(args?.filename));
+    const record = recordsIn(ctx.fileScope ?? ctx.conversation ?? {}).find((record) => record.name === name);
+    return reader.execute({ ...args, id: record?.id ?? crypto.randomUUID() }, ctx);
+  }
+  return { ...reader, execute };
 }
 
 /** For a host that fixes its tools before it is known whether the one that reads on will be needed. */

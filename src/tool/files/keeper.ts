@@ -6,6 +6,7 @@ import { byteCount } from "../../protocol/describe_file.ts";
 import { partOfFile, textOfFile, withRaw } from "../../protocol/file_content.ts";
 import type { Part } from "../../protocol/message.ts";
 import type { HostedContext } from "../hosted.ts";
+import type { Tool } from "../tool.ts";
 import { digestOf, type FileRecord, FileRecords, plainName } from "./records.ts";
 import { FILE_LIMITS, type FileShelf, type FileSource, MAX_SHOWN_BYTES } from "../show_file.ts";
 
@@ -18,6 +19,8 @@ export interface FileKeeper {
   /** `limits.outputChars`. */
   outputChars: number;
   cache: LruMap<KeptFile>;
+  /** Puts a tool behind the toolkit's middleware. */
+  wrap(tool: Tool): Tool;
   /** Reads a file from the task that made it. Gives nothing if the task no longer has it. */
   reread?(record: FileRecord, ctx: HostedContext): Promise<KeptFile | undefined>;
 }
@@ -32,7 +35,7 @@ const MAX_LISTED_NAMES = 20;
 export function fileKeeper({ outputChars, fileCacheBytes } = FILE_LIMITS): FileKeeper {
   const weigh = ({ part: { raw, url, text = "" } }: KeptFile): number =>
     ENTRY_BYTES + (raw?.length ?? 2 * (url ?? text).length);
-  return { outputChars, cache: new LruMap(fileCacheBytes, weigh) };
+  return { outputChars, cache: new LruMap(fileCacheBytes, weigh), wrap: (tool) => tool };
 }
 
 /** A toolkit's keeper, or a new one for anything that only looks like a toolkit. */
