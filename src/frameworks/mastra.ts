@@ -35,6 +35,7 @@ export function toMastra(toolkit: ToolSet, ctx?: ToolContext): Record<string, Ma
     id: name,
     description,
     inputSchema: schemaOf(parameters),
+    // Tells Mastra that the tool may suspend.
     suspendSchema: schemaOf({ type: "object" }),
     // Otherwise Mastra closes every object in the schema, and a model cannot fill a free-form `data`.
     strict: false,

@@ -36,7 +36,7 @@ export interface PausingTool {
 
 export type ToolSet = Pick<Toolkit, "tools" | "get">;
 
-const WRONG_ID = 'The answer did not have the "id" of this question, so it was not sent';
+const NO_ID = 'An answer needs the "id" of its question';
 
 export function pausingTools(toolkit: ToolSet, given: ToolContext = {}): PausingTool[] {
   const keeper = keeperOf(toolkit);
@@ -58,9 +58,10 @@ export function pausingTools(toolkit: ToolSet, given: ToolContext = {}): Pausing
     parameters: parametersOf(tool),
     start: (args, signal) =>
       step(signal, async (ctx) => pauseOf(calledName(tool, args), await tool.execute(args, ctx))),
-    answer: async (question, answer, signal) =>
-      answer?.id === question.id
-        ? await step(signal, (ctx) => answerPause(toolkit, question, answer, ctx))
-        : { output: "", question: { ...question, problem: WRONG_ID } },
+    async answer(question, answer, signal) {
+      if (answer?.id === question.id) return await step(signal, (ctx) => answerPause(toolkit, question, answer, ctx));
+      // Another id is no mistake: LangGraph offers one answer to each of the calls that are paused.
+      return { output: "", question: answer?.id ? question : { ...question, problem: NO_ID } };
+    },
   }));
 }

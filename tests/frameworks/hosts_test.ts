@@ -1,10 +1,11 @@
 // LangChain, the OpenAI Agents SDK and Mastra run a toolkit's tools, and restart at every pause.
 import { langChain, mastra, openAIAgents } from "./hosts.ts";
-import { interrupt, task } from "@langchain/langgraph";
+import { Command, interrupt, MemorySaver, MessagesAnnotation, StateGraph, task } from "@langchain/langgraph";
+import { ToolNode } from "@langchain/langgraph/prebuilt";
 import { Agent as MastraAgent } from "@mastra/core/agent";
 import { Agent, OpenAIProvider, RunContext, Runner, tool as sdkTool } from "@openai/agents";
 import { assert, assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
-import { tool } from "langchain";
+import { AIMessage, tool } from "langchain";
 import { defineTool } from "../../mod.ts";
 import { toLangChain, toOpenAIAgents } from "../../src/frameworks/mod.ts";
 import { office, stored } from "../toolkit/office.ts";
@@ -150,6 +151,13 @@ for (const [name, host] of Object.entries({ LangChain: langChain, "The Agents SD
     assertEquals([chat.sent(), states.has("working")], [1, true]);
   });
 
+  Deno.test(`${name} cancels the remote task when the context's signal aborts`, async () => {
+    const stop = new AbortController();
+    await using chat = await setUp(once(call("Desk_slow")));
+    await chat.start(host, { signal: stop.signal, onEvent: () => stop.abort() });
+    assertEquals(chat.agents.methods.at(-1), "CancelTask");
+  });
+
   Deno.test(`${name} gives its model a long result in pieces, and a failure as one`, async () => {
     const reading = (offset) => call("callcard_read_file", { filename: "output.txt", offset });
     const script = (outputs) => [call("Desk_long"), reading(3000), reading(9000)][outputs.length];
@@ -186,6 +194,29 @@ Deno.test("Mastra runs the AI SDK's tools that report progress", async () => {
   const tools = toolkit.toAiSdk({}, { progress: true });
   const agent = new MastraAgent({ id: "host", name: "host", instructions: "Helps", model, tools });
   assertEquals((await agent.generate("Hello")).text, "Finished");
+});
+
+Deno.test("in one ToolNode, each answer goes to the call whose question it names", async () => {
+  await using chat = await setUp(() => {});
+  await using toolkit = await chat.agents.start();
+  const graph = new StateGraph(MessagesAnnotation)
+    .addNode("tools", new ToolNode(toLangChain(toolkit, { tool, task, interrupt })))
+    .addEdge("__start__", "tools")
+    .compile({ checkpointer: new MemorySaver() });
+  const thread = { configurable: { thread_id: "chat" } };
+  const calls = ["Rent", "Gas"].map((id) => ({ id, ...call("Desk_pay", { task: id }) }));
+  await graph.invoke({ messages: [new AIMessage({ content: "", tool_calls: calls })] }, thread);
+  let result = await graph.invoke(new Command({ resume: { approved: true } }), thread);
+  assertStringIncludes(result.__interrupt__[0].value.problem, '"id"');
+  for (let turn = 0; turn < 4; turn++) {
+    const { id, text } = result.__interrupt__[0].value;
+    result = await graph.invoke(
+      new Command({ resume: { id, approved: ["Rent 1?", "Gas 2?"].includes(text) } }),
+      thread,
+    );
+  }
+  assertEquals(result.messages.slice(1).map(({ text }) => text), ["Paid: Rent 1", "Paid: Gas 2"]);
+  assertEquals(chat.sent(), 6);
 });
 
 Deno.test("outside a thread, a LangChain tool gives a person's question as its output", async () => {
