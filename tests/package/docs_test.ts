@@ -1,6 +1,8 @@
 import { assert, assertEquals } from "@std/assert";
 import { existsSync } from "node:fs";
 import { posix } from "node:path";
+import { AGENT_KEYS, OAUTH_KEYS } from "../../src/config/agent.ts";
+import { SERVER_KEYS } from "../../src/config/mcp_server.ts";
 import { filesIn, read, root, run, scratch } from "./project.ts";
 
 const pages = ["README.md", "CHANGELOG.md", ...filesIn("docs", ".md")];
@@ -44,6 +46,14 @@ Deno.test("every code that the library's errors are made with is in the manual",
   const codes = new Set([...source.matchAll(made)].map((match) => match[1] ?? match[2]));
   assert(codes.size > 80);
   assertEquals([...codes].filter((code) => !read("docs/reference/errors.md").includes(`\`${code}\``)), []);
+});
+
+Deno.test("every export, and every key of the config's entries, is in the manual", () => {
+  const manual = filesIn("docs", ".md").map(read).join("\n");
+  const code = manual.match(/^```[^]*?^```|`[^`]+`/gm).join(" ");
+  const exported = Object.values(JSON.parse(read("tests/package/exports.json"))).flat();
+  const names = new Set([...exported, ...[AGENT_KEYS, OAUTH_KEYS, SERVER_KEYS].flatMap(Object.keys)]);
+  assertEquals([...names.difference(new Set(code.match(/\w+/g)))], []);
 });
 
 Deno.test("every file that the architecture page names exists", () => {

@@ -1,12 +1,60 @@
-// Runs the guides to serving an agent, as they are printed.
+// Runs the guides, as they are printed.
 import { assertEquals, assertStringIncludes } from "@std/assert";
-import { agentTools } from "../../mod.ts";
-import { assertHas, folderWith, ROOT } from "../cli/kit.ts";
+import { Client } from "@modelcontextprotocol/client";
+import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
+import { agentTools, createToolkit, serve } from "../../mod.ts";
+import { assertHas, denoEntry, folderWith, ROOT, stdioServer } from "../cli/kit.ts";
+import { serveFakeModel } from "../model/fake_model.ts";
 import { codeBlocks, freePort, onFreePort } from "./manual.ts";
 
 const openingOf = (page) => onFreePort(codeBlocks(`docs/${page}`, "ts")[0]).replace("0.0.0.0", "127.0.0.1");
-const startIn = (folder, options) =>
-  folder.exec(Deno.execPath(), ["run", "-A", "--config", `${ROOT}/tests/peers.json`, "main.ts"], options);
+const RUN = ["run", "-A", "--config", `${ROOT}/tests/peers.json`, "main.ts"];
+const startIn = (folder, options) => folder.exec(Deno.execPath(), RUN, options);
+
+/** The agent that the tutorial leaves running. */
+async function serveCafe() {
+  const code = codeBlocks("docs/tutorial.md", "js").at(-1);
+  const { order } = await import(`data:text/javascript,${encodeURIComponent(code)}`);
+  return await serve(await createToolkit({ skills: [order] }), 0, { a2a: { name: "Cafe" } });
+}
+
+const configOf = (cafe) => ({ agents: { cafe: { card: cafe.url } } });
+
+Deno.test("the guide to calling prints what its comments say", async () => {
+  await using cafe = await serveCafe();
+  const code = openingOf("calling.md");
+  await using folder = await folderWith({ "main.ts": code, "mcp.json": configOf(cafe) });
+  const stdout = [...code.matchAll(/ \/\/ (.*\n)/g)].map(([, line]) => line).join("");
+  assertEquals(await startIn(folder).done, { code: 0, stdout, stderr: "" });
+});
+
+Deno.test("the guide to models carries an agent's question from one run to the next", async () => {
+  await using cafe = await serveCafe();
+  const resultIn = ({ body }) => body.messages.findLast(({ role }) => role === "tool").content;
+  const order = (args) => ({ calls: [{ name: "Cafe_order", args }] });
+  await using model = serveFakeModel([
+    order({ task: "tea" }),
+    (request) => resultIn(request).match(/Which size\?/)[0],
+    (request) => order({ data: { size: "large" }, replyTo: resultIn(request).match(/[\da-f-]{36}/)[0] }),
+    resultIn,
+  ]);
+  const code = openingOf("models.md").replace("http://127.0.0.1:11434", model.url);
+  await using folder = await folderWith({ "main.ts": code, "mcp.json": configOf(cafe) });
+  assertEquals(await startIn(folder).done, { code: 0, stdout: "Which size?\nOne large tea, coming up.\n", stderr: "" });
+});
+
+Deno.test("the guide to MCP gives an editor both an agent and a server", async () => {
+  await using cafe = await serveCafe();
+  const config = { ...configOf(cafe), mcpServers: { local: stdioServer() } };
+  await using folder = await folderWith({ "main.ts": openingOf("mcp.md"), "mcp.json": config });
+  const editor = new Client({ name: "editor", version: "1" }, { capabilities: { elicitation: { form: {} } } });
+  editor.setRequestHandler("elicitation/create", () => ({ action: "accept", content: { size: "small" } }));
+  await editor.connect(new StdioClientTransport({ ...denoEntry(...RUN), cwd: folder.path, stderr: "ignore" }));
+  await using _ = { [Symbol.asyncDispose]: () => editor.close() };
+  const textOf = async (name, args) => (await editor.callTool({ name, arguments: args })).content[0].text;
+  assertEquals(await textOf("Cafe_order", { task: "tea" }), "One small tea, coming up.");
+  assertEquals(await textOf("local_echo", { text: "hi" }), "hi");
+});
 
 Deno.test("the guide to serving answers the command that it prints", async () => {
   await using folder = await folderWith({ "main.ts": openingOf("serving.md") });
