@@ -21,7 +21,7 @@ Deno.test("the code in the manual, the examples and the tests of types type-chec
       return path;
     })
   );
-  assert(blocks.length > pages.length);
+  assert(blocks.length > 10);
   await run("deno", ["check", "--config", "tests/peers.json", ...blocks, ...filesIn("examples", ".ts"), ...typeTests]);
 });
 
