@@ -31,6 +31,8 @@ export interface ModelCall<ModelMessage> {
   stopWhen: (run: { steps: unknown[] }) => boolean;
   /** Aborted by Stop, and not by a page that goes away. */
   abortSignal: AbortSignal;
+  /** Passes a model's failure to the chat's `onError`. */
+  onError: (event: { error: unknown }) => void;
 }
 
 /** Runs the model: `(call) => ai.streamText({ ...call, model })`. */

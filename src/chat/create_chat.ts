@@ -37,8 +37,8 @@ const CHAT_ID = /^[\w-]{1,200}$/;
 const changed = (why: string): CallcardError => new CallcardError("CHAT_CHANGED", `${why}; reload the page`);
 
 /** Whatever a file holds, it is saved and never run as a page of this origin. */
-async function download(chat: SavedChat, batch: string, index: number): Promise<Response> {
-  const { raw, filename = "file" } = (await chat.files(batch))[index] ?? {};
+async function download(chat: SavedChat, link: string): Promise<Response> {
+  const { raw, filename = "file" } = await chat.fileAt(link) ?? {};
   if (raw === undefined) return new Response("This file is not kept", { status: 404 });
   const name = encodeURIComponent(filename.toWellFormed()).replace(
     /['()*]/g,
@@ -101,11 +101,7 @@ export function createChat<ModelMessage>(toolkit: Toolkit, options: ChatOptions<
     }
     const at = exchanges.findIndex((exchange) => exchange.message.id === message.id);
     if (at >= 0 && !replaces) throw changed("That message has been sent already");
-    // A message that is sent again has the links that it was given in place of its uploads.
-    const isSame = at >= 0 && JSON.stringify(exchanges[at].message.parts) === JSON.stringify(message.parts);
-    const exchange = isSame
-      ? { ...exchanges[at], replyId: crypto.randomUUID(), reply: [], calls: [] }
-      : await newExchange(message, chat, keeperOf(toolkit));
+    const exchange = await newExchange(message, chat, keeperOf(toolkit));
     chat.state.exchanges = [...exchanges.slice(0, at < 0 ? undefined : at), exchange];
     return await moveOn(chat, exchange);
   }
@@ -144,9 +140,7 @@ export function createChat<ModelMessage>(toolkit: Toolkit, options: ChatOptions<
 
   async function route(request: Request, caller: Caller): Promise<Response> {
     const path = `${new URL(request.url).pathname}/`;
-    const [id, action, batch, index] = path.startsWith(`${basePath}/`)
-      ? path.slice(basePath.length + 1).split("/")
-      : [];
+    const [id, action] = path.startsWith(`${basePath}/`) ? path.slice(basePath.length + 1).split("/") : [];
     const wanted = `${request.method} ${id === "" ? "" : `:id/${action}`}`;
     // Another site's form can post with the user's cookie, but not as JSON.
     if (request.method === "POST" && !/^application\/json\b/i.test(request.headers.get("content-type") ?? "")) {
@@ -154,7 +148,7 @@ export function createChat<ModelMessage>(toolkit: Toolkit, options: ChatOptions<
     }
     if (wanted === "GET :id/") return await messages(chatOf(caller, id));
     if (wanted === "GET :id/stream") return await resume(chatOf(caller, id));
-    if (wanted === "GET :id/files") return await download(chatOf(caller, id), batch, Number(index));
+    if (wanted === "GET :id/files") return await download(chatOf(caller, id), path);
     if (wanted === "POST :id/stop") return await stop(chatOf(caller, id));
     if (wanted !== "POST ") return new Response(`Not found; the chat's "basePath" is ${basePath}`, { status: 404 });
     const posted = await readPosted(request, requestBytes);

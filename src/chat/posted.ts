@@ -56,6 +56,14 @@ export function approvalsIn({ parts }: Posted["message"], own: PageMessage): App
   });
 }
 
+async function uploadOf({ url, filename, mediaType }: JsonObject, chat: SavedChat): Promise<Part> {
+  if (UPLOAD.test(String(url))) return { url: String(url), filename: textOf(filename), mediaType: textOf(mediaType) };
+  // A message that is edited or sent again has the links that it was given in place of its uploads.
+  const kept = await chat.fileAt(String(url));
+  if (kept) return kept;
+  throw invalid('A file\'s "url" must be a base64 data: URL, an http(s) link, or that of a file this chat still keeps');
+}
+
 /** An exchange for a user's message. Its uploads are stored and named, and the page is left with links to them. */
 export async function newExchange(
   { id, parts }: Posted["message"],
@@ -63,10 +71,7 @@ export async function newExchange(
   keeper: FileKeeper,
 ): Promise<Exchange> {
   const text = parts.map((part) => part.type === "text" && textOf(part.text)).filter(Boolean).join("\n");
-  const uploads = parts.filter(({ type }) => type === "file").map(({ url, filename, mediaType }): Part => {
-    if (!UPLOAD.test(String(url))) throw invalid('A file\'s "url" must be a base64 data: URL, or an http(s) link');
-    return { url: String(url), filename: textOf(filename), mediaType: textOf(mediaType) };
-  });
+  const uploads = await Promise.all(parts.filter(({ type }) => type === "file").map((part) => uploadOf(part, chat)));
   if (!text.trim() && !uploads.length) throw invalid("The message has no text and no file");
   const batch = crypto.randomUUID();
   const named = await nameUploads(uploads, keeper, chat.context(batch));

@@ -168,7 +168,8 @@ export class ReplyRun<ModelMessage> {
         ...described,
         execute: (args, { toolCallId }) => {
           const output = call(name, args, toolCallId);
-          this.#running.set(toolCallId, output);
+          // A tool's failure is a result, so this is the chat's own, which the SDK would tell only to the model.
+          this.#running.set(toolCallId, output.catch((error) => this.#fail(error)));
           return output;
         },
         toModelOutput: ({ output }) => ({ type: output.isError ? "error-text" : "text", value: output.forModel ?? "" }),
@@ -202,7 +203,8 @@ export class ReplyRun<ModelMessage> {
     if (Object(messages.at(-1)).role === "assistant") return;
     const stopWhen = ({ steps }: { steps: unknown[] }): boolean =>
       !!this.#exchange.calls.length || steps.length >= MAX_STEPS;
-    const { stream } = await respond({ messages, tools, stopWhen, abortSignal }, this.chat.caller);
+    const onError = ({ error }: { error: unknown }): void => void this.#setup.onError(error);
+    const { stream } = await respond({ messages, tools, stopWhen, abortSignal, onError }, this.chat.caller);
     try {
       for await (const chunk of ai.toUIMessageStream({ stream, tools } as never) as AsyncIterable<Chunk>) {
         const id = String(chunk.toolCallId);

@@ -44,7 +44,7 @@ export class SavedChat {
   readonly caller: Caller;
   state: ChatState = { conversation: {}, exchanges: [] };
   readonly #store: ChatStore;
-  readonly #path: string;
+  readonly #filesPath: string;
   #version = 0;
   #saving: Promise<unknown> = Promise.resolve();
 
@@ -53,7 +53,7 @@ export class SavedChat {
     this.key = JSON.stringify(["chat", caller.id, id]);
     this.caller = caller;
     this.#store = store;
-    this.#path = path;
+    this.#filesPath = `${path}/files/`;
   }
 
   async load(): Promise<void> {
@@ -86,14 +86,21 @@ export class SavedChat {
     return (await this.#store.getContext(this.#filesKey(batch)))?.value.parts as Part[] ?? [];
   }
 
+  /** The file behind a link that `keepFiles` gave, if it is still kept. */
+  async fileAt(link: string): Promise<Part | undefined> {
+    if (!link.startsWith(this.#filesPath)) return undefined;
+    const [batch, index] = link.slice(this.#filesPath.length).split("/");
+    return (await this.files(batch))[Number(index)];
+  }
+
   /** Stores files apart from the chat, which is written often, and gives links to them. */
   async keepFiles(batch: string, files: Part[]): Promise<ChatFile[]> {
     const parts = files.map(withRaw);
     const record = { version: 1, value: { parts }, owner: this.caller.id };
     if (parts.length) await this.#store.putContext(this.#filesKey(batch), record);
-    return parts.flatMap(({ url = `${this.#path}/files/${batch}/`, raw, filename, mediaType }, index): ChatFile[] => {
+    return parts.flatMap(({ url = "", raw, filename, mediaType }, index): ChatFile[] => {
       const file = { type: "file" as const, filename, mediaType: mediaType ?? "application/octet-stream" };
-      if (raw !== undefined) return [{ ...file, url: url + index }];
+      if (raw !== undefined) return [{ ...file, url: `${this.#filesPath}${batch}/${index}` }];
       // A page puts it in a link, where another scheme could run a script.
       return /^https?:\/\//i.test(url) ? [{ ...file, url }] : [];
     });

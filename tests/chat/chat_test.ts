@@ -243,6 +243,60 @@ Deno.test("an upload outlives its process and a regenerated reply, and no file's
   assertEquals([btoa(await response.text()), response.headers.get("content-type")], [raw, "application/octet-stream"]);
 });
 
+Deno.test("a message that is edited after a reload keeps its uploads, and can name no other chat's", async () => {
+  await using agents = await office({ Shop: { read: (task) => atob(task.message.parts.find(({ raw }) => raw).raw) } });
+  const server = serverOf(await agents.start());
+  await (await Page.open(server)).say([], [{ type: "file", filename: "a.txt", url: `data:;base64,${btoa("tea")}` }]);
+  const page = await Page.open(server);
+  const [{ id: messageId, parts: [file] }] = page.messages;
+  const text = JSON.stringify([["Shop_read", { task: "read", files: [{ filename: "a.txt" }] }]]);
+  await page.sendMessage({ messageId, text, files: [file] });
+  assertEquals([page.messages.length, page.said], [2, "Got tea"]);
+  const body = JSON.stringify({ id: "other", messages: [{ id: "m", role: "user", parts: [file] }] });
+  assertEquals((await server.post("/api/chat", body)).status, 400);
+});
+
+Deno.test("a page's link to a file is the chat's own or a web address, whatever the file says", async () => {
+  const parts = [{ raw: btoa("tea"), url: "javascript:1" }, { url: "javascript:2" }, { url: "https://a.example/b" }];
+  const execute = () => Promise.resolve({ output: "", isError: false, metadata: { parts } });
+  const extraTools = [{ name: "get", description: "Gets", inputSchema: { type: "object" }, source: "custom", execute }];
+  const server = serverOf(await createToolkit({ extraTools }));
+  const page = await Page.open(server);
+  await page.say([["get", {}]]);
+  const [own, ...others] = page.lastMessage.parts[1].output.files.map(({ url }) => url);
+  assertEquals([own.startsWith("/api/chat/c/files/"), others], [true, ["https://a.example/b"]]);
+  assertEquals(await (await server.fetch(own)).text(), "tea");
+});
+
+Deno.test("a file that cannot be stored is an error, and a reload fetches it without running its task again", async () => {
+  let runs = 0;
+  await using agents = await office({ Shop: { draw: () => new File([`${++runs}`], "a.bin") } });
+  const [kept, errors] = [memoryStore(), []];
+  const store = {
+    getContext: (key) => kept.getContext(key),
+    putContext: (key, record) =>
+      record.value.parts && !errors.length ? Promise.reject(new Error("Disk full")) : kept.putContext(key, record),
+  };
+  const server = serverOf(await agents.start(), { store, onError: ({ message }) => errors.push(message) });
+  const page = await Page.open(server);
+  await page.say([["Shop_draw", { task: "go" }]]);
+  assertEquals([errors, page.error.message], [["Disk full"], "The server could not go on with this reply"]);
+
+  const reloaded = await Page.open(serverOf(await agents.start(), { store }));
+  await reloaded.resumeStream();
+  const [{ url }] = reloaded.lastMessage.parts[1].output.files;
+  assertEquals([await (await server.fetch(url)).text(), runs], ["1", 1]);
+});
+
+Deno.test("a model's failure is told to onError, and its reason is kept from the page", async () => {
+  const errors = [];
+  const model = new MockLanguageModelV4({ doStream: () => Promise.reject(new Error("Bad key sk-1")) });
+  const onError = ({ message }) => errors.push(message);
+  const page = await Page.open(serverOf(await createToolkit({}), { settings: { model }, onError }));
+  await page.say([]);
+  assertEquals([errors, page.error.message.includes("sk-1")], [["Bad key sk-1"], false]);
+});
+
 Deno.test("the SDK's own approval of a call runs it with the server's arguments", async () => {
   await using agents = await office({ Shop: { buy: (task) => `bought ${task.text}` } });
   const page = await Page.open(
