@@ -25,12 +25,13 @@ const split = defineSkill<{ total: number; people: number; tip?: number }>({
   name: "split",
   description: "Splits a bill to the cent. Fill in its form, or it will ask you to.",
   examples: ["Split a bill", '{"total": 84.5, "people": 3, "tip": 15}'],
+  outputModes: ["text/markdown"],
   input: {
     type: "object",
     properties: {
       total: { type: "number", title: "Bill", exclusiveMinimum: 0, maximum: LARGEST },
       people: { type: "integer", title: "People", minimum: 1, maximum: 1000 },
-      tip: { type: "number", title: "Tip in percent", minimum: 0, maximum: 100 },
+      tip: { type: "number", title: "Tip in percent", minimum: 0, maximum: 100, default: 0 },
     },
     required: ["total", "people"],
   },

@@ -1,7 +1,7 @@
 import { assertEquals, assertStringIncludes, assertThrows } from "@std/assert";
-import { readPaste } from "../../examples/playground/app/setup/paste.ts";
-import { variablesOf } from "../../examples/playground/app/setup/variables.ts";
+import { readPaste, variablesOf } from "../../examples/playground/app/setup/paste.ts";
 import { ConfigError } from "../../mod.ts";
+import { requiredVariables } from "../../src/config/variables.ts";
 
 const card = "https://desk.example";
 const entry = `"desk": { "card": "${card}" }`;
@@ -27,10 +27,11 @@ Deno.test("a misspelt agents key is not taken for an agent", () => {
   assertStringIncludes(readPaste(`{ "agent": { ${entry} } }`).problems.join(), 'did you mean "agents"');
 });
 
-Deno.test("variables are found in every form and place, and one with only defaults is optional", async () => {
-  const variables = await variablesOf([
+Deno.test("variables are found in every form and place, and one with only defaults is optional", () => {
+  const agents = [
     { card: "http://${HOST}:${PORT:-80}", url: "$URL", headers: { A: "{env:A} $<B> pa$word $$NOT" } },
     { card: "${HOST:-x}", oauth: { tokenUrl: card, clientId: "app", clientSecret: "${env:SECRET}" } },
-  ]);
-  assertEquals(Object.fromEntries(variables), { HOST: true, PORT: false, URL: true, A: true, B: true, SECRET: true });
+  ];
+  assertEquals(variablesOf(agents), ["HOST", "PORT", "URL", "A", "B", "SECRET"]);
+  assertEquals(agents.flatMap((agent) => requiredVariables({ agent })), ["HOST", "URL", "A", "B", "SECRET"]);
 });

@@ -18,7 +18,7 @@ export function byId<Kind extends HTMLElement = HTMLElement>(id: string): Kind {
 }
 
 /** Text in a box that scrolls, and that the keyboard can reach to scroll it. */
-export function codeBlock(text: string): HTMLElement {
+export function codeBlock(text: Text | string): HTMLElement {
   return Object.assign(make("pre", "", text), { tabIndex: 0 });
 }
 
@@ -26,4 +26,13 @@ export function button(label: Node | string, onClick: () => void): HTMLButtonEle
   const element = Object.assign(make("button", "", label), { type: "button" });
   element.addEventListener("click", onClick);
   return element;
+}
+
+/** `name` tells it from the other Copy buttons, for a screen reader. */
+export function copyButton(name: string, text: () => string): HTMLButtonElement {
+  const element = button("Copy", async () => {
+    element.textContent = await navigator.clipboard.writeText(text()).then(() => "Copied", () => "Not copied");
+    setTimeout(() => element.textContent = "Copy", 1500);
+  });
+  return Object.assign(element, { ariaLabel: name });
 }

@@ -4,7 +4,7 @@ import { startConfigForm } from "./setup/config_form.ts";
 
 startChat();
 startConfigForm(showAgents);
-// Conversations are never stored, so the browser asks before a reload ends them.
+// What was said is never stored, so the browser asks before a reload loses it.
 addEventListener("beforeunload", (event) => {
   if (hasConversations()) event.preventDefault();
 });

@@ -1,76 +1,87 @@
+// Shows a draft, and keeps it in step with what the user types and attaches.
 import type { JsonObject } from "@callcard/a2a";
-import { byId } from "../dom.ts";
-import { Attachments } from "./attachments.ts";
+import { button, byId, make } from "../dom.ts";
+import { exactJson } from "./exact_json.ts";
 import { SchemaForm } from "./schema_form.ts";
-import type { Draft } from "./thread.ts";
 
-/** A message that is all one JSON object or list is sent as data. */
-export function draftOf(text: string): Draft {
-  try {
-    if (/^[{[]/.test(text)) return { text: "", data: JSON.parse(text), files: [] };
-  } catch {
-    // It only starts like JSON.
+/** What the user has written to one agent and not yet sent. */
+export class Draft {
+  text = "";
+  files: File[] = [];
+  /** By the skill or the question that each is for, so that what is chosen for one never shows in another. */
+  readonly forms = new Map<string, SchemaForm>();
+
+  formFor(key: string, schema?: JsonObject): SchemaForm | undefined {
+    if (schema && !this.forms.has(key)) this.forms.set(key, new SchemaForm(schema));
+    return this.forms.get(key);
   }
-  return { text, files: [] };
 }
 
-/** What the user is writing: text, a form and files. */
-export class Composer {
-  readonly message = byId<HTMLTextAreaElement>("message");
-  readonly #attachments: Attachments;
-  #schema?: JsonObject;
-  #form?: SchemaForm;
+const MAX_BYTES = 20 * 1024 * 1024;
 
-  constructor(onChange: () => void, onSubmit: () => void) {
-    const element = byId<HTMLFormElement>("composer");
-    this.#attachments = new Attachments(this.message, onChange);
-    element.addEventListener("input", onChange);
-    element.addEventListener("submit", (event) => {
-      event.preventDefault();
-      onSubmit();
-    });
-    this.message.addEventListener("keydown", (event) => {
-      // While an input method is composing, Enter picks a word.
-      if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
-      event.preventDefault();
-      onSubmit();
-    });
-  }
+export const message = byId<HTMLTextAreaElement>("message");
+let draft = new Draft();
+let listed: File[] = [];
+let onChange = (): void => {};
 
-  get isEmpty(): boolean {
-    return !this.message.value.trim() && this.#attachments.files.length === 0 && (this.#form?.isEmpty ?? true);
-  }
+/** A message that is all one JSON object or list is sent as data. */
+export function dataIn(text: string): unknown {
+  return /^\s*[{[]/.test(text) ? exactJson(text) : undefined;
+}
 
-  /** Shows a form for the schema. What has been typed stays for as long as the schema does. */
-  showForm(schema: JsonObject | undefined): void {
-    if (JSON.stringify(schema) === JSON.stringify(this.#schema)) return;
-    this.#schema = schema;
-    this.#form = schema && new SchemaForm(schema);
-    byId("fields").replaceChildren(...this.#form?.labels ?? []);
-    byId("fields").hidden = !schema;
-  }
+export function whyNotAttached({ size }: File): string | undefined {
+  return size > MAX_BYTES ? "it is over 20 MiB" : size === 0 ? "it is empty" : undefined;
+}
 
-  /** Puts the cursor in the form, or else in the message. */
-  focus(): void {
-    (byId("fields").querySelector<HTMLElement>("input, select, textarea") ?? this.message).focus();
-  }
+function setFiles(files: File[]): void {
+  draft.files = files;
+  onChange();
+}
 
-  /**
-   * Gives what was written and clears it, unless a field of the form needs mending. With `needsData`, an empty form
-   * is checked too, unless the message is JSON.
-   */
-  take(needsData: boolean): Draft | undefined {
-    const text = this.message.value.trim();
-    let draft = draftOf(text);
-    if (this.#form && (!this.#form.isEmpty || (needsData && draft.data === undefined))) {
-      const data = this.#form.read();
-      if (data === undefined) return undefined;
-      draft = { text, data, files: [] };
-    }
-    draft.files = this.#attachments.files;
-    this.message.value = "";
-    this.#form?.clear();
-    this.#attachments.clear();
-    return draft;
+function showAttached(file: File): HTMLElement {
+  const reason = whyNotAttached(file);
+  const remove = button("×", () => setFiles(draft.files.filter((other) => other !== file)));
+  remove.ariaLabel = `Remove ${file.name}`;
+  const label = make("span", "", reason ? `${file.name} is not attached: ${reason}` : file.name);
+  return make("li", reason ? "note bad" : "note", label, remove);
+}
+
+export function showDraft(next: Draft, form?: SchemaForm): void {
+  draft = next;
+  // Setting what is there already would move the cursor.
+  if (message.value !== draft.text) message.value = draft.text;
+  if (byId("form").firstChild !== form?.element) byId("form").replaceChildren(...form ? [form.element] : []);
+  if (listed !== draft.files) byId("attachments").replaceChildren(...(listed = draft.files).map(showAttached));
+}
+
+/** Takes text, and files that are picked, dropped anywhere on the page, or pasted into the message. */
+export function startComposer(onInput: () => void, onSubmit: () => void): void {
+  onChange = onInput;
+  const picker = byId<HTMLInputElement>("files");
+  function attach(event: Event, files?: FileList | null): void {
+    if (!files?.length) return;
+    event.preventDefault();
+    setFiles([...draft.files, ...files]);
+    picker.value = "";
   }
+  byId("attach").addEventListener("click", () => picker.click());
+  picker.addEventListener("change", (event) => attach(event, picker.files));
+  message.addEventListener("paste", (event) => attach(event, event.clipboardData?.files));
+  document.addEventListener("drop", (event) => attach(event, event.dataTransfer?.files));
+  // Without this the browser would open a dropped file in place of the page.
+  document.addEventListener("dragover", (event) => event.preventDefault());
+  byId("composer").addEventListener("input", () => {
+    draft.text = message.value;
+    onChange();
+  });
+  byId("composer").addEventListener("submit", (event) => {
+    event.preventDefault();
+    onSubmit();
+  });
+  message.addEventListener("keydown", (event) => {
+    // While an input method is composing, Enter picks a word.
+    if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+    event.preventDefault();
+    onSubmit();
+  });
 }

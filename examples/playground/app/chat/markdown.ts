@@ -17,19 +17,19 @@ const SANITISING = {
     .split(" "),
   ALLOWED_ATTR: ["href", "start"],
   ADD_URI_SAFE_ATTR: ["start"],
-  ALLOWED_URI_REGEXP: /^(https?|mailto):/i,
+  ALLOWED_URI_REGEXP: /^(https?:|mailto:|data:image\/)/i,
   RETURN_DOM_FRAGMENT: true as const,
 };
 
 /** The attributes of a link that leads away from the page and tells its target nothing. */
 export const OUTWARD = { target: "_blank", rel: "noopener noreferrer" };
 
-export function showMarkdown(text: string, className = "said"): HTMLElement {
+export function showMarkdown(text: string): HTMLElement {
   // The page's policy refuses the inline styles with which tables would be aligned.
   const tokens = parser.parse(text, {});
   for (const token of tokens) if (token.attrGet("style")) token.attrs = null;
   const html = parser.renderer.render(tokens, parser.options, {}).trimEnd();
-  const element = make("div", `${className} markdown`, DOMPurify.sanitize(html, SANITISING) ?? "");
+  const element = make("div", "said markdown", DOMPurify.sanitize(html, SANITISING) ?? "");
   for (const link of element.querySelectorAll("a")) Object.assign(link, OUTWARD);
   return element;
 }

@@ -1,95 +1,90 @@
-// A form for a JSON Schema. The schema is the agent's own text, so its patterns are never run: the agent checks them.
+// A form for a JSON Schema, with the fields that the command line would ask for.
 import type { JsonObject } from "@callcard/a2a";
+import { textOf } from "../../../../src/lib/json.ts";
+import { assemble, fieldsOf, hintFor, labelOf, readField, type SchemaField } from "../../../../src/tool/fields.ts";
+import { jsonChecker } from "../../../../src/tool/schema/check.ts";
+import { escapeKey } from "../../../../src/tool/schema/rules.ts";
 import { make } from "../dom.ts";
+import { exactJson } from "./exact_json.ts";
+import type { Fault } from "./faults.ts";
 
-type Control = HTMLInputElement | HTMLSelectElement | HTMLTextAreaElement;
-
-interface Field {
-  control: Control;
-  /** The value of a control that is not empty. Throws if it should be JSON and is not. */
-  read(): unknown;
-}
-
-const objectOf = (value: unknown): JsonObject => typeof value === "object" && value ? value as JsonObject : {};
-const textOf = (value: unknown): string | undefined => typeof value === "string" ? value : undefined;
-const listOf = (value: unknown): unknown[] => Array.isArray(value) ? value : [];
-
-/** The values that the schema allows, each with its label, if it lists them. */
-function choicesOf(schema: JsonObject): [unknown, string][] {
-  if (schema.type === "boolean") return [[true, "Yes"], [false, "No"]];
-  const labelOf = (value: unknown): string => textOf(value) ?? JSON.stringify(value);
-  const options = listOf(schema.oneOf ?? schema.anyOf).map(objectOf);
-  if (options.length > 0 && options.every((option) => "const" in option)) {
-    return options.map((option) => [option.const, textOf(option.title) ?? labelOf(option.const)]);
-  }
-  return ("const" in schema ? [schema.const] : listOf(schema.enum)).map((value) => [value, labelOf(value)]);
+interface Row {
+  field: SchemaField;
+  title: string;
+  choices?: unknown[];
+  control: HTMLInputElement | HTMLSelectElement;
+  fault: HTMLElement;
 }
 
 /** Nothing is chosen or filled in beforehand, so that no approval is given by default. */
-function fieldFor(schema: JsonObject): Field {
-  const choices = choicesOf(schema);
-  if (choices.length > 0) {
-    const control = make("select", "", make("option", ""), ...choices.map(([, label]) => make("option", "", label)));
-    return { control, read: () => choices[control.selectedIndex - 1][0] };
-  }
-  if (schema.type === "number" || schema.type === "integer") {
-    const step = schema.type === "integer" ? "1" : "any";
-    const control = Object.assign(make("input", ""), { type: "number", step });
-    // A browser counts its steps from `min`, so an integer's has to be whole.
-    if (typeof schema.minimum === "number") {
-      control.min = String(step === "1" ? Math.ceil(schema.minimum) : schema.minimum);
-    }
-    if (typeof schema.maximum === "number") control.max = String(schema.maximum);
-    return { control, read: () => control.valueAsNumber };
-  }
-  if (schema.type === "string") {
-    const control = make("input", "");
-    return { control, read: () => control.value };
-  }
-  const control = Object.assign(make("textarea", ""), { rows: 1, placeholder: "JSON", spellcheck: false });
-  return { control, read: () => JSON.parse(control.value) };
+function rowFor(field: SchemaField): Row {
+  const { choices, titles = [] } = field.type === "boolean" ? { choices: [true, false], titles: ["Yes", "No"] } : field;
+  const options = titles.map((title, at) => new Option(choices?.[at] === field.default ? `${title} (default)` : title));
+  const usual = textOf(field.default) ?? JSON.stringify(field.default ?? undefined);
+  const control = choices
+    ? make("select", "", new Option(), ...options)
+    : Object.assign(make("input", ""), { placeholder: usual ? `Default: ${usual}` : hintFor(field) });
+  const title = textOf(field.schema.title) ?? labelOf(field);
+  return { field, title, choices, control, fault: Object.assign(make("span", "fault"), { role: "alert" }) };
+}
+
+/** A field's value, or `undefined` if it has none or cannot be read. */
+function valueOf({ field, choices, control }: Row): unknown {
+  if ("selectedIndex" in control) return choices?.[control.selectedIndex - 1];
+  const text = control.value.trim();
+  if (!text) return field.isRequired ? field.default : undefined;
+  const isJson = field.type !== "string" && (!field.item || text.startsWith("["));
+  return (isJson ? exactJson(text) : undefined) ?? readField(text, field);
 }
 
 export class SchemaForm {
-  readonly labels: HTMLElement[] = [];
-  readonly #fields = new Map<string, Field>();
-  /** A schema that lists no properties has one field, for the whole value. */
-  readonly #isWhole: boolean;
+  readonly element = Object.assign(make("fieldset", "fields"), { ariaLabel: "Form" });
+  readonly schema: JsonObject;
+  readonly #rows: Row[];
 
   constructor(schema: JsonObject) {
-    const properties = Object.entries(objectOf(schema.properties));
-    this.#isWhole = properties.length === 0;
-    for (const [name, given] of this.#isWhole ? [["Value", schema] as const] : properties) {
-      const property = objectOf(given);
-      const field = fieldFor(property);
-      field.control.required = this.#isWhole || listOf(schema.required).includes(name);
-      field.control.addEventListener("input", () => field.control.setCustomValidity(""));
-      this.#fields.set(name, field);
-      const title = `${textOf(property.title) ?? name}${field.control.required ? "" : " (optional)"}`;
-      const hint = make("span", "hint clamp", textOf(property.description) ?? "");
-      this.labels.push(make("label", "", make("span", "clamp", title), field.control, hint));
+    this.schema = schema;
+    this.#rows = fieldsOf(schema).map(rowFor);
+    for (const { field: { isRequired, about }, title, control, fault } of this.#rows) {
+      const name = make("span", "clamp", isRequired ? title : `${title} (optional)`);
+      const hint = make("span", "hint clamp", about === title ? "" : about ?? "");
+      this.element.append(make("label", "", name, control, fault, hint));
     }
+    this.element.addEventListener("input", () => this.showFaults([]));
   }
 
   get isEmpty(): boolean {
-    return [...this.#fields.values()].every(({ control }) => !control.value && !control.validity.badInput);
+    return this.#rows.every(({ control }) => !control.value);
   }
 
-  /** The form's value, or `undefined` after pointing out the first field that needs mending. */
-  read(): unknown {
-    const entries: [string, unknown][] = [];
-    for (const [name, { control, read }] of this.#fields) {
-      try {
-        if (control.value) entries.push([name, read()]);
-      } catch {
-        control.setCustomValidity('Write JSON, such as ["a", "b"]');
-      }
-      if (!control.reportValidity()) return undefined;
+  /** The form's value, or `undefined` after pointing out what needs mending. */
+  async read(): Promise<unknown> {
+    const values = this.#rows.map(valueOf);
+    const unread = this.#rows.flatMap(({ field, control }, at) => {
+      if (values[at] !== undefined || !(field.isRequired || control.value.trim())) return [];
+      return { pointer: pointerOf(field), message: control.value ? `write ${hintFor(field)}` : "this is needed" };
+    });
+    // `assemble` would round a long number, so it is given the values' places, which are then filled in.
+    const shape = assemble(this.#rows.map(({ field }, at) => [field, values[at] === undefined ? undefined : at]));
+    const data = JSON.parse(JSON.stringify(shape ?? {}), (_key, at) => typeof at === "number" ? values[at] : at);
+    const checked = unread.length ? { problems: unread } : await jsonChecker(this.schema, { isForeign: true })(data);
+    if (!("problems" in checked)) return data;
+    this.showFaults(checked.problems);
+  }
+
+  /** Shows each fault at its field, and moves the cursor to the first. One that is no field's is shown at the top. */
+  showFaults(faults: Fault[]): void {
+    const rowOf = ({ pointer }: Fault): Row | undefined =>
+      this.#rows.find(({ field }) => `${pointer.replace(/^#/, "")}/`.startsWith(`${pointerOf(field)}/`));
+    for (const row of this.#rows) {
+      const own = faults.filter((fault) => (rowOf(fault) ?? this.#rows[0]) === row);
+      row.fault.textContent = own.map((fault) => `${rowOf(fault)?.title ?? "The form"}: ${fault.message}`).join("\n");
+      row.control.ariaInvalid = String(own.length > 0);
     }
-    return this.#isWhole ? entries[0][1] : Object.fromEntries(entries);
+    this.element.querySelector<HTMLElement>('[aria-invalid="true"]')?.focus();
   }
+}
 
-  clear(): void {
-    for (const { control } of this.#fields.values()) control.value = "";
-  }
+function pointerOf({ path }: SchemaField): string {
+  return path.map((key) => `/${escapeKey(key)}`).join("");
 }

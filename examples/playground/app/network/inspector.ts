@@ -1,51 +1,43 @@
-import { createParser } from "eventsource-parser";
-import { codeBlock, make } from "../dom.ts";
-import type { LoggedRequest, RequestLog } from "./request_log.ts";
+import { codeBlock, copyButton, make } from "../dom.ts";
+import type { Exchange, Recording, RequestLog } from "./request_log.ts";
 
-function indented(text: string): string {
-  try {
-    return JSON.stringify(JSON.parse(text), null, 2);
-  } catch {
-    return text;
-  }
+const REDRAW_MS = 250;
+
+setInterval(() => {
+  for (const open of document.querySelectorAll(".inspector[open]")) open.dispatchEvent(new Event("redraw"));
+}, REDRAW_MS);
+
+/** Adds a block for the recording, and gives a function that brings it up to date in place. */
+function addBlock(parent: HTMLElement, title: string, recording: Recording, log: RequestLog): () => void {
+  const shown = new Text();
+  const block = codeBlock(shown);
+  const copy = copyButton(`Copy the ${title.toLowerCase()}`, () => recording.show(log));
+  parent.append(make("div", "tools", make("h4", "", title), copy), block);
+  let drawn = 0;
+  return () => {
+    if (drawn === recording.length) return;
+    const text = recording.show(log);
+    if (text.startsWith(shown.data)) shown.appendData(text.slice(shown.length));
+    // Any other change would undo a selection, so it waits until there is none.
+    else if (getSelection()?.type === "Range" && getSelection()?.containsNode(block, true)) return;
+    else shown.data = text;
+    drawn = recording.length;
+  };
 }
 
-/** The data of each event, if the text is a stream of them. */
-function eventsIn(text: string): string[] {
-  const events: string[] = [];
-  createParser({ onEvent: ({ data }) => events.push(data) }).feed(text);
-  return events;
-}
-
-function showRequest({ method, url, headers, body, status, response }: LoggedRequest, log: RequestLog): HTMLElement {
-  const block = (title: string, text: string): HTMLElement[] =>
-    text ? [make("h4", "", title), codeBlock(log.redact(text))] : [];
-  const events = eventsIn(response);
-  const sent = [headers.map(([name, value]) => `${name}: ${value}`).join("\n"), indented(body)];
-  const received = events.length > 0
-    ? block(events.length > 1 ? `${events.length} events` : "1 event", events.map(indented).join("\n\n"))
-    : block("Response", indented(response));
-  const title = make("code", "", log.redact(`${method} ${url} → ${status ?? "no answer"}`));
-  return make("section", "", title, ...block("Request", sent.join("\n\n").trim()), ...received);
-}
-
-/** A panel that opens to show ids and raw requests. `redraw` brings it up to date, if it is open. */
-export function inspector(
-  title: string,
-  log: RequestLog,
-  requests: LoggedRequest[],
-  ids: Record<string, string | undefined> = {},
-): { element: HTMLElement; redraw(): void } {
-  const summary = make("summary", "hint", title);
-  const element = make("details", "inspector", summary);
+/** A panel that opens to show raw requests, and the ids that `describe` gives. */
+export function inspector(title: string, log: RequestLog, exchanges: Exchange[], describe = () => ""): HTMLElement {
+  const ids = make("p", "hint said");
+  const element = make("details", "inspector", make("summary", "hint", title), ids);
+  const blocks: (() => void)[][] = [];
   function redraw(): void {
-    for (const old of [...element.children].slice(1)) old.remove();
-    if (!element.open) return;
-    for (const [name, id] of Object.entries(ids)) {
-      if (id) element.append(make("p", "hint", `${name} `, make("code", "", log.redact(id))));
+    const facts = log.redact(describe());
+    if (ids.textContent !== facts) ids.textContent = facts;
+    for (const { request, response } of exchanges.slice(blocks.length)) {
+      blocks.push([addBlock(element, "Request", request, log), addBlock(element, "Response", response, log)]);
     }
-    element.append(...requests.map((request) => showRequest(request, log)));
+    for (const update of blocks.flat()) update();
   }
-  element.addEventListener("toggle", redraw);
-  return { element, redraw };
+  for (const type of ["toggle", "redraw"]) element.addEventListener(type, redraw);
+  return element;
 }

@@ -1,12 +1,23 @@
+import { withSuffix } from "../../../../src/tool/names.ts";
 import { showChat } from "../chat/chat.ts";
 import { byId } from "../dom.ts";
 import { AgentRow, type RowListener } from "./agent_row.ts";
-import type { PastedEntry } from "./paste.ts";
-import { variablesOf } from "./variables.ts";
+import { filledIn, type PastedEntry, type Values } from "./paste.ts";
 
-/** The rows on show, by their entry and the values of its variables. A row whose key stays the same is kept. */
+/** Where the chosen entry's id is stored. It stays chosen through changes to the entry, and through a reload. */
+const CHOSEN_KEY = "chosen";
+
 let rows = new Map<string, AgentRow>();
-let chosen: AgentRow | undefined;
+
+const idOf = ({ entry }: AgentRow): string => entry.id ?? "";
+const chosenRow = (): AgentRow | undefined =>
+  [...rows.values()].find((row) => row.entry.agent && idOf(row) === sessionStorage.getItem(CHOSEN_KEY));
+
+/** A row lasts for as long as its entry names the same agent. It is a hash, since an address may hold a secret. */
+function keyOf({ id, agent }: PastedEntry, values: Values): string {
+  const addresses = [agent?.card, agent?.url];
+  return withSuffix("agent", JSON.stringify([id, agent?.prefix, addresses, filledIn(addresses, values)]));
+}
 
 function showCount(): void {
   const enabled = [...rows.values()].filter(({ entry }) => entry.agent);
@@ -17,44 +28,32 @@ function showCount(): void {
 
 const listener: RowListener = {
   onChoose(row, offer, pointed): void {
-    chosen = row;
+    sessionStorage.setItem(CHOSEN_KEY, idOf(row));
     showChat(row.thread, offer, pointed);
   },
   onSettled(row): void {
     showCount();
-    if (!chosen || chosen === row) row.choose();
+    if (chosenRow() ? chosenRow() === row : row.hasSkills) row.choose();
   },
 };
 
-async function valuesFor({ agent }: PastedEntry, values: Map<string, string>): Promise<Map<string, string>> {
-  const names = [...(await variablesOf(agent ? [agent] : [])).keys()];
-  return new Map(names.map((name) => [name, values.get(name) ?? ""]));
-}
-
-export const hasConversations = (): boolean => [...rows.values()].some(({ thread }) => thread.hasBegun);
+export const hasConversations = (): boolean => [...rows.values()].some(({ thread }) => thread.agent && thread.hasBegun);
 
 /**
  * Loads the entries side by side, and shows each as it arrives. If that would end a conversation it asks first, and
  * gives false if the user says no.
  */
-export async function showAgents(entries: PastedEntry[], values: Map<string, string>): Promise<boolean> {
-  const ownValues = await Promise.all(entries.map((entry) => valuesFor(entry, values)));
-  const next = new Map(entries.map((entry, index) => {
-    const key = JSON.stringify([entry, ...ownValues[index]]);
-    return [key, rows.get(key) ?? new AgentRow(entry, ownValues[index], listener)];
-  }));
-  const dropped = [...rows].filter(([key]) => !next.has(key)).map(([, row]) => row);
-  const names = new Set(dropped.filter(({ thread }) => thread.hasBegun).map(({ thread }) => thread.agentName));
+export function showAgents(entries: PastedEntry[], values: Values): boolean {
+  const keys = entries.map((entry) => keyOf(entry, values));
+  const dropped = [...rows].filter(([key]) => !keys.includes(key)).map(([, row]) => row);
+  const names = new Set(dropped.flatMap(({ thread }) => thread.hasBegun && thread.agent?.name || []));
   if (names.size > 0 && !confirm(`This ends your conversation with ${[...names].join(" and ")}. Go on?`)) return false;
 
+  if (dropped.includes(chosenRow()!)) showChat();
   for (const row of dropped) row.close();
-  rows = next;
-  if (chosen && dropped.includes(chosen)) {
-    chosen = undefined;
-    showChat();
-  }
+  rows = new Map(keys.map((key) => [key, rows.get(key) ?? new AgentRow(key, listener)]));
   byId("agents").replaceChildren(...[...rows.values()].map(({ element }) => element));
-  for (const row of rows.values()) row.load();
+  for (const [index, key] of keys.entries()) rows.get(key)!.load(entries[index], values);
   showCount();
   return true;
 }

@@ -1,6 +1,7 @@
+import type { Agent } from "@callcard/a2a";
+import { requiredVariables } from "../../../../src/config/variables.ts";
 import { byId, make } from "../dom.ts";
-import { type Paste, type PastedEntry, readPaste } from "./paste.ts";
-import { variablesOf } from "./variables.ts";
+import { type Paste, type PastedEntry, readPaste, type Values, variablesOf } from "./paste.ts";
 
 const DEMO = `"agents": {
   "abacus": {
@@ -17,30 +18,30 @@ const STORAGE_KEY = "config";
 
 const form = byId<HTMLFormElement>("config-form");
 const box = byId<HTMLTextAreaElement>("config");
-/** The fields on show, by variable. They are the only place where a value is kept. */
-let fields = new Map<string, HTMLInputElement>();
+/** By variable. Only here is a value kept, and it stays while the config does not name it, as during an edit. */
+const fields = new Map<string, HTMLInputElement>();
 
-function showFields(variables: Map<string, boolean>): void {
-  const before = fields;
-  fields = new Map([...variables].map(([name, required]) => {
-    const field = before.get(name) ?? Object.assign(make("input", ""), { type: "password", autocomplete: "off" });
-    field.placeholder = required ? "Required" : "Optional: it has a default";
-    return [name, field];
-  }));
+function showFields(agents: Agent[]): void {
+  const required = agents.flatMap((agent) => requiredVariables({ agent }));
+  const names = variablesOf(agents);
+  for (const name of names) {
+    const field = fields.get(name) ?? Object.assign(make("input", ""), { type: "password", autocomplete: "off" });
+    field.placeholder = required.includes(name) ? "Required" : "Optional: it has a default";
+    fields.set(name, field);
+  }
+  byId("variables").hidden = names.length === 0;
+  const list = byId("variable-fields");
   // Moving a field would take the focus from it.
-  if ([...fields.keys()].join() === [...before.keys()].join()) return;
-  const labels = [...fields].map(([name, field]) => make("label", "", make("code", "", name), field));
-  byId("variable-fields").replaceChildren(...labels);
-  byId("variables").hidden = fields.size === 0;
+  if (names.join() === [...list.children].map(({ textContent }) => textContent).join()) return;
+  list.replaceChildren(...names.map((name) => make("label", "", make("code", "", name), fields.get(name)!)));
 }
 
 /** Shows the config's mistakes and variables, and gives its entries. A config that cannot be read changes no field. */
-async function inspect(): Promise<PastedEntry[] | undefined> {
-  const text = box.value;
+function inspect(): PastedEntry[] | undefined {
   let paste: Paste | undefined;
   let notes: HTMLElement[];
   try {
-    paste = readPaste(text);
+    paste = readPaste(box.value);
     notes = paste.problems.map((problem) => make("li", "note warn", problem));
     if (paste.servers > 0) notes.push(make("li", "note", "MCP servers are left out: this page calls only agents."));
   } catch (error) {
@@ -48,37 +49,35 @@ async function inspect(): Promise<PastedEntry[] | undefined> {
   }
   box.ariaInvalid = String(!paste);
   byId("config-notes").replaceChildren(...notes);
-  if (!paste) return undefined;
-  const variables = await variablesOf(paste.entries.flatMap(({ agent }) => agent ?? []));
-  if (box.value === text) showFields(variables);
-  return paste.entries;
+  if (paste) showFields(paste.entries.flatMap(({ agent }) => agent ?? []));
+  return paste?.entries;
 }
 
 /** Called with each config that the user loads. Gives false if they then decide against it. */
-export type OnLoad = (entries: PastedEntry[], values: Map<string, string>) => Promise<boolean>;
+export type OnLoad = (entries: PastedEntry[], values: Values) => boolean;
 
 /** Starts the form with the config that this tab last had, or else the demo. */
 export function startConfigForm(onLoad: OnLoad): void {
   let typing: ReturnType<typeof setTimeout> | undefined;
 
-  async function load(): Promise<void> {
+  function load(): void {
     clearTimeout(typing);
-    const entries = await inspect();
+    const entries = inspect();
     if (!entries) return box.focus();
     // A copy, so that what is typed for the next config never reaches the agents of this one.
-    const values = new Map([...fields].map(([name, field]) => [name, field.value.trim()]));
-    byId("stale").hidden = await onLoad(entries, values);
+    const values = [...fields].map(([name, field]) => [name, field.value.trim()]).filter(([, value]) => value);
+    byId("stale").hidden = onLoad(entries, Object.fromEntries(values));
   }
 
-  async function resetToDemo(): Promise<void> {
+  function resetToDemo(): void {
     const isOwn = box.value.trim() && box.value !== DEMO;
     if (isOwn && !confirm("Replace your config with the demo?")) return;
-    if (!await onLoad(readPaste(DEMO).entries, new Map())) return;
+    if (!onLoad(readPaste(DEMO).entries, {})) return;
     box.value = DEMO;
     sessionStorage.removeItem(STORAGE_KEY);
     byId("stale").hidden = true;
-    showFields(new Map());
-    await inspect();
+    for (const field of fields.values()) field.value = "";
+    inspect();
   }
 
   form.addEventListener("submit", (event) => {

@@ -1,5 +1,10 @@
 import { type Agent, parseAgentsConfig, parseConfig } from "@callcard/a2a";
 import { parse } from "jsonc-parser";
+import { expand, references } from "../../../../src/config/env.ts";
+import { templatesOf } from "../../../../src/config/variables.ts";
+
+/** The variables that the user has filled in. */
+export type Values = Record<string, string>;
 
 /** One entry of the `agents` block. */
 export interface PastedEntry {
@@ -52,4 +57,20 @@ export function readPaste(pasted: string): Paste {
     problems: config.problems.map(({ line, message }) => `Line ${line}: ${message}`),
     servers: Object.keys(config.mcpServers).length,
   };
+}
+
+/** The variables that these agents name. */
+export function variablesOf(agents: Agent[]): string[] {
+  return [...new Set(agents.flatMap((agent) => templatesOf({ agent })).flatMap(references))];
+}
+
+/** The templates with their variables filled in. One that cannot be is left out, and loading its agent says why. */
+export function filledIn(templates: (string | undefined)[], values: Values): string[] {
+  return templates.flatMap((template) => {
+    try {
+      return template ? expand(template, values, "") : [];
+    } catch {
+      return [];
+    }
+  });
 }

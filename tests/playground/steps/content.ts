@@ -1,12 +1,11 @@
-import { assertEquals, assertStringIncludes } from "@std/assert";
+import { assertEquals } from "@std/assert";
 import { Buffer } from "node:buffer";
-import { listen } from "../runtimes/servers.ts";
-import { playgroundTest, talkTo } from "./page.ts";
+import { listen } from "../../runtimes/servers.ts";
+import { skillOf, talkTo } from "../page.ts";
 
 const PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
-const skillOf = (run, more = {}) => [{ name: "work", description: "Works", run, ...more }];
 
-playgroundTest("what the playground shows and sends", {
+export default {
   async "a picture, data, a PDF, a link and Markdown are shown in order, and nothing remote is loaded"(user) {
     await using remote = listen(() => new Response());
     const markdown = `# Title\n\n| a |\n| :-: |\n| **b** |\n\n![pixel](${remote.url}/a.png) [bad](javascript:alert(1))`;
@@ -21,22 +20,13 @@ playgroundTest("what the playground shows and sends", {
     await using agent = await user.serve(skillOf(() => parts));
     await talkTo(user, agent.url);
     await user.sees("Completed in");
-    const content = user.page.locator(".content");
+    const content = user.page.locator(".content").first();
     const shown = await content.locator("> *").evaluateAll((all) => all.map((one) => one.textContent.slice(0, 10)));
     assertEquals(shown, ["Save dot.p", '{\n  "n": 1', "Save repor", "Open far.p", "Title\n\n\n\na", "Save run.s"]);
     assertEquals(await content.locator("img").evaluate((img) => img.decode().then(() => img.naturalWidth)), 1);
     assertEquals(await content.locator("h1, td strong").allTextContents(), ["Title", "b"]);
     const links = await content.locator(".markdown a").evaluateAll((all) => all.map((link) => [link.href, link.rel]));
     assertEquals(links, [[`${remote.url}/a.png`, "noopener noreferrer"]]);
-
-    const [download] = await Promise.all([
-      user.page.waitForEvent("download"),
-      user.page.getByText("Save report").click(),
-    ]);
-    assertEquals([download.suggestedFilename(), Deno.readTextFileSync(await download.path())], [
-      "report.pdf",
-      "%PDF-1.4",
-    ]);
     assertEquals(remote.heard, []);
   },
 
@@ -92,18 +82,40 @@ playgroundTest("what the playground shows and sends", {
     await user.sees("Careful: approved is false");
   },
 
-  async "the inspector shows the raw card, the request, its events and the ids"({ page, ...user }) {
-    await using agent = await user.serve(skillOf((task) => `${task.id} ${task.contextId}`));
-    await talkTo(user, agent.url, "Look");
+  async "text is shown as it was sent unless it is said to be Markdown, and can be copied"({ page, ...user }) {
+    const text = "2*3*4 and __init__";
+    await using agent = await user.serve(skillOf(() => [{ text, mediaType: "text/plain" }, { data: 1 }, { text }]));
+    await talkTo(user, agent.url);
     await user.sees("Completed in");
-    const [taskId, contextId] = (await user.transcript())[1].split(" ");
-    await page.getByText("Inspect").click();
-    await user.sees("SendStreamingMessage");
-    const text = await page.locator(".reply .inspector").innerText();
-    for (const fact of [`Task ${taskId}`, `Context ${contextId}`, '"text": "Look"', "events", "TASK_STATE_COMPLETED"]) {
-      assertStringIncludes(text, fact);
-    }
-    await page.getByText("Raw card").click();
-    await user.sees('"supportedInterfaces"');
+    assertEquals(await user.transcript(), ["Go", text, text]);
+    await user.press("Copy the reply");
+    await user.sees("Copied");
+    assertEquals(await page.evaluate(() => navigator.clipboard.readText()), `${text}\n1\n${text}`);
+    await user.press("Markdown");
+    assertEquals(await page.locator(".reply strong").allTextContents(), ["init", "init"]);
   },
-});
+
+  async "a nameless PDF, a named text and images in data: URLs are saved as files"({ page, ...user }) {
+    const url = `data:image/png;base64,${PNG}`;
+    const parts = [
+      { raw: btoa("%PDF-1.4"), mediaType: "application/pdf" },
+      { text: "a,b\né,2", filename: "rows.csv", mediaType: "text/csv" },
+      { url },
+      { text: `![dot](${url})`, mediaType: "text/markdown" },
+    ];
+    await using agent = await user.serve(skillOf(() => parts));
+    await talkTo(user, agent.url);
+    await user.sees("Completed in");
+    const saved = [];
+    for (const link of await page.getByRole("link", { name: "Save" }).all()) {
+      const [download] = await Promise.all([page.waitForEvent("download"), link.click()]);
+      saved.push([
+        download.suggestedFilename(),
+        Buffer.from(Deno.readFileSync(await download.path())).toString("base64"),
+      ]);
+    }
+    const csv = Buffer.from(parts[1].text).toString("base64");
+    assertEquals(saved, [["file.pdf", parts[0].raw], ["rows.csv", csv], ["file.png", PNG], ["file.png", PNG]]);
+    assertEquals(await page.locator(".content img").count(), 2);
+  },
+};

@@ -1,30 +1,14 @@
 import { assert, assertEquals, assertNotEquals } from "@std/assert";
-import { TaskError } from "../../mod.ts";
-import { playgroundTest, talkTo } from "./page.ts";
+import { TaskError } from "../../../mod.ts";
+import { holding, talkTo } from "../page.ts";
 
-/** A skill that says "Begun", and then waits to be released or canceled. */
-function holding() {
-  const [released, canceled] = [Promise.withResolvers(), Promise.withResolvers()];
-  async function* run(task) {
-    task.signal.addEventListener("abort", canceled.resolve);
-    task.progress("Thinking hard");
-    yield "Begun";
-    await Promise.race([released.promise, canceled.promise]);
-    yield " and done";
-  }
-  return {
-    skills: [{ name: "hold", description: "Holds", run }],
-    release: released.resolve,
-    canceled: canceled.promise,
-  };
-}
-
-playgroundTest("the playground's conversation", {
+export default {
   async "the demo asks for its form, and streams its answer, all on this origin"(user) {
+    await user.demo();
     const origins = new Set();
     user.page.on("request", (request) => origins.add(new URL(request.url()).origin));
     await user.say("Split a bill between 3 people");
-    await user.sees("Fill in this form to answer");
+    await user.sees("Needs your answer");
     // The cursor is in the first field, and Enter moves it to the one that is missing.
     await user.page.keyboard.type("90\n3\n");
     await user.sees("Completed in");
@@ -32,7 +16,8 @@ playgroundTest("the playground's conversation", {
     assertEquals([...origins], [user.origin]);
   },
 
-  async "the keyboard alone chooses a skill, sends and cancels"({ page, sees, transcript }) {
+  async "the keyboard alone chooses a skill, sends and cancels"({ page, demo, sees, transcript }) {
+    await demo();
     await page.getByRole("radio", { name: "split" }).focus();
     for (const key of ["ArrowDown", "Tab", "Tab", "Tab", "Tab", "Enter"]) await page.keyboard.press(key);
     await sees("2, 3, 5");
@@ -42,6 +27,7 @@ playgroundTest("the playground's conversation", {
   },
 
   async "data is shown beside the text"(user) {
+    await user.demo();
     await user.page.getByRole("radio", { name: "factor" }).click();
     await user.say("2,310");
     await user.sees("2310 = 2 × 3 × 5 × 7 × 11");
@@ -70,16 +56,20 @@ playgroundTest("the playground's conversation", {
     }
   },
 
-  async "plain text is not sent as the answer to a form, and is kept"(user) {
+  async "plain text is not sent as the answer to a form, and Escape at the warning leaves the question open"(user) {
+    await user.demo();
     await user.say("Split a bill");
-    await user.sees("Fill in this form to answer");
+    await user.sees("Needs your answer");
     await user.say("For lunch");
+    await user.sees("Bill: this is needed");
+    await user.page.keyboard.press("Escape");
     await user.page.keyboard.type("10\n4\n");
     await user.sees("2.50 each");
     assertEquals((await user.transcript()).slice(2, -1), ["For lunch"]);
   },
 
   async "a question can be canceled, and the next message is a new task"(user) {
+    await user.demo();
     await user.say("Split 10");
     await user.sees("Needs your answer");
     await user.press("Cancel task");
@@ -109,7 +99,7 @@ playgroundTest("the playground's conversation", {
   async "a task that outlasts its timeout can be waited for"(user) {
     const { skills, release } = holding();
     await using agent = await user.serve(skills);
-    await talkTo(user, { desk: { card: agent.url, timeout: 3000 } });
+    await talkTo(user, { desk: { card: agent.url, timeout: 1500 } });
     await user.sees("Timed out");
     release();
     await user.press("Keep waiting");
@@ -117,7 +107,7 @@ playgroundTest("the playground's conversation", {
     assertEquals(await user.transcript(), ["Go", "Begun", "Begun and done"]);
   },
 
-  async "a double click on Send starts one task, and Escape cancels it wherever the focus is"(user) {
+  async "a double click on Send starts one task, and Escape cancels it from the message but not from the config"(user) {
     const { skills: [skill], canceled } = holding();
     let runs = 0;
     await using agent = await user.serve([{ ...skill, run: (task) => (runs++, skill.run(task)) }]);
@@ -127,12 +117,16 @@ playgroundTest("the playground's conversation", {
     await user.page.getByRole("button", { name: "Send", exact: true }).dblclick({ delay: 50 });
     await user.sees("Begun");
     assertEquals([runs, await user.page.locator(".reply .state").allTextContents()], [1, ["Thinking hard"]]);
-    await user.config.focus();
-    await user.page.keyboard.press("Escape");
+    await user.config.press("Escape");
+    await user.press("Load agents");
+    await user.sees("1 of 1 ready");
+    assertEquals(await user.page.locator(".reply .state").allTextContents(), ["Thinking hard"]);
+    await user.message.press("Escape");
     await canceled;
   },
 
   async "choosing another skill while a question is open says so, and its message starts afresh"(user) {
+    await user.demo();
     await user.say("Split a bill");
     await user.sees("Needs your answer");
     await user.choose("factor");
@@ -193,4 +187,4 @@ playgroundTest("the playground's conversation", {
     });
     assertEquals(await user.page.evaluate(() => document.documentElement.scrollWidth), 320);
   },
-});
+};

@@ -1,13 +1,13 @@
 import { assert, assertEquals, assertStringIncludes } from "@std/assert";
-import { createHandler, createToolkit } from "../../mod.ts";
-import { bearerAuth } from "../../src/auth/mod.ts";
-import { listen } from "../runtimes/servers.ts";
-import { playgroundTest, talkTo } from "./page.ts";
+import { createHandler, createToolkit } from "../../../mod.ts";
+import { bearerAuth } from "../../../src/auth/mod.ts";
+import { listen } from "../../runtimes/servers.ts";
+import { fakeAgent, talkTo } from "../page.ts";
 
 const whoami = { name: "whoami", description: "Names the caller", run: (task) => `You are ${task.caller?.id}` };
 const markup = (where) => `<img src=x onerror="alert(1)"><b id=injected>${where}</b>`;
 
-playgroundTest("the playground's setup", {
+export default {
   async "each agent shows its skills or its problem, and the file's mistakes have lines"(user) {
     await using desk = await user.serve([whoami, { ...whoami, name: "hidden" }]);
     await user.load(`{ // ours
@@ -31,6 +31,51 @@ playgroundTest("the playground's setup", {
     }
   },
 
+  async "an endpoint gets the verdict that the check command gives, and a dead one is named"(user) {
+    const dead = listen(() => new Response());
+    await dead[Symbol.asyncDispose]();
+    await using faulty = fakeAgent(
+      (request) => new Response("No", { status: Number(new URL(request.url).pathname.slice(1)) }),
+    );
+    await using lost = fakeAgent(() => new Response(), `${dead.url}/rpc`);
+    const entries = [403, 404, 500].map((
+      status,
+    ) => [`s${status}`, { card: faulty.url, url: `${faulty.url}/${status}` }]);
+    await user.load({ ...Object.fromEntries(entries), lost: { card: lost.url } });
+    await user.settled();
+    const states = await user.page.locator(".agent .state").allTextContents();
+    assertEquals(states, ["Cannot work", "Cannot work", "Unproven", "Unreachable"]);
+    await Promise.all(["0 of 4 ready", "HTTP 403", "HTTP 404", "only a call can show"].map(user.sees));
+    const row = user.page.locator(".agent").last();
+    assertEquals(await row.locator("> code").textContent(), `${dead.url}/rpc`);
+    await row.getByText("Raw card").click();
+    await user.sees('"supportedInterfaces"');
+  },
+
+  async "correcting a token keeps the agent chosen, with its conversation and its draft"(user) {
+    await using other = await user.serve([whoami], { a2a: { name: "Other" } });
+    await using desk = await user.serve([whoami], { auth: bearerAuth({ ann: "anns-token", bob: "bobs-token" }) });
+    const headers = { Authorization: "Bearer ${KEY:-anns-token}" };
+    await user.load({ other: { card: other.url }, desk: { card: desk.url, headers } });
+    await user.sees("2 of 2 ready");
+    await user.page.getByRole("radio").last().click();
+    await user.say("Who?");
+    await user.sees("You are ann");
+    await user.message.fill("And now?");
+    for (const [token, count] of [["mistyped", "1 of 2 ready"], ["bobs-token", "2 of 2 ready"]]) {
+      await user.page.getByLabel("KEY").fill(token);
+      await user.press("Load agents");
+      await user.settled();
+      await Promise.all([user.sees(count), user.sees("Desk · whoami")]);
+    }
+    await user.press("Send");
+    await user.sees("You are bob");
+    assertEquals([await user.transcript(), [...user.dialogs]], [
+      ["Who?", "You are ann", "And now?", "You are bob"],
+      [],
+    ]);
+  },
+
   async "a slow agent shows as loading, and holds up no other"(user) {
     const held = Promise.withResolvers();
     await using slow = listen(() => held.promise, () => held.resolve(new Response(null, { status: 404 })));
@@ -41,6 +86,7 @@ playgroundTest("the playground's setup", {
   },
 
   async "broken JSON is explained and loses nothing, and an empty box says what to do"(user) {
+    await user.demo();
     await user.page.getByLabel("TOKEN").fill("typed");
     await user.load('{\n"agents": nope }');
     await user.sees("line 2, column 11");
@@ -76,13 +122,13 @@ playgroundTest("the playground's setup", {
 
     assertEquals([leaks, (await page.content()).includes("anns-token")], [[], false]);
     assertEquals(await page.context().storageState({ indexedDB: true }), { cookies: [], origins: [] });
-    const stored = await page.evaluate(() => Object.values(sessionStorage));
-    assertEquals([page.url(), stored], [`${user.origin}/`, [await user.config.inputValue()]]);
+    const stored = await page.evaluate(() => JSON.stringify(sessionStorage));
+    assertEquals([page.url(), /anns-token|Who am I|You are/.test(stored)], [`${user.origin}/`, false]);
     await page.reload();
     assertEquals(await page.getByLabel("DESK_TOKEN").inputValue(), "");
   },
 
-  async "an agent without CORS is told from a dead one, and works through the page's server"(user) {
+  async "an agent without CORS is told from a dead one, and goes on working through the page's server"(user) {
     const seen = [];
     const handler = createHandler(await createToolkit({ skills: [whoami] }), {
       auth: bearerAuth({ ann: "anns-token" }),
@@ -98,11 +144,10 @@ playgroundTest("the playground's setup", {
     const dead = await user.serve([whoami]);
     await dead.stop();
     const headers = { Authorization: "Bearer ${TOKEN}" };
+    await user.demo();
     await user.page.getByLabel("TOKEN").fill("anns-token");
     await user.load({ bare: { card: bare.url, headers }, guarded: { card: guarded.url }, dead: { card: dead.url } });
-    await user.page.waitForFunction(() =>
-      !document.querySelector(".agent .busy") && document.querySelector(".agent .warn")
-    );
+    await user.settled();
     const states = await user.page.locator(".agent .state").allTextContents();
     assertEquals(states, ["Blocked by CORS", "Blocked by CORS", "Unreachable"]);
     await user.sees(`cors: ["${user.origin}"]`);
@@ -111,6 +156,15 @@ playgroundTest("the playground's setup", {
     await user.page.getByRole("button", { name: "Call through" }).first().click();
     await user.sees("Agent · whoami");
     await user.say("Hello");
+    await user.sees("You are ann");
+
+    // The variable and the choice of the relay outlast a config that is cleared, loaded and put back.
+    const config = await user.config.inputValue();
+    await user.load("");
+    await user.sees("No agent yet");
+    await user.load(config);
+    await user.sees("Agent · whoami");
+    await user.say("Again");
     await user.sees("You are ann");
   },
 
@@ -133,7 +187,7 @@ playgroundTest("the playground's setup", {
 
     dialogs.answer = false;
     await user.press("Reset to demo");
-    await Promise.all([page.waitForEvent("dialog"), user.load({ desk: { card: desk.url, timeout: 9000 } })]);
+    await user.load({ desk: { card: `${desk.url}/`, timeout: 9000 } });
     assertEquals(await user.transcript(), ["Go", "You are undefined"]);
     dialogs.answer = true;
     await page.reload();
@@ -183,15 +237,18 @@ playgroundTest("the playground's setup", {
     const other = await page.context().newPage();
     await other.goto(page.url());
     const refusal = await other.evaluate(() => void (document.body.innerHTML = "<b>hi</b>")).catch(String);
+    await other.close();
     assertStringIncludes(`${refusal}`, "TrustedHTML");
   },
 
-  async "every control has a name, and the page follows the colour scheme"({ page }) {
+  async "every control has a name, and the page follows the colour scheme"({ page, demo }) {
+    await demo();
     const tree = await page.locator("body").ariaSnapshot();
     assertEquals(tree.match(/- '?(button|textbox|radio|link)\b(?! ").*/g), null);
     const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
     const light = await background();
     await page.emulateMedia({ colorScheme: "dark" });
     assert(await background() !== light);
+    await page.emulateMedia({ colorScheme: null });
   },
-});
+};
