@@ -57,7 +57,8 @@ export function memoryStore(options: MemoryStoreOptions = {}): Store {
     else withDueAt.add(kept);
     const { state } = record.task.status;
     if (isSettled(state)) {
-      room.add(kept, record.owner, isTerminal(state) ? "finished" : "waiting", sizeOf(record));
+      const bytes = sizeOf(record) + (kept.claim?.key.length ?? 0);
+      room.add(kept, record.owner, isTerminal(state) ? "finished" : "waiting", bytes);
     } else {
       // A running task cannot be dropped, so measuring it at each chunk would be wasted work.
       room.remove(kept);

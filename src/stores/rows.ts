@@ -1,4 +1,5 @@
 // Converts the records and queries of `Store` to the rows and conditions of `Tables`, and back.
+import { digestOf } from "../lib/digest.ts";
 import { sizeOf } from "../lib/size.ts";
 import type { TaskUpdate } from "../protocol/event.ts";
 import { foldAll } from "../protocol/fold.ts";
@@ -124,8 +125,6 @@ export function fromSortKey(key: string): string {
 /** A key for text of any length that is only ever tested for equality. */
 export async function matchKey(text: string): Promise<string> {
   const key = sortKey(text);
-  if (key.length <= MAX_MATCH_KEY_LENGTH) return key;
   // As JSON, since UTF-8 would make all lone surrogates alike.
-  const digest = await crypto.subtle.digest("SHA-256", new TextEncoder().encode(JSON.stringify(text)));
-  return `~~${btoa(String.fromCharCode(...new Uint8Array(digest)))}`;
+  return key.length <= MAX_MATCH_KEY_LENGTH ? key : `~~${await digestOf(JSON.stringify(text))}`;
 }

@@ -1,5 +1,4 @@
 import { assertEquals, assertNotEquals, assertStringIncludes } from "@std/assert";
-import { memoryStore } from "../../mod.ts";
 import { agentWith, answerOf, byName, gate, message, saidBy, skill, test } from "./kit.ts";
 
 const shop = skill((task) => {
@@ -39,15 +38,6 @@ test("short and long repeats are recognised, and only from the same caller with 
     assertNotEquals(await send("bob", text), id);
     assertNotEquals(await send("ann", `${text}!`), id);
   }
-});
-
-test("a message whose claim key another message holds gets a task of its own", async () => {
-  const store = memoryStore();
-  const create = (record, claim) => store.create(record, claim && { ...claim, key: "the same" });
-  await using agent = await agentWith([shop], { auth: byName, store: { ...store, create } });
-  const send = async (who, messageId) => (await agent.as(who).send("a laptop", { messageId })).id;
-  const ids = [await send("ann", "m"), await send("bob", "m"), await send("ann", "n")];
-  assertEquals([new Set(ids).size, await send("ann", "m")], [3, ids[0]]);
 });
 
 test("a typed agent echoes the draft extensions that a caller activates, and needs none", async () => {

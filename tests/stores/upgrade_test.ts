@@ -100,7 +100,9 @@ sqliteTest(
   async ({ location, open }) => {
     const stores = {};
     for (const name of ["desk", "billing"]) {
-      runScript(location + name, fixture(`4d2293e/${name}.sql`));
+      // As if the tasks were from the last ten minutes.
+      const renewClaims = `UPDATE callcard_tasks SET claim_until = ${Date.now() + 600_000}`;
+      runScript(location + name, fixture(`4d2293e/${name}.sql`) + renewClaims);
       stores[name] = open({}, location + name);
     }
     await using desk = await deskOf(callcard, stores);

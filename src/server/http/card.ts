@@ -1,4 +1,5 @@
 import { isLoopback } from "../../http/host.ts";
+import { digestOf } from "../../lib/digest.ts";
 import type { JsonObject } from "../../lib/json.ts";
 import { LruMap } from "../../lib/lru_map.ts";
 import { writeCard } from "../../protocol/dialects/serving/card.ts";
@@ -56,8 +57,7 @@ export function cardsOf({ profile, options, skillCatalog }: ServerContext, acces
     const card = await build(url, skillCatalog.published);
     // A signature can differ each time that it is made. A weak tag without it is the same on every instance.
     const stable = JSON.stringify(card, (key, value) => key === "signature" ? undefined : value);
-    const digest = new DataView(await crypto.subtle.digest("SHA-256", new TextEncoder().encode(stable)));
-    const made = { body: JSON.stringify(card), etag: `W/"${digest.getBigUint64(0).toString(36)}"` };
+    const made = { body: JSON.stringify(card), etag: `W/"${(await digestOf(stable)).slice(0, 16)}"` };
     published.set(url, made);
     return made;
   }

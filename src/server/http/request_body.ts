@@ -41,6 +41,16 @@ function checkParsedSize(bytes: number, { requestBytes, runningBytes }: ServerLi
   throw new Refusal("REQUEST_TOO_LARGE", `${reason} (limits.requestBytes): send them as a file`);
 }
 
+/** Where the string that `index` is inside has its closing quote, or else where it goes on past this piece. */
+function endOfString(piece: Uint8Array, index: number): number {
+  for (const { length } = piece; index < length; index++) {
+    const byte = piece[index];
+    if (byte === QUOTE) break;
+    if (byte === BACKSLASH) index++;
+  }
+  return index;
+}
+
 /** Follows the shape of JSON a piece at a time, so that a body is refused before it is parsed or even all there. */
 class ShapeCheck {
   /** The least that the values so far will hold. Keys and strings are not counted. */
@@ -55,13 +65,13 @@ class ShapeCheck {
 
   add(piece: Uint8Array): void {
     const max = this.#limits.jsonDepth;
-    // The loop runs for every byte, and is faster on variables than on fields.
     let { depth, index, isInString } = this.#state;
     let { parsedBytes } = this;
     for (; index < piece.length && depth <= max; index++) {
+      if (isInString) index = endOfString(piece, index);
+      if (index >= piece.length) break;
       const byte = piece[index];
       if (byte === QUOTE) isInString = !isInString;
-      else if (isInString) index += Number(byte === BACKSLASH);
       else if (byte === COMMA) parsedBytes += VALUE_BYTES;
       else if ((byte | CURLY) === CLOSE_BRACE) depth--;
       else if ((byte | CURLY) === OPEN_BRACE) {

@@ -1,4 +1,5 @@
 // A skill's tool calls, stored so that a later run of the task goes on with each one and starts none again.
+import { digestOf } from "../../lib/digest.ts";
 import { isObject, type JsonObject, listOf } from "../../lib/json.ts";
 import type { ToolContext, ToolMetadata, ToolResult } from "../../tool/tool.ts";
 import type { SkillOutcome } from "../../toolkit/skill.ts";
@@ -27,9 +28,8 @@ interface CallRequest extends Pick<StoredCall, "digest" | "steps"> {
 }
 
 /** A call's own name holds all of its arguments, so it is stored under a digest. */
-async function digestOf(name: string): Promise<string> {
-  const digest = new Uint8Array(await crypto.subtle.digest("SHA-256", new TextEncoder().encode(name)));
-  return `call:${btoa(String.fromCharCode(...digest.slice(0, 18)))}`;
+async function placeOf(name: string): Promise<string> {
+  return `call:${(await digestOf(name)).slice(0, 24)}`;
 }
 
 /** Makes JSON that does not depend on the order of an object's members. */
@@ -63,8 +63,8 @@ export class ToolCalls {
       new TaskError(`The "key" ${JSON.stringify(key)} ${how}; give each call its own`);
     if (key !== undefined && this.#made.has(name)) throw misused("was already used in this run");
     this.#made.add(name);
-    const digest = key === undefined ? undefined : await digestOf(JSON.stringify([tool, args], sorted));
-    const place = await digestOf(name);
+    const digest = key === undefined ? undefined : await placeOf(JSON.stringify([tool, args], sorted));
+    const place = await placeOf(name);
     const found = steps.read<StoredCall>(place);
     if (found && found.digest !== digest) throw misused("was given to another call");
     if (found?.result && key === undefined && this.#mayBeNew(found, hasReadTurn)) {
@@ -82,7 +82,7 @@ export class ToolCalls {
 
   /** Where a call in the model's reply that `scope` names is stored. */
   placeIn(scope: string, tool: string, args: JsonObject): Promise<string> {
-    return digestOf(this.#nextName(JSON.stringify([scope, tool, args])));
+    return placeOf(this.#nextName(JSON.stringify([scope, tool, args])));
   }
 
   /** A searchable toolkit's `call_tool` stands for another tool, which is the one to wait for, answer or cancel. */

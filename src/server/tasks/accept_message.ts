@@ -1,4 +1,5 @@
 // A caller's message becomes a stored turn here: a new task, or the answer to a waiting one.
+import { digestOf } from "../../lib/digest.ts";
 import { sizeOf } from "../../lib/size.ts";
 import type { DialectTraits } from "../../protocol/dialects/serving/exchange.ts";
 import { ProtocolError } from "../../protocol/errors.ts";
@@ -8,16 +9,17 @@ import type { Message } from "../../protocol/message.ts";
 import type { SendParams } from "../../protocol/operations.ts";
 import { isTerminal, isWaiting, type Task } from "../../protocol/task.ts";
 import { isOutage } from "../../stores/failures.ts";
-import type { TaskRecord } from "../../stores/store.ts";
+import type { Store, TaskRecord } from "../../stores/store.ts";
 import type { TraceHeaders } from "../../tool/telemetry.ts";
 import type { Caller } from "../../tool/tool.ts";
 import type { ServerContext } from "../context.ts";
 import type { RequestContext } from "../options.ts";
-import { isOwnedBy, notesOf, ownerOf, type RecordChange, taskNotFound } from "../records/record.ts";
+import { notesOf, ownerOf, type RecordChange, taskNotFound } from "../records/record.ts";
 import { begun } from "../records/transitions.ts";
 import { type Outcome, updateWithRetry } from "../records/update_with_retry.ts";
 
 const MAX_UNSTARTED = 1000;
+const MAX_PLAIN_KEY = 512;
 
 /** What is known about a request besides its call. */
 export interface Scope {
@@ -58,20 +60,15 @@ export class MessageAcceptor {
     const owner = ownerOf(scope.caller);
     const id = this.#newId();
     const task: Task = { id, contextId: message.contextId ?? this.#newId(), status: { state: "submitted" } };
+    const key = isRecognisable(message, scope) ? await claimKeyOf(owner, message, store) : undefined;
+    const claim = key ? { key, until: Date.now() + REPEAT_WINDOW_MS } : undefined;
     const record = this.#beginTurn({ task, owner, version: 0, notes: { skill } }, params, scope).next;
-    const until = Date.now() + REPEAT_WINDOW_MS;
-    const claim = isRecognisable(message, scope) ? { key: claimKeyOf(owner, message), until } : undefined;
     try {
       const firstId = await store.create(record, claim, { willPoll });
       if (firstId === undefined) return { record, written: true };
       const first = await store.get(firstId);
       if (!first) throw taskNotFound(firstId);
-      if (isOwnedBy(first, owner) && first.task.history?.[0].messageId === message.messageId) {
-        return this.#repeated(first);
-      }
-      // Another message has the same key, by chance or by design.
-      await store.create(record, undefined, { willPoll });
-      return { record, written: true };
+      return this.#repeated(first);
     } catch (error) {
       this.#fail(record, error);
     }
@@ -172,17 +169,10 @@ function contentOf({ parts, metadata }: Message): string {
 }
 
 /**
- * A 60-bit hash of what makes a message the same as an earlier one. SHA-256 would cost as much as the rest of a small
- * task, and is not needed: the task that holds a key is given only to the owner and message id that made it.
+ * What makes a message the same as an earlier one. Stored claims hold its digest, so neither may change. A digest costs
+ * as much as the rest of a small task in memory, where a short identity serves as it is.
  */
-function claimKeyOf(owner: string, { messageId, contextId, parts, metadata }: Message): string {
-  const identity = JSON.stringify([owner, messageId, contextId, parts, metadata]);
-  let first = 1;
-  let second = 2;
-  for (let index = 0; index < identity.length; index++) {
-    const unit = identity.charCodeAt(index);
-    first = Math.imul(first ^ (first >>> 15) ^ unit, 0x9e3779b1);
-    second = Math.imul(second ^ (second >>> 13) ^ unit, 0x85ebca6b);
-  }
-  return `${first >>> 2}.${second >>> 2}`;
+function claimKeyOf(owner: string, message: Message, { isVolatile }: Store): string | Promise<string> {
+  const identity = JSON.stringify([owner, message.messageId, message.contextId]) + contentOf(message);
+  return isVolatile && identity.length <= MAX_PLAIN_KEY ? identity : digestOf(identity);
 }

@@ -15,6 +15,8 @@ export function answer(caller, task, data = { ok: true }) {
 export async function checkDesk({ url, did }, ids) {
   const ann = callerAt(url, "ann");
   const settled = (id) => until(() => ann.get(id).then((task) => !/work|subm/.test(stateOf(task)) && task), "it stops");
+  const { contextId: _, taskId, ...first } = (await ann.get(ids.relayed)).history[0];
+  assertEquals((await ann.send(first)).id, taskId, "a message that the release took is known when it comes again");
   const outcomes = {};
   for (const [order, id] of Object.entries(ids)) {
     let task = await settled(id);
