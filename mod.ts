@@ -27,7 +27,7 @@ export { agentTools } from "./src/client/tools/agent_tools.ts";
 export { connect } from "./src/client/calls/connect.ts";
 export type { Connection } from "./src/client/calls/connection.ts";
 export { RemoteError } from "./src/client/errors.ts";
-export type { Credentials } from "./src/client/credentials.ts";
+export type { Credentials } from "./src/client/options.ts";
 
 export type { PendingTask } from "./src/client/tools/pending.ts";
 export { createToolkit } from "./src/toolkit/create_toolkit.ts";

@@ -4,7 +4,7 @@ import { quote } from "../lib/quote.ts";
 import type { Fetch } from "../http/fetch.ts";
 import { cachedToken, jwtLifeMs, lasting, requestToken, type Token, type TokenSource } from "../http/token.ts";
 import { secureUrl, withoutQuery } from "../http/url.ts";
-import type { Credentials } from "../client/credentials.ts";
+import type { Credentials } from "../client/options.ts";
 import { AuthError, optionsError } from "./errors.ts";
 
 /** What the token for one agent is to be good for. Give whichever your provider uses. */

@@ -5,9 +5,8 @@ import { quote } from "../lib/quote.ts";
 import { isRetryableStatus, retryAfterMs } from "../lib/retry.ts";
 import { withTimeout } from "../lib/deadline.ts";
 import { type BodyReader, readerOf, utf8 } from "./body.ts";
-import { type Failure, failureOf, SILENT, TOO_LARGE } from "./failure.ts";
+import { type Failure, failureOf, gateOf, SILENT, TOO_LARGE } from "./failure.ts";
 import { type Fetch, globalFetch } from "./fetch.ts";
-import { gateOf } from "./gate.ts";
 import type { Redactor } from "./redactor.ts";
 import { type CreateSplitter, isEventStream, splitEvents } from "./sse.ts";
 

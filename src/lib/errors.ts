@@ -1,22 +1,9 @@
 import type { ErrorCode } from "./error_codes.ts";
 
 /** The data that an error may carry besides its code and message. */
-export interface ErrorDetails extends ErrorOptions {
-  /** The name of the agent, MCP server or model that the error is about. */
-  subject?: string;
-  /** The message without the words that name its subject. Defaults to the whole message. */
-  reason?: string;
-  /** The HTTP status that came with the failure. */
-  status?: number;
-  /** The wait that a server asked for with `Retry-After`. */
-  retryAfterMs?: number;
-  /** What an agent answered, as the message quotes it. */
-  answered?: string;
-  /** Whether the cause may be temporary. */
-  retryable?: boolean;
-  /** False if the failure proves that the other side did not act on the request. */
-  sent?: boolean;
-}
+export type ErrorDetails =
+  & ErrorOptions
+  & Partial<Pick<CallcardError, "subject" | "reason" | "status" | "retryAfterMs" | "answered" | "retryable" | "sent">>;
 
 /**
  * The base of every error that Callcard throws. `code` is stable; the message says what failed, why, and what to do.

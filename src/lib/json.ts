@@ -5,6 +5,10 @@ export function isObject(value: unknown): value is JsonObject {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
+export function objectOf(value: unknown): JsonObject | undefined {
+  return isObject(value) ? value : undefined;
+}
+
 /** The value if it is a string with something in it. Protobuf agents write `""` for "not set". */
 export function textOf(value: unknown): string | undefined {
   return typeof value === "string" && value !== "" ? value : undefined;
@@ -59,4 +63,10 @@ export function tryParse(text: string): unknown {
   } catch {
     return undefined;
   }
+}
+
+/** An object's fields with snake_case keys in camelCase, as protobuf's JSON allows. Anything else has no fields. */
+export function fieldsOf(value: unknown): JsonObject {
+  const camelCase = (key: string): string => key.replace(/(?<=[a-z\d])_([a-z])/g, (_, letter) => letter.toUpperCase());
+  return Object.fromEntries(Object.entries(objectOf(value) ?? {}).map(([key, field]) => [camelCase(key), field]));
 }

@@ -1,5 +1,5 @@
+import { type KeepApart, type Part, runs } from "./message.ts";
 import type { TaskUpdate } from "./event.ts";
-import type { KeepApart, Part } from "./message.ts";
 import { isTerminal, type Task } from "./task.ts";
 
 /**
@@ -35,18 +35,6 @@ function difference(seen: Task, now: Task, mayLag: boolean, keepApart?: KeepApar
   }
   if (!same(seen.status, now.status)) updates.push({ type: "status", ...ids, status: now.status });
   return updates;
-}
-
-/** The parts with each run of text as one. */
-export function runs(parts: readonly Part[], keepApart?: KeepApart): Part[] {
-  const joined: Part[] = [];
-  for (const part of parts) {
-    const last = joined[joined.length - 1];
-    const isSameKind = last && keepApart?.(last) === keepApart?.(part);
-    if (isSameKind && last.text !== undefined && part.text !== undefined) last.text += part.text;
-    else joined.push({ ...part });
-  }
-  return joined;
 }
 
 /** What `now` has beyond `before`, or `undefined` if it is not a continuation. */

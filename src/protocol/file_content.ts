@@ -1,5 +1,7 @@
-// What is in a file part: its bytes, and its text if it has any.
+// What is in a file part: its bytes, its text if it has any, and a line that describes it.
 import type { Part } from "./message.ts";
+import { textsOf } from "../lib/json.ts";
+import { clip, quote } from "../lib/quote.ts";
 
 const DATA_URL = /^data:([^,]*?)(;base64)?,/i;
 const TEXT_TYPE = /^text\/|[/+-](json|jsonl|ndjson|xml|yaml|toml|csv|sql|javascript|sh)\s*(;|$)/i;
@@ -74,4 +76,26 @@ export function textOfFile(part: Part, maxBytes = Infinity): FileText | undefine
     // `problem` names the step that failed.
   }
   return isMeantAsText ? { problem } : undefined;
+}
+
+/** The ways in which one reader's line differs from the usual one. */
+export interface FileLineOptions {
+  /** Writes `[file: a.pdf, …]`, with nothing quoted or shortened. */
+  verbatim?: boolean;
+  /** What to say of the file's size, in place of its URL or the count of its bytes. */
+  size?: string;
+}
+
+export function byteCount(base64: string): number {
+  return Math.floor(base64.replace(/==?$/, "").length * 3 / 4);
+}
+
+/** A file part as one line, such as `[File: "note.txt", text/plain, 10 bytes]`. A linked file shows its URL. */
+export function describeFile({ raw = "", url, filename, mediaType }: Part, options: FileLineOptions = {}): string {
+  const where = options.size ?? url ?? `${byteCount(raw)} bytes`;
+  if (options.verbatim) return `[file: ${textsOf([filename, mediaType, where]).join(", ")}]`;
+  // A data: URL is the whole file.
+  const maxWhere = where.startsWith("data:") ? 40 : 2000;
+  const facts = [filename && quote(filename), mediaType && clip(mediaType, 100), clip(where, maxWhere)];
+  return `[File: ${textsOf(facts).join(", ")}]`;
 }

@@ -47,3 +47,15 @@ export function joinText(parts: readonly Part[] | undefined): string {
   for (const part of parts ?? []) text += part.text ?? "";
   return text;
 }
+
+/** The parts with each run of text as one. */
+export function runs(parts: readonly Part[], keepApart?: KeepApart): Part[] {
+  const joined: Part[] = [];
+  for (const part of parts) {
+    const last = joined[joined.length - 1];
+    const isSameKind = last && keepApart?.(last) === keepApart?.(part);
+    if (isSameKind && last.text !== undefined && part.text !== undefined) last.text += part.text;
+    else joined.push({ ...part });
+  }
+  return joined;
+}

@@ -1,6 +1,5 @@
 // How a result's files are put to a model: a line for each, with its name in the conversation and any short text.
-import { byteCount, describeFile, type FileLineOptions } from "../protocol/describe_file.ts";
-import { textOfFile, withRaw } from "../protocol/file_content.ts";
+import { byteCount, describeFile, type FileLineOptions, textOfFile, withRaw } from "../protocol/file_content.ts";
 import type { Part } from "../protocol/message.ts";
 
 /** Where a file came from, and so how to get it again. */

@@ -1,6 +1,6 @@
 // From the entries of a config, and of its lock, to a toolkit's sources.
 import { conversationKey } from "../client/calls/conversation.ts";
-import type { Credentials } from "../client/credentials.ts";
+import type { Credentials } from "../client/options.ts";
 import { loadAgent } from "../client/tools/agent_tools.ts";
 import { type Agent, agent as copyAgent } from "../config/agent.ts";
 import type { ConfigEntry, Finding } from "../config/inspect.ts";

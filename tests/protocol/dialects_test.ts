@@ -3,13 +3,13 @@ import * as fc from "fast-check";
 import { writeRequest } from "../../src/protocol/dialects/calling/request.ts";
 import { eventOf } from "../../src/protocol/dialects/calling/response.ts";
 import { readEvent, readPart, readPushConfig, readState } from "../../src/protocol/dialects/read.ts";
-import { v03 } from "../../src/protocol/dialects/v03.ts";
-import { v1 } from "../../src/protocol/dialects/v1.ts";
+import { dialectOf } from "../../src/protocol/dialects/serving/dialect.ts";
 import { models, viaJson } from "./models.ts";
 
 const check = (model, rule) => fc.assert(fc.property(model, rule), { seed: 3, numRuns: 150 });
 
-for (const [dialect, writer] of [["1.0", v1], ["0.3", v03]]) {
+for (const dialect of ["1.0", "0.3"]) {
+  const writer = dialectOf(dialect);
   Deno.test(`an event or a webhook written in ${dialect} and read back loses nothing`, async () => {
     const { event, pushConfig } = models(dialect);
     await check(event, (value) => assertEquals(readEvent(viaJson(writer.event(value))), value));

@@ -3,7 +3,7 @@ import { Buffer } from "node:buffer";
 import { isAnswerPart } from "../../client/answer/conventions.ts";
 import { render } from "../../client/answer/render.ts";
 import { messageOf } from "../../lib/errors.ts";
-import { describeFile } from "../../protocol/describe_file.ts";
+import { describeFile } from "../../protocol/file_content.ts";
 import { isStructuredInputPart } from "../../protocol/extensions/structured_input.ts";
 import { joinText, type Part } from "../../protocol/message.ts";
 import { questionOf } from "../../tool/converse.ts";

@@ -1,13 +1,12 @@
 // Gives every command the tokens that `callcard login` saved, or sees from a card or a 401 that it needs one.
-import type { Credentials, CredentialsRequest, LoginCredentials } from "../../client/credentials.ts";
+import type { Credentials, CredentialsRequest, LoginCredentials } from "../../client/options.ts";
 import type { Agent } from "../../config/agent.ts";
 import type { Env } from "../../config/env.ts";
 import { CallcardError, messageOf } from "../../lib/errors.ts";
-import { isObject, type JsonObject, listOf, textOf, textsOf } from "../../lib/json.ts";
+import { fieldsOf, isObject, type JsonObject, listOf, textOf, textsOf } from "../../lib/json.ts";
 import { quote } from "../../lib/quote.ts";
 import { sharedWork } from "../../lib/shared_work.ts";
 import type { AgentCard } from "../../protocol/card.ts";
-import { fieldsOf } from "../../protocol/dialects/calling/read_card.ts";
 import type { Cli } from "../context.ts";
 import { type Login, loginKey, readLogins, updateLogin } from "./login_file.ts";
 

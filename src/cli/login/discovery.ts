@@ -1,9 +1,8 @@
 // Finds the provider that an agent's users sign in to: from its 401 and RFC 9728, or else from its card.
 import type * as oauth from "oauth4webapi";
 import { connect } from "../../client/calls/connect.ts";
-import type { Credentials } from "../../client/credentials.ts";
+import type { Credentials, RemoteOptions } from "../../client/options.ts";
 import { codeOf } from "../../client/errors.ts";
-import type { RemoteOptions } from "../../client/options.ts";
 import type { Agent } from "../../config/agent.ts";
 import { isPrivate } from "../../http/host.ts";
 import { secureUrl } from "../../http/url.ts";

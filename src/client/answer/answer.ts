@@ -1,6 +1,5 @@
 // Decides what a finished turn has to show. The rules are in docs/reference/protocol.md.
-import { runs } from "../../protocol/catch_up.ts";
-import { joinText, type Message, type Part } from "../../protocol/message.ts";
+import { joinText, type Message, type Part, runs } from "../../protocol/message.ts";
 import { isTerminal, isWaiting } from "../../protocol/task.ts";
 import { isAnswerPart, isInnerPart, markedReason } from "./conventions.ts";
 import { allSaid, messagePieces, spokenParts, turnHistory } from "./messages.ts";

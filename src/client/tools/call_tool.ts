@@ -15,12 +15,17 @@ import { textOfPieces } from "../answer/answer.ts";
 import type { AgentClient } from "../calls/agent_client.ts";
 import { type CallContext, nextStep, startCall } from "../calls/call_context.ts";
 import { AgentMemory } from "../calls/conversation.ts";
-import { mayRefuseContext, namesLostContext } from "../calls/lost_context.ts";
+import { codeOf, mayRefuseContext, namesLostContext, RemoteError } from "../errors.ts";
 import { FollowedTurn } from "../calls/turn.ts";
-import { codeOf, RemoteError } from "../errors.ts";
-import { failedOnData, type GivenArguments, readArguments, withDataAsText, withoutText } from "./arguments.ts";
+import {
+  failedOnData,
+  type GivenArguments,
+  readArguments,
+  readFiles,
+  withDataAsText,
+  withoutText,
+} from "./arguments.ts";
 import { requestCancel } from "./cancel.ts";
-import { readFiles } from "./file_arguments.ts";
 import type { SkillTyping } from "./offered_skills.ts";
 import { answered, type CallOutcome, cutShort, failed, KEEPS_RUNNING, resultOf } from "./outcome.ts";
 import { keepQuestion, planReply } from "./questions.ts";

@@ -1,21 +1,18 @@
 // What a tool call came to, for each way in which it can end. Its text is put together once, by `resultOf`.
+import { render, type ShowFile } from "../answer/render.ts";
 import type { Redactor } from "../../http/redactor.ts";
 import type { ErrorCode } from "../../lib/error_codes.ts";
 import { isObject } from "../../lib/json.ts";
-import { runs } from "../../protocol/catch_up.ts";
-import { describeFile } from "../../protocol/describe_file.ts";
+import { joinText, type Part, runs } from "../../protocol/message.ts";
 import { matchesMediaType } from "../../protocol/extensions/media_type_schemas.ts";
 import { isStructuredInputPart } from "../../protocol/extensions/structured_input.ts";
-import { isFile } from "../../protocol/file_content.ts";
 import { RELAYED } from "../../protocol/markers.ts";
-import { joinText, type Part } from "../../protocol/message.ts";
 import type { Task } from "../../protocol/task.ts";
 import type { HostedMetadata } from "../../tool/hosted.ts";
 import type { ToolResult } from "../../tool/tool.ts";
 import { answerOf, type TurnAnswer } from "../answer/answer.ts";
 import { isAnswerPart, isInnerPart } from "../answer/conventions.ts";
 import type { AgentQuestion } from "../answer/question.ts";
-import { render } from "../answer/render.ts";
 import type { FollowedTurn } from "../calls/turn.ts";
 import { isRetryable } from "../errors.ts";
 import type { AgentConfig } from "../transport/agent_config.ts";
@@ -60,29 +57,15 @@ function toAnswer(taskId: string, { isForPerson, advice, hasData }: AgentQuestio
   return ["replyTo", (id) => `(A2A task ${taskId} needs input${who} replyTo: ${id} and ${how})`];
 }
 
-/** Puts a file to a model. */
-export type ShowFile = (file: Part) => string;
-
-function linesOf(pieces: Part[][] = [], show: ShowFile): string {
-  return pieces.map((parts) => renderWith(parts, show)).filter(Boolean).join("\n");
-}
-
-function renderWith(parts: Part[], show: ShowFile): string {
-  const lines: string[] = [];
-  let start = 0;
-  for (const [index, part] of parts.entries()) {
-    if (!isFile(part)) continue;
-    lines.push(render(parts.slice(start, index)), show(part));
-    start = index + 1;
-  }
-  return [...lines, render(parts.slice(start))].filter(Boolean).join("\n");
+function linesOf(pieces: Part[][] = [], show?: ShowFile): string {
+  return pieces.map((parts) => render(parts, show)).filter(Boolean).join("\n");
 }
 
 /** The tool's result. `id` is what its reader is to continue with. */
 export function resultOf(
   { text, isError, next, soFar, metadata }: CallOutcome,
   id: string,
-  show: ShowFile = describeFile,
+  show?: ShowFile,
 ): ToolResult {
   const advice = next?.[1](id) ?? "";
   const said = linesOf(soFar, show);
@@ -145,7 +128,7 @@ export function answered(
   config: AgentConfig,
   task: Task | undefined,
   answer: TurnAnswer,
-  show: ShowFile,
+  show?: ShowFile,
   typed?: UsableMode,
 ): CallOutcome {
   const id = task?.id ?? "";
@@ -170,7 +153,7 @@ export function answered(
     return { text: lines || nothing, isError, metadata };
   }
   const stated = redact(question?.displayParts ?? reason ?? []);
-  const said = renderWith(stated, show);
+  const said = render(stated, show);
   if (question) {
     const questionParts = questionPartsOf(parts, stated, pieces.flat());
     Object.assign(metadata, { question: render(stated) }, questionParts, questionFacts(question, config.inAnswers));

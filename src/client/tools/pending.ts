@@ -1,6 +1,5 @@
 // `toolkit.pending`: reads a conversation's unfinished tasks, and gives each as a call that waited for it would.
 import { quote } from "../../lib/quote.ts";
-import { describeFile } from "../../protocol/describe_file.ts";
 import { isTerminal } from "../../protocol/task.ts";
 import { failureOf } from "../../tool/failure.ts";
 import { saverOf } from "../../tool/saving.ts";
@@ -54,7 +53,7 @@ async function look(client: AgentClient, context: CallContext, id: string): Prom
   if (!message && !task.history) tracker.noteHistory(await readWithHistory(client, context, id));
   const answer = answerOf(tracker.record);
   if (answer.question) keepQuestion(new AgentMemory(client, context), config, task, answer.question);
-  const outcome = answered(config, task, answer, describeFile);
+  const outcome = answered(config, task, answer);
   return { ...outcome, metadata: { contextId, ...outcome.metadata } };
 }
 

@@ -1,5 +1,5 @@
 // Decides whether an answer may be sent, and in what form.
-import { isObject, listOf, tryParse } from "../../lib/json.ts";
+import { isObject, listOf, objectOf, tryParse } from "../../lib/json.ts";
 import { isWaiting, type Task } from "../../protocol/task.ts";
 import { withSuffix } from "../../tool/names.ts";
 import type { ToolContext } from "../../tool/tool.ts";
@@ -31,10 +31,8 @@ export function keepQuestion(memory: AgentMemory, config: AgentConfig, task: Tas
 
 /** The caller may have stored or edited the form, so it is read as outside data. */
 function savedForm(saved?: SavedQuestion): SpecialQuestion | undefined {
-  const form = saved?.form && tryParse(saved.form);
-  if (!isObject(form)) return undefined;
-  const metadata = isObject(form.metadata) ? form.metadata : undefined;
-  return readSpecialQuestion({ parts: listOf(form.parts).filter(isObject), metadata });
+  const form = objectOf(tryParse(saved?.form ?? ""));
+  return form && readSpecialQuestion({ parts: listOf(form.parts).filter(isObject), metadata: objectOf(form.metadata) });
 }
 
 /** Reads a task that is about to be answered. An agent that cannot show its tasks may still take the answer. */

@@ -7,9 +7,8 @@ import type { Redactor } from "../../http/redactor.ts";
 import { Secrets } from "../../http/secrets.ts";
 import { runtimeEnv } from "../../platform/env.ts";
 import type { AgentCard } from "../../protocol/card.ts";
-import type { LoginCredentials } from "../credentials.ts";
+import { limitsOf, type LoginCredentials, type RemoteLimits, type RemoteOptions } from "../options.ts";
 import { RemoteError } from "../errors.ts";
-import { limitsOf, type RemoteLimits, type RemoteOptions } from "../options.ts";
 
 /** How many of the latest values from `credentials` are hidden from every call, and not only from their own. */
 const MAX_RECENT_SECRETS = 32;

@@ -6,7 +6,7 @@ import { Redactor } from "../../http/redactor.ts";
 import { checkedHeader } from "../../http/secrets.ts";
 import { cachedToken, jwtLifeMs, lasting, requestToken, type Token } from "../../http/token.ts";
 import { runProgram } from "../../platform/run_program.ts";
-import type { Credentials, CredentialsRequest } from "../credentials.ts";
+import type { Credentials, CredentialsRequest } from "../options.ts";
 import { codeOf, RemoteError } from "../errors.ts";
 import type { AgentConfig } from "./agent_config.ts";
 

@@ -8,7 +8,7 @@ import { httpUrl } from "../../http/url.ts";
 import type { ErrorCode } from "../../lib/error_codes.ts";
 import type { WireRequest } from "../../protocol/dialects/calling/request.ts";
 import type { Caller } from "../../tool/tool.ts";
-import type { Credentials } from "../credentials.ts";
+import type { Credentials } from "../options.ts";
 import { overLimit, RemoteError } from "../errors.ts";
 import type { AgentConfig } from "./agent_config.ts";
 import { askCredentials, entryCredentials } from "./credentials.ts";

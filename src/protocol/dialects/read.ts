@@ -1,6 +1,6 @@
 // One generous reader for the tasks, messages and events of every dialect. Their shapes never contradict each other,
 // and real peers mix them, so telling them apart first would only lose content.
-import { isObject, type JsonObject, listOf, textOf, textsOf } from "../../lib/json.ts";
+import { isObject, type JsonObject, listOf, objectOf, textOf, textsOf } from "../../lib/json.ts";
 import type { TaskEvent } from "../event.ts";
 import type { Message, Part } from "../message.ts";
 import type { PushConfig } from "../operations.ts";
@@ -11,10 +11,6 @@ const STATE = /^(submitted|working|(input|auth)-required|completed|failed|cancel
 /** Sets an optional field only when there is something to set: the model has no `undefined` or empty placeholders. */
 function put<T, K extends keyof T>(target: T, key: K, value: T[K] | undefined): void {
   if (value !== undefined) target[key] = value;
-}
-
-function objectOf(value: unknown): JsonObject | undefined {
-  return isObject(value) ? value : undefined;
 }
 
 function someTexts(value: unknown): string[] | undefined {

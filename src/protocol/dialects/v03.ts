@@ -4,7 +4,6 @@ import type { TaskEvent } from "../event.ts";
 import type { Message, Part } from "../message.ts";
 import type { Operation, PushConfig } from "../operations.ts";
 import { type Artifact, isSettled, type Task, type TaskStatus } from "../task.ts";
-import type { Writer } from "./writer.ts";
 
 export const V03_METHODS: Partial<Record<Operation, string>> = {
   send: "message/send",
@@ -42,12 +41,12 @@ function v03Artifact(artifact: Artifact): JsonObject {
   return { ...artifact, parts: artifact.parts.map(v03Part) };
 }
 
-function v03Task(task: Task): JsonObject {
+export function v03Task(task: Task): JsonObject {
   const artifacts = task.artifacts?.map(v03Artifact);
   return { kind: "task", ...task, status: v03Status(task.status), artifacts, history: task.history?.map(v03Message) };
 }
 
-function v03Event(event: TaskEvent): JsonObject {
+export function v03Event(event: TaskEvent): JsonObject {
   if (event.type === "task") return v03Task(event.task);
   if (event.type === "message") return v03Message(event.message);
   const common = { ...event, type: undefined, kind: `${event.type}-update` };
@@ -61,9 +60,6 @@ export function v03Webhook({ id, url, token, authentication: auth }: PushConfig)
   return { id, url, token, authentication: auth && { schemes: [auth.scheme], credentials: auth.credentials } };
 }
 
-export const v03: Writer = {
-  message: v03Message,
-  task: v03Task,
-  event: v03Event,
-  pushConfig: (config) => ({ taskId: config.taskId, pushNotificationConfig: v03Webhook(config) }),
-};
+export function v03PushConfig(config: PushConfig): JsonObject {
+  return { taskId: config.taskId, pushNotificationConfig: v03Webhook(config) };
+}

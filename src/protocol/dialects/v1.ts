@@ -1,10 +1,10 @@
-// A2A 1.0. Its parts, artifacts and webhooks have the model's own shape.
+// A2A 1.0. Its parts, artifacts and webhooks have the model's own shape. What is written here and in `v03.ts` is for
+// `JSON.stringify`: it may hold `undefined`, and may share objects with the input.
 import type { JsonObject } from "../../lib/json.ts";
 import type { TaskEvent } from "../event.ts";
 import type { Message } from "../message.ts";
 import type { Operation } from "../operations.ts";
 import type { Task, TaskState, TaskStatus } from "../task.ts";
-import type { Writer } from "./writer.ts";
 
 /** The HTTP+JSON verb and path of an operation. `{name}` is the parameter of that name. */
 export type Route = [verb: string, path: string];
@@ -61,11 +61,11 @@ function v1Status({ state, message, timestamp }: TaskStatus): JsonObject {
   return { state: v1State(state), message: message && v1Message(message), timestamp };
 }
 
-function v1Task({ id, contextId, status, artifacts, history, metadata }: Task): JsonObject {
+export function v1Task({ id, contextId, status, artifacts, history, metadata }: Task): JsonObject {
   return { id, contextId, status: v1Status(status), artifacts, history: history?.map(v1Message), metadata };
 }
 
-function v1Event(event: TaskEvent): JsonObject {
+export function v1Event(event: TaskEvent): JsonObject {
   if (event.type === "task") return { task: v1Task(event.task) };
   if (event.type === "message") return { message: v1Message(event.message) };
   const { taskId, contextId, metadata } = event;
@@ -73,5 +73,3 @@ function v1Event(event: TaskEvent): JsonObject {
   const { artifact, append, lastChunk } = event;
   return { artifactUpdate: { taskId, contextId, artifact, append, lastChunk, metadata } };
 }
-
-export const v1: Writer = { message: v1Message, task: v1Task, event: v1Event, pushConfig: (config) => config };

@@ -1,8 +1,7 @@
 // The draft Media Type Schemas extension: a card gives a JSON Schema for each media type, and a media type for each
 // skill. The list of skills is in the same extension in one version of the draft, and in Skill Invocation Hints in
 // another. Both are read and written. https://github.com/a2aproject/experimental-ext-media-type-schemas
-import { isObject, type JsonObject, listOf, textOf, textsOf } from "../../lib/json.ts";
-import { fieldsOf } from "../dialects/calling/read_card.ts";
+import { fieldsOf, isObject, type JsonObject, listOf, textOf, textsOf } from "../../lib/json.ts";
 
 export const MEDIA_TYPE_SCHEMAS = "https://a2a-protocol.org/extensions/media-type-schemas/v1";
 export const SKILL_INVOCATION_HINTS = "https://a2a-protocol.org/extensions/skill-invocation-hints/v1";

@@ -2,8 +2,7 @@
 import { CallcardError, messageOf } from "../../lib/errors.ts";
 import { LruMap } from "../../lib/lru_map.ts";
 import { quote } from "../../lib/quote.ts";
-import { byteCount } from "../../protocol/describe_file.ts";
-import { partOfFile, textOfFile, withRaw } from "../../protocol/file_content.ts";
+import { byteCount, partOfFile, textOfFile, withRaw } from "../../protocol/file_content.ts";
 import type { Part } from "../../protocol/message.ts";
 import type { HostedContext } from "../hosted.ts";
 import type { Tool } from "../tool.ts";

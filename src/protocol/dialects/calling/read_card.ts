@@ -1,15 +1,9 @@
 // Published cards mix the versions' shapes and break each of them, so nothing here is required.
-import { isObject, type JsonObject, listOf, textOf, textsOf } from "../../../lib/json.ts";
+import { fieldsOf, isObject, type JsonObject, listOf, textOf, textsOf } from "../../../lib/json.ts";
 import type { AgentCard, AgentInterface, AgentSkill } from "../../card.ts";
 
 /** Every skill shares them, so their number multiplies the work on a card. */
 const MAX_DEFAULT_MODES = 100;
-
-/** An object's fields with snake_case keys in camelCase, as protobuf's JSON allows. Anything else has no fields. */
-export function fieldsOf(value: unknown): JsonObject {
-  const entries = isObject(value) ? Object.entries(value) : [];
-  return Object.fromEntries(entries.map(([key, field]) => [key.replace(/_[a-z]/g, (s) => s[1].toUpperCase()), field]));
-}
 
 /** Text, also where a number or a boolean stands for it, as in `"protocolVersion": 0.3`. */
 function wordOf(value: unknown): string {

@@ -1,6 +1,6 @@
 // We do not speak A2A 0.1, whose method for a message is `tasks/send`. This recognises it, so that an error can name it.
 import type { AgentCard } from "../../card.ts";
-import { fieldsOf } from "./read_card.ts";
+import { fieldsOf } from "../../../lib/json.ts";
 import type { WireError } from "./response.ts";
 import type { Wire } from "./wire.ts";
 

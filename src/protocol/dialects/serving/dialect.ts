@@ -1,17 +1,17 @@
-import { describeFile } from "../../describe_file.ts";
+import { textsOf } from "../../../lib/json.ts";
+import { isFile } from "../../file_content.ts";
 import { ProtocolError } from "../../errors.ts";
 import type { TaskEvent, TaskUpdate } from "../../event.ts";
 import type { Part } from "../../message.ts";
 import { isWaiting, type Task } from "../../task.ts";
-import { v03 } from "../v03.ts";
-import { v1 } from "../v1.ts";
-import type { Writer } from "../writer.ts";
+import { v03Event, v03PushConfig, v03Task } from "../v03.ts";
+import { v1Event, v1Task } from "../v1.ts";
 import type { CallResult, ServedDialect } from "./exchange.ts";
 
 function asText(part: Part): Part {
   if (part.text !== undefined) return part;
-  if (part.raw === undefined && part.url === undefined) return { text: JSON.stringify(part.data) };
-  return { text: describeFile(part, { verbatim: true, label: "file", separator: " ", size: part.url ?? "" }) };
+  if (!isFile(part)) return { text: JSON.stringify(part.data) };
+  return { text: `[file ${textsOf([part.filename, part.mediaType, part.url]).join(" ")}]` };
 }
 
 /** toolnexus reads 0.3 shapes, but only text parts, and polls until a task is completed, failed or canceled. */
@@ -24,29 +24,28 @@ function readable(task: Task): Task {
   return { ...task, status: { ...task.status, state, message }, artifacts };
 }
 
-/** Not `...v03`: a bundler keeps a spread, and with it this file in a bundle that only calls. */
-const toolnexus: Writer = {
-  message: (message) => v03.message(message),
-  pushConfig: (config) => v03.pushConfig(config),
-  task: (task) => v03.task(readable(task)),
-  event: (event) => event.type === "task" ? toolnexus.task(event.task) : v03.event(event),
-};
-
 export const V1: ServedDialect = {
   traits: { dialect: "1.0", needsTask: false, subscribesToTurn: false },
-  writer: v1,
+  task: v1Task,
+  event: v1Event,
+  pushConfig: (config) => config,
   extensionsHeader: "a2a-extensions",
 };
 
 const V03: ServedDialect = {
   traits: { dialect: "0.3", needsTask: false, subscribesToTurn: true },
-  writer: v03,
+  task: v03Task,
+  event: v03Event,
+  pushConfig: v03PushConfig,
   extensionsHeader: "x-a2a-extensions",
 };
 
+/** Not `...V03`: a bundler keeps a spread, and with it this file in a bundle that only calls. */
 export const TOOLNEXUS: ServedDialect = {
   traits: { dialect: "toolnexus", needsTask: true, subscribesToTurn: true },
-  writer: toolnexus,
+  task: (task) => v03Task(readable(task)),
+  event: (event) => event.type === "task" ? v03Task(readable(event.task)) : v03Event(event),
+  pushConfig: v03PushConfig,
   extensionsHeader: "x-a2a-extensions",
 };
 
@@ -62,22 +61,21 @@ export function needsVersionHeader(): ProtocolError {
 }
 
 export function writeResult(dialect: ServedDialect, result: CallResult | TaskEvent): unknown {
-  const { writer } = dialect;
   switch (result.type) {
     case "found":
-      return writer.task(result.task);
+      return dialect.task(result.task);
     case "tasks":
-      return { ...result.page, tasks: result.page.tasks.map(writer.task) };
+      return { ...result.page, tasks: result.page.tasks.map(dialect.task) };
     case "webhook":
-      return writer.pushConfig(result.config);
+      return dialect.pushConfig(result.config);
     case "webhooks":
-      return dialect === V1 ? result.page : result.page.configs.map(writer.pushConfig);
+      return dialect === V1 ? result.page : result.page.configs.map(dialect.pushConfig);
     case "deleted":
       return dialect === V1 ? {} : null;
     case "card":
       return result.card;
     default:
-      return writer.event(result);
+      return dialect.event(result);
   }
 }
 
@@ -87,8 +85,7 @@ export function writeNotification(
   update: TaskUpdate,
   task: Task,
 ): { contentType: string; body: string } | undefined {
-  if (dialect === "1.0") return { contentType: "application/a2a+json", body: JSON.stringify(v1.event(update)) };
+  if (dialect === "1.0") return { contentType: "application/a2a+json", body: JSON.stringify(v1Event(update)) };
   if (update.type !== "status") return undefined;
-  const event: TaskEvent = { type: "task", task: { ...task, status: update.status } };
-  return { contentType: "application/json", body: JSON.stringify(v03.event(event)) };
+  return { contentType: "application/json", body: JSON.stringify(v03Task({ ...task, status: update.status })) };
 }

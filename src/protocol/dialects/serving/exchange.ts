@@ -3,7 +3,6 @@ import type { JsonObject } from "../../../lib/json.ts";
 import type { SendResult, TaskEvent } from "../../event.ts";
 import type { Call, PushConfig, PushConfigPage, TaskPage } from "../../operations.ts";
 import type { Task } from "../../task.ts";
-import type { Writer } from "../writer.ts";
 
 /** What a server must know about its caller's dialect, in terms of behaviour. It is plain JSON. */
 export interface DialectTraits {
@@ -18,7 +17,10 @@ export interface DialectTraits {
 /** A dialect as a server speaks it. */
 export interface ServedDialect {
   traits: DialectTraits;
-  writer: Writer;
+  task(task: Task): unknown;
+  /** A stream's event, or a send's result. */
+  event(event: TaskEvent): unknown;
+  pushConfig(config: PushConfig): unknown;
   /** The header that carries extensions, both ways. */
   extensionsHeader: string;
 }

@@ -1,5 +1,5 @@
 // Checks of single fields of a request. `null` counts as absent, as it does in ProtoJSON.
-import { isObject, type JsonObject } from "../../../lib/json.ts";
+import { fieldsOf, isObject, type JsonObject } from "../../../lib/json.ts";
 import { ProtocolError } from "../../errors.ts";
 
 export const MAX_ID_LENGTH = 256;
@@ -20,13 +20,8 @@ export function optionalObject(value: unknown, name: string): JsonObject | undef
 /** One of the protocol's own objects, whose fields ProtoJSON also lets go by their proto names, such as `task_id`. */
 export function struct(value: unknown, name: string): JsonObject {
   const given = object(value, name);
-  for (const key in given) if (key.includes("_")) return camelCased(given);
+  for (const key in given) if (key.includes("_")) return fieldsOf(given);
   return given;
-}
-
-function camelCased(given: JsonObject): JsonObject {
-  const camelCase = (key: string): string => key.replace(/(?<=[a-z])_([a-z])/g, (_, letter) => letter.toUpperCase());
-  return Object.fromEntries(Object.entries(given).map(([key, item]) => [camelCase(key), item]));
 }
 
 export function optionalStruct(value: unknown, name: string): JsonObject | undefined {
