@@ -1,4 +1,5 @@
 import { assertEquals, assertNotEquals, assertStringIncludes } from "@std/assert";
+import { memoryStore } from "../../mod.ts";
 import { agentWith, answerOf, byName, gate, message, saidBy, skill, test } from "./kit.ts";
 
 const shop = skill((task) => {
