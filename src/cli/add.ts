@@ -123,6 +123,11 @@ export async function run(cli: Cli): Promise<number> {
     if (!isWrittenSecret(name, value)) continue;
     cli.stderr.warning(`The value of "${name}" is now written out in ${path}; to keep it out, write \${NAME} there`);
   }
+  if (report.entries[0].listsInnerTools) {
+    cli.stderr.hint(
+      'Its card lists its inner tools as skills, and each runs the same agent; add "tools": "one" to its entry',
+    );
+  }
   const old = await findLock(lockPath);
   if (old) await renewLock(cli, { ...await readConfig(cli, path, key), lockPath }, { old, signal });
   const chat = cli.command("chat", key, ...cli.has("config") ? ["--config", path] : []);

@@ -79,11 +79,11 @@ function printReport(cli: Cli, { ok, entries, problems }: CheckReport, file: str
   cli.stdout.line(`${totals.join(", ")}; ${counted(tools.length, "tool")}`, ok ? "green" : "red");
 }
 
-/** The report without the fields that only `printReport` needs. */
+/** The report without the fields that only a person needs. */
 function toJson({ ok, entries, problems }: CheckReport): object {
   const brief = (problems: Finding[]): object[] =>
     problems.map(({ message, place }) => ({ message, line: place?.line, column: place?.column }));
-  const entryJson = ({ error, ...entry }: EntryReport): object => (
+  const entryJson = ({ error, listsInnerTools: _, ...entry }: EntryReport): object => (
     { ...entry, problems: brief(entry.problems), error: error && { code: error.code, message: error.message } }
   );
   return { ok, entries: entries.map(entryJson), problems: brief(problems) };

@@ -21,6 +21,8 @@ const NETWORK_VARIABLES = [
   ...["SSL_CERT_FILE", "SSL_CERT_DIR", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "PIP_CERT", "UV_NATIVE_TLS"],
 ];
 
+const MAX_UNREAD_BYTES = 32 * 2 ** 20;
+
 /** A program to start, with its references expanded. */
 export interface Program {
   command: string;
@@ -104,11 +106,15 @@ export function signalTree(child: Child, signal: "SIGTERM" | "SIGKILL"): void {
   }
 }
 
-/** Standard input, with each chunk passed through `rewrite`. Destroy it to stop reading. */
+/**
+ * Standard input, with each chunk passed through `rewrite`. Destroy it to stop reading. It pauses while much of standard
+ * output is unread, which Node, unlike Deno, would queue without end.
+ */
 export function standardInput(rewrite: (chunk: Uint8Array) => string): Readable {
-  const { stdin, getBuiltinModule } = nodeProcess();
+  const { stdin, stdout, getBuiltinModule } = nodeProcess();
   const rewritten = new (getBuiltinModule("node:stream").Transform)({
-    transform(chunk, _encoding, done) {
+    transform: function pass(this: unknown, chunk, encoding, done): void {
+      if (stdout.writableLength > MAX_UNREAD_BYTES) return void stdout.once("drain", () => pass(chunk, encoding, done));
       try {
         done(null, rewrite(chunk) || undefined);
       } catch (error) {

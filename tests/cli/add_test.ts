@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { bearerAuth } from "../../src/auth/mod.ts";
 import { insertAgent } from "../../src/cli/add.ts";
 import { parseDocument } from "../../src/config/jsonc.ts";
-import { deadUrl } from "./agents.ts";
+import { deadUrl, rawAgent, rpcError } from "./agents.ts";
 import { startDesk } from "./desk.ts";
 import { assertFails, assertHas, assertPrints, folderWith } from "./kit.ts";
 
@@ -65,6 +65,16 @@ Deno.test("add checks an agent with its header, and writes an entry that works",
   });
   assert(second.stdout.includes("two_echo"), second.stdout + second.stderr);
   for (const tool of ["Desk_echo", "two_echo"]) assertEquals((await folder.run(["call", tool, "hi"], { env })).code, 0);
+});
+
+Deno.test('add suggests "tools": "one" only for a card that lists inner tools as skills', async () => {
+  for (const [tags, isSuggested] of [[["llm", "tools"], true], [["tool"], true], [["search"], false]]) {
+    const card = { skills: [{ id: "weather", name: "weather", description: "Looks up", tags }] };
+    await using agent = rawAgent(() => rpcError(-32001, "Task not found"), { card });
+    await using folder = await folderWith();
+    const { code, stderr } = await folder.run(["add", agent.url]);
+    assertEquals([code, stderr.includes('add "tools": "one"')], [0, isSuggested], stderr);
+  }
 });
 
 Deno.test("add keeps a file's link, mode and byte order mark, and never replaces an entry or a broken file", async () => {

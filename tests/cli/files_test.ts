@@ -69,3 +69,10 @@ Deno.test("An MCP tool's image is saved too", async () => {
   assertEquals((await folder.run(["call", "web_give", "--data", data, "--out", "out"])).code, 0);
   assertEquals((await Deno.readFile(`${folder.path}/out/file.png`)).toBase64(), PIXEL);
 });
+
+Deno.test("A file in a data: URL is saved, whether or not that is in base64", async () => {
+  await using agent = agentGiving([{ url: "data:text/csv,a%2Cb" }, { url: "data:text/plain;base64,aGk=" }]);
+  await using folder = await folderWith();
+  assertEquals((await folder.run(["call", agent.url, "go", "--out", "out"])).code, 0);
+  assertEquals([await folder.read("out/file.csv"), await folder.read("out/file.txt")], ["a,b", "hi"]);
+});

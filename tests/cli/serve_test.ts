@@ -237,6 +237,14 @@ Deno.test("What cannot be served is refused with the fix, and leaves no file beh
   assertEquals(folder.list(), ["a.ts", "none.ts", "skills", "throws.ts"]);
 });
 
+Deno.test("A syntax error in a served module, or in a file that it imports, gives its line", async () => {
+  await using folder = await folderWith({ "typo.ts": "\n\nconst = 1;", "outer.ts": 'import "./typo.ts";' });
+  for (const module of ["typo.ts", "outer.ts"]) {
+    const { code, stderr } = await folder.run(["serve", module]);
+    assertEquals([code, stderr.includes("typo.ts:3:")], [1, true], stderr);
+  }
+});
+
 Deno.test("An address beyond loopback needs a token or --public", async () => {
   // The module and the config are missing, so nothing is bound whether or not the address is accepted.
   await using folder = await folderWith();

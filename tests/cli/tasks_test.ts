@@ -37,6 +37,21 @@ Deno.test("An admin sees everyone's tasks, with owner, skill and remote tasks; a
   assertEquals((await ann.getTask(id)).status.state, "canceled");
 });
 
+Deno.test("list shows each request to one's own serve, or says how to have it do so", async () => {
+  const env = { TOKEN: "token-of-ann-123" };
+  const skills = 'export default [{ name: "shout", description: "Shouts", run: (task) => task.text.toUpperCase() }];';
+  await using folder = await folderWith({ "skills.ts": skills });
+  async function listed(serving, calling) {
+    await using server = folder.start(["serve", "skills.ts", "--port", "0", "--store", "memory", ...serving], { env });
+    const [url] = await server.until(/http:\S+(?=\n)/);
+    assertPrints(await folder.run(["call", url, "good day", ...calling], { env }), "GOOD DAY\n");
+    return await folder.run(["tasks", "list", url, ...calling], { env });
+  }
+  assertHas((await listed([], [])).stderr, "--token-env TOKEN", "-H 'Authorization: Bearer ${TOKEN}'");
+  const { stdout } = await listed(["--token-env", "TOKEN"], ["-H", "Authorization: Bearer ${TOKEN}"]);
+  assertMatch(stdout, /REQUEST.*\n.*completed.*good day/);
+});
+
 Deno.test("list filters, and follows pages up to its limit", async () => {
   await using desk = await startDesk({ auth: () => ({ id: "ann" }) });
   const agent = await connect({ card: desk.url });

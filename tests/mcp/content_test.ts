@@ -20,6 +20,7 @@ Deno.test("a file becomes the kind of content that fits its type, in the base64 
   });
   assertEquals(blockOf({ raw: btoa("<svg/>"), mediaType: "image/svg+xml" }).resource.text, "<svg/>");
   assertEquals(blockOf({ raw: "/w==", mediaType: "text/plain; charset=latin1" }).resource.blob, "/w==");
+  assertEquals(blockOf({ url: "data:image/png;base64,AAAA" }), { type: "image", data: "AAAA", mimeType: "image/png" });
   assertEquals(blockOf({ raw: "*", filename: "x" }).text, 'The file "x" was left out, since it is not valid base64');
 });
 

@@ -93,11 +93,6 @@ export async function readAttachment(cli: Cli, source: string): Promise<Part> {
   return { raw, filename: basename(source), mediaType: mediaTypeOf(source) ?? "application/octet-stream" };
 }
 
-/** The content of a file that came inside the answer. A file at a web address is never fetched. */
-export function base64Of({ raw, url }: Part): string | undefined {
-  return raw ?? /^data:[^,]*;base64,(.*)$/is.exec(url ?? "")?.[1];
-}
-
 /** A plain name on any system: no folder, not hidden, not like an option, and not one of Windows's devices. */
 function safeName({ filename = "", mediaType }: Part): [stem: string, extension: string] {
   const last = filename.slice(-1000).split(/[\\/]/).findLast(Boolean) ?? "";
@@ -110,7 +105,7 @@ function safeName({ filename = "", mediaType }: Part): [stem: string, extension:
 }
 
 /** Saves a file's content in the folder of `--out`, and gives its path. */
-export type OutFolder = (part: Part, base64: string) => Promise<string>;
+export type OutFolder = (part: Part) => Promise<string>;
 
 /** Makes the folder, so that a mistake in its path shows before the agent has done any work. */
 export async function openOutFolder(cli: Cli): Promise<OutFolder | undefined> {
@@ -121,7 +116,7 @@ export async function openOutFolder(cli: Cli): Promise<OutFolder | undefined> {
     throw new CommandError(`Cannot save files in ${JSON.stringify(folder)}: ${why}`);
   });
   const triesByName = new Map<string, number>();
-  return async (part, base64) => {
+  return async (part) => {
     const [stem, extension] = safeName(part);
     while (true) {
       const tries = (triesByName.get(stem + extension) ?? 0) + 1;
@@ -129,7 +124,7 @@ export async function openOutFolder(cli: Cli): Promise<OutFolder | undefined> {
       const path = join(folder, `${stem}${tries > 1 ? `-${tries}` : ""}${extension}`);
       try {
         // This fails on anything that is there, so it neither replaces a file nor follows a link.
-        await writeFile(cli.path(path), Buffer.from(base64, "base64"), { flag: "wx" });
+        await writeFile(cli.path(path), Buffer.from(part.raw ?? "", "base64"), { flag: "wx" });
         return path;
       } catch (error) {
         if (hasSystemCode(error, "EEXIST")) continue;

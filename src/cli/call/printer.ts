@@ -1,9 +1,8 @@
 // Prints what a task gives, for `call` and `chat`: its answer, its files, its question and how it ended.
-import { Buffer } from "node:buffer";
 import { isAnswerPart } from "../../client/answer/conventions.ts";
 import { render } from "../../client/answer/render.ts";
 import { messageOf } from "../../lib/errors.ts";
-import { describeFile } from "../../protocol/file_content.ts";
+import { byteCount, describeFile, withRaw } from "../../protocol/file_content.ts";
 import { isStructuredInputPart } from "../../protocol/extensions/structured_input.ts";
 import { joinText, type Part } from "../../protocol/message.ts";
 import { questionOf } from "../../tool/converse.ts";
@@ -13,7 +12,7 @@ import type { Tool, ToolEvent, ToolResult } from "../../tool/tool.ts";
 import { withoutAdvice } from "../../tool/without_advice.ts";
 import type { Cli } from "../context.ts";
 import { counted, oneLine } from "../terminal.ts";
-import { base64Of, type OutFolder } from "./files.ts";
+import type { OutFolder } from "./files.ts";
 
 /** A way to go on. */
 export type Step = [why: string, command: string];
@@ -26,9 +25,9 @@ function firstChangedLine(old: string, text: string): number {
 }
 
 /** A file in a `data:` URL is shown by its size too. */
-function fileLine(part: Part): string {
-  const base64 = base64Of(part);
-  const size = base64 === undefined ? undefined : counted(Buffer.byteLength(base64, "base64"), "byte");
+function fileLine(given: Part): string {
+  const part = withRaw(given);
+  const size = part.raw === undefined ? undefined : counted(byteCount(part.raw), "byte");
   return oneLine(describeFile(part, { size }));
 }
 
@@ -136,10 +135,10 @@ export class Printer {
     }
   }
 
+  /** A file at a web address is never fetched. */
   async #save(part: Part): Promise<void> {
-    const base64 = base64Of(part);
-    if (base64 === undefined) return;
-    const path = await this.#out?.(part, base64).catch((error) => this.#cli.stderr.error(messageOf(error)));
+    if (part.raw === undefined) return;
+    const path = await this.#out?.(part).catch((error) => this.#cli.stderr.error(messageOf(error)));
     if (!path) return void (this.hasUnsavedFiles = true);
     this.saved.push(path);
     if (this.#mode !== "silent") this.#cli.stderr.line(`Saved ${path}`, "green");
@@ -153,7 +152,7 @@ export class Printer {
     if (source !== "mcp") this.#held = { result, text: this.#received, parts: this.#mode === "live" ? fresh : parts };
     else if (!result.isError && this.#mode !== "silent") this.#printLines(result.output);
     if (this.#mode === "live") this.#flush();
-    for (const part of fresh) await this.#save(part);
+    for (const part of fresh) await this.#save(withRaw(part));
     this.#received = "";
     this.#wasRevised = false;
     this.#isCaughtUp = !this.#printed;

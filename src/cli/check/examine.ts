@@ -36,6 +36,8 @@ export interface EntryReport {
   target?: string;
   /** Present once the card has loaded. */
   card?: { name: string; version: string; streaming: boolean };
+  /** Whether its skills bear the tags that ADK, Mastra and VoltAgent put on an agent's inner tools. */
+  listsInnerTools?: boolean;
   /** Where the card breaks the specification. */
   cardFaults?: string[];
   dialect?: string;
@@ -97,7 +99,7 @@ async function tryAgent(
 ): Promise<Trial> {
   const options = { ...remote, id, signal };
   const connection = await connect(agent, options);
-  const { name, version, capabilities: { streaming }, json } = connection.card;
+  const { name, version, capabilities: { streaming }, skills, json } = connection.card;
   const proof = await probe(connection, agent, signal, hasLogin(cli, agent, remote.env)).catch(failed);
   // Only now, since the read may have shown that the card is wrong about its dialect.
   const route = {
@@ -106,7 +108,8 @@ async function tryAgent(
     endpoint: withoutSecrets(connection.endpoint),
   };
   const cardFaults = specFaults(json).faults.map(({ message }) => message);
-  return { card: { name, version, streaming }, cardFaults, ...proof, ...route };
+  const listsInnerTools = skills.some(({ tags = [] }) => tags.includes("tool") || tags.includes("tools"));
+  return { card: { name, version, streaming }, listsInnerTools, cardFaults, ...proof, ...route };
 }
 
 function profileProblems({ a2a }: LoadedConfig): Finding[] {

@@ -3,6 +3,7 @@ import type { CallToolResult, ContentBlock } from "@modelcontextprotocol/server"
 import { isAnswerPart } from "../../client/answer/conventions.ts";
 import { isObject, type JsonObject, tryParse } from "../../lib/json.ts";
 import { clip } from "../../lib/quote.ts";
+import { binaryOf, bytesOf, withRaw } from "../../protocol/file_content.ts";
 import type { Part } from "../../protocol/message.ts";
 import { LIVE_OUTPUT } from "../../tool/checked_output.ts";
 import { lenientSchema } from "../../tool/schema/lenient.ts";
@@ -22,7 +23,7 @@ export function callResultOf({ output, isError, metadata }: ToolResult): CallToo
   if (isObject(data) && JSON.stringify(tryParse(output)) === JSON.stringify(data)) {
     return { content: [text], structuredContent: data, isError };
   }
-  return { content: [text, ...parts.flatMap((part, index) => blockOf(part, index + 1) ?? [])], isError };
+  return { content: [text, ...parts.flatMap((part, index) => blockOf(withRaw(part), index + 1) ?? [])], isError };
 }
 
 function blockOf(part: Part, position: number): ContentBlock | undefined {
@@ -38,21 +39,20 @@ function blockOf(part: Part, position: number): ContentBlock | undefined {
   let bytes: string;
   try {
     // A2A allows the URL-safe alphabet and no padding; MCP allows neither.
-    bytes = atob(part.raw.replaceAll("-", "+").replaceAll("_", "/"));
+    bytes = binaryOf(part.raw);
   } catch {
     return { type: "text", text: `The file ${JSON.stringify(name)} was left out, since it is not valid base64` };
   }
   if (MODEL_IMAGE.test(mimeType)) return { type: "image", data: btoa(bytes), mimeType };
   if (mimeType.startsWith("audio/")) return { type: "audio", data: btoa(bytes), mimeType };
-  const text = TEXT_TYPE.test(mimeType) ? utf8Of(bytes) : undefined;
+  const text = TEXT_TYPE.test(mimeType) ? utf8Of(part.raw) : undefined;
   if (text !== undefined) return { type: "resource", resource: { uri, mimeType, text } };
   return { type: "resource", resource: { uri, mimeType, blob: btoa(bytes) } };
 }
 
-function utf8Of(bytes: string): string | undefined {
+function utf8Of(base64: string): string | undefined {
   try {
-    const array = new Uint8Array(bytes.length).map((_, index) => bytes.charCodeAt(index));
-    return new TextDecoder("utf-8", { fatal: true }).decode(array);
+    return new TextDecoder("utf-8", { fatal: true }).decode(bytesOf(base64));
   } catch {
     return undefined;
   }
