@@ -25,7 +25,7 @@ export type { Conversation, Tool, ToolContext, ToolEvent, ToolMetadata, ToolResu
 
 export { agentTools } from "./src/client/tools/agent_tools.ts";
 export { connect } from "./src/client/calls/connect.ts";
-export type { Connection } from "./src/client/calls/connection.ts";
+export type { Connection } from "./src/client/calls/connect.ts";
 export { RemoteError } from "./src/client/errors.ts";
 export type { Credentials } from "./src/client/options.ts";
 

@@ -1,7 +1,6 @@
 // Tasks as the agent holds them, for debugging. `call` prints only the answer.
 import { isAnswerPart } from "../client/answer/conventions.ts";
-import { connect } from "../client/calls/connect.ts";
-import type { Connection } from "../client/calls/connection.ts";
+import { connect, type Connection } from "../client/calls/connect.ts";
 import { isObject, type JsonObject, listOf, textOf } from "../lib/json.ts";
 import { clip } from "../lib/quote.ts";
 import type { TaskEvent } from "../protocol/event.ts";

@@ -23,11 +23,6 @@ export function isRetryable(thrown: unknown): boolean {
   return isInterrupted(thrown) || codeOf(thrown) === "INTERNAL_ERROR";
 }
 
-/** Whether the agent provably did not act on the request, and might next time. */
-export function wasUnsent(thrown: unknown): boolean {
-  return isInterrupted(thrown) && thrown.sent === false;
-}
-
 /** The error for an answer that came from the right place, but is of no use. */
 export function badResponse(displayUrl: string, what: string): RemoteError {
   return new RemoteError("BAD_RESPONSE", `${displayUrl} answered with ${what}`);

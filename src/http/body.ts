@@ -14,15 +14,18 @@ export interface BodyReader {
  */
 export function readerOf(body: ReadableStream<Uint8Array>, signal?: AbortSignal): BodyReader {
   const reader = body.getReader();
+  let isOpen = true;
   const close = (): void => {
     signal?.removeEventListener("abort", close);
-    reader.cancel().catch(() => {});
+    if (isOpen) reader.cancel().catch(() => {});
+    isOpen = false;
   };
   if (signal?.aborted) close();
   else signal?.addEventListener("abort", close);
   return {
     async read() {
-      const { value } = await reader.read();
+      const { value, done } = await reader.read();
+      if (done) isOpen = false;
       signal?.throwIfAborted();
       return value;
     },

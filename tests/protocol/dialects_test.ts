@@ -46,4 +46,8 @@ Deno.test("a part is told by its content, whatever placeholders stand beside it"
   assertEquals(readPart({ data: null }), { data: null });
   assertEquals(readPart({ text: null, data: null, raw: null, url: "u" }), { url: "u" });
   assertEquals(readPart({ kind: "file", data: null, file: { bytes: "AA==" } }), { raw: "AA==" });
+  assertEquals(readPart({ kind: "data", text: "", data: { total: 7 } }), { data: { total: 7 } });
+  assertEquals(readPart({ kind: "file", text: "", file: { bytes: "", uri: "u" } }), { url: "u" });
+  assertEquals(readPart({ text: "", raw: "", url: "", data: null }), { text: "" });
+  assertEquals(readPart({ raw: "" }), { raw: "" });
 });

@@ -16,7 +16,7 @@ import type { TraceSpan } from "../../tool/telemetry.ts";
 import { KAGENT_HITL } from "../answer/frameworks/kagent.ts";
 import { type AgentEndpoint, chooseEndpoint } from "../card/endpoint.ts";
 import { findCard, type FoundCard } from "../card/find_card.ts";
-import { badResponse, codeOf, isInterrupted, isRetryable, RemoteError, wasUnsent } from "../errors.ts";
+import { badResponse, codeOf, isInterrupted, isRetryable, RemoteError } from "../errors.ts";
 import type { AgentConfig } from "../transport/agent_config.ts";
 import { type OnResult, readResults } from "../transport/agent_response.ts";
 import { type Http, retrying } from "../transport/http.ts";
@@ -38,9 +38,14 @@ function mustNotRepeat({ op, params }: Call): boolean {
   return op === "send" || op === "stream" || (op === "createPush" && !params.id);
 }
 
+/** Whether the agent provably did not act on the request, and might next time. */
+function wasUnsent(error: unknown): error is CallcardError {
+  return isInterrupted(error) && error.sent === false;
+}
+
 /** Whether the agent's host is holding requests off for a while, and has not said for how long. */
 function isHeldOff(error: unknown): boolean {
-  return isInterrupted(error) && error.code === "BUSY" && error.sent === false && error.retryAfterMs === undefined;
+  return wasUnsent(error) && error.code === "BUSY" && error.retryAfterMs === undefined;
 }
 
 /** Whether an error in place of a response shows that the agent did not act on the request. */

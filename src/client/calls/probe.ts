@@ -1,4 +1,4 @@
-import type { Connection, RequestOptions } from "./connection.ts";
+import type { Connection, RequestOptions } from "./connect.ts";
 import { codeOf, RemoteError } from "../errors.ts";
 import type { Agent } from "../../config/agent.ts";
 import { CallcardError } from "../../lib/errors.ts";

@@ -123,9 +123,10 @@ export class FollowedTurn {
     let answer = answerOf(record);
     const wasPolled = this.polls > 0;
     // Without polls no message was missed, but some agents keep their words only in the history.
-    const hasNoWords = !task?.status.message && !answer.question?.writeReply && !answer.reason?.length &&
+    const hasNoWords = (): boolean =>
+      !task?.status.message && !answer.question?.writeReply && !answer.reason?.length &&
       !answer.pieces.flat().some((part) => part.text || part.data !== undefined);
-    if (task && answer.needsHistory && (wasPolled || hasNoWords) && !hasCallerMessage(record.history)) {
+    if (task && answer.needsHistory && (wasPolled || hasNoWords()) && !hasCallerMessage(record.history)) {
       try {
         await this.#readHistory(task, wasPolled ? Infinity : HISTORY_AFTER_STREAM_MS);
       } catch (error) {

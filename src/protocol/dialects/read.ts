@@ -24,19 +24,21 @@ export function readState(value: unknown): TaskState {
   return STATE.test(state) ? state as TaskState : "unknown";
 }
 
+/** A peer that writes every field has "" in those that are not set, so an empty one counts only where all are. */
+function contentOf(wire: JsonObject, file: JsonObject): Part {
+  const { text, data } = wire;
+  const raw = file.raw ?? file.bytes ?? file.fileWithBytes;
+  const url = file.url ?? file.uri ?? file.fileWithUri;
+  const isEmpty = !(text || raw || url) && data == null;
+  const isSet = (value: unknown): value is string => typeof value === "string" && (isEmpty || value !== "");
+  return isSet(text) ? { text } : isSet(raw) ? { raw } : isSet(url) ? { url } : { data: "data" in wire ? data : wire };
+}
+
 /** A part of no known kind becomes a data part, so that its content is never hidden. */
 export function readPart(wire: unknown): Part {
   if (!isObject(wire)) return typeof wire === "string" ? { text: wire } : { data: wire };
   const file = objectOf(wire.file) ?? wire;
-  const raw = file.raw ?? file.bytes ?? file.fileWithBytes;
-  const url = file.url ?? file.uri ?? file.fileWithUri;
-  const part: Part = typeof wire.text === "string"
-    ? { text: wire.text }
-    : typeof raw === "string"
-    ? { raw }
-    : typeof url === "string"
-    ? { url }
-    : { data: "data" in wire ? wire.data : wire };
+  const part = contentOf(wire, file);
   put(part, "filename", textOf(wire.filename ?? file.name));
   put(part, "mediaType", textOf(wire.mediaType ?? file.mimeType));
   put(part, "metadata", objectOf(wire.metadata));

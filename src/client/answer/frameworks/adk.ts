@@ -1,7 +1,7 @@
 // Google's Agent Development Kit asks questions with function calls, which it marks in their metadata.
+import { allowCall, approval, readDecision, type ReplyContent, type SpecialQuestion } from "./special_question.ts";
 import { isObject, type JsonObject, textOf } from "../../../lib/json.ts";
 import { joinText, type Part } from "../../../protocol/message.ts";
-import { allowCall, howToDecide, readDecision, type ReplyContent, type SpecialQuestion } from "./special_question.ts";
 
 const CONFIRMATION = "adk_request_confirmation";
 const CONFIRMED = '{"confirmed":true}';
@@ -66,15 +66,12 @@ export function readAdkQuestion(prefix: string, parts: Part[], earlier: Part[]):
     .find((found) => found.length);
   if (!asking) return undefined;
   const calls = [...new Map(asking.map(({ data }) => [fieldsOf(data).id, fieldsOf(data)])).values()];
-  const isConfirmation = calls.some((call) => call.name === CONFIRMATION);
   const said = joinText(parts.filter((part) => !markOf(part, prefix, "thought")));
   return {
     parts: asking,
     text: calls.map((call) => describeCall(call, said)).filter(Boolean).join("\n"),
     id: calls.map((call) => textOf(call.id) ?? "").join() || undefined,
-    isForPerson: isConfirmation,
-    isYesOrNo: isConfirmation,
-    advice: isConfirmation ? howToDecide(CONFIRMED) : undefined,
+    ...calls.some((call) => call.name === CONFIRMATION) && approval(CONFIRMED),
     writeReply: (reply) => writeReply(prefix, calls, reply),
   };
 }

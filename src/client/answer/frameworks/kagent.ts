@@ -1,8 +1,8 @@
 // kagent's questions and their answers go in a message's metadata.
+import { allowCall, approval, readDecision, type SpecialQuestion } from "./special_question.ts";
 import { isObject, type JsonObject, listOf, tryParse } from "../../../lib/json.ts";
 import { joinText } from "../../../protocol/message.ts";
 import { RemoteError } from "../../errors.ts";
-import { allowCall, howToDecide, readDecision, type SpecialQuestion } from "./special_question.ts";
 
 /** kagent's human-in-the-loop extension. */
 export const KAGENT_HITL = "https://kagent.dev/extensions/hitl/v1";
@@ -22,9 +22,7 @@ function toolApproval({ tools, nested }: JsonObject): Request {
   const calls = listOf(isObject(nested) ? nested.tools : tools).filter(isObject);
   return {
     text: calls.map(({ name, args }) => allowCall(name, args)).join("\n"),
-    advice: howToDecide(APPROVED),
-    isYesOrNo: true,
-    isForPerson: true,
+    ...approval(APPROVED),
     respond(text, data) {
       if (isObject(data) && Array.isArray(data.approvals)) return { approvals: data.approvals };
       return { approvals: calls.map(({ id }) => ({ id, approved: decisionIn(text, data) })) };
@@ -55,9 +53,7 @@ function askUser({ id, questions }: JsonObject): Request {
 function urlElicitation({ id }: JsonObject): Request {
   return {
     text: "",
-    advice: howToDecide(APPROVED),
-    isYesOrNo: true,
-    isForPerson: true,
+    ...approval(APPROVED),
     respond: (text, data) => ({ id, action: decisionIn(text, data) ? "accept" : "decline" }),
   };
 }

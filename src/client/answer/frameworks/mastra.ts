@@ -1,7 +1,8 @@
 // Mastra asks with a line of text and a data part, which repeats it among the inner state of the suspended run.
+import { propertiesOf } from "../../../tool/schema/parts.ts";
+import { allowCall, approval, type SpecialQuestion } from "./special_question.ts";
 import { isObject, type JsonObject, textOf, tryParse } from "../../../lib/json.ts";
 import { joinText, type Part } from "../../../protocol/message.ts";
-import { allowCall, howToDecide, type SpecialQuestion } from "./special_question.ts";
 
 /** The fields that add something to what has been said, as JSON. */
 function otherFields(fields: unknown, said: string): string | undefined {
@@ -21,10 +22,9 @@ export function readMastraQuestion(parts: Part[]): SpecialQuestion | undefined {
     if (!isObject(run) || !textOf(run.toolName)) continue;
     const schema = readSchema(run.resumeSchema);
     // A tool may also suspend itself to ask for approval, in words of its own.
-    const isForPerson = isObject(schema.properties) && "approved" in schema.properties;
+    const isForPerson = "approved" in propertiesOf(schema);
     if (isForPerson && !run.suspendPayload) {
-      const advice = howToDecide('{"approved":true}');
-      return { parts: [part], text: allowCall(run.toolName, run.args), isForPerson, isYesOrNo: true, advice };
+      return { parts: [part], text: allowCall(run.toolName, run.args), ...approval('{"approved":true}') };
     }
     const form = JSON.stringify(schema);
     const lines = [otherFields(run.suspendPayload, joinText(parts)), form !== "{}" && `The answer's schema: ${form}`];

@@ -41,8 +41,13 @@ export function allowCall(name: unknown, args: unknown): string {
 }
 
 /** How to give a decision. `example` is the framework's own form of one. */
-export function howToDecide(example: string): string {
+function howToDecide(example: string): string {
   return `exactly "yes" or "no" as task, or data such as ${example}`;
+}
+
+/** What makes a question a request for approval. */
+export function approval(example: string): Pick<SpecialQuestion, "isForPerson" | "isYesOrNo" | "advice"> {
+  return { isForPerson: true, isYesOrNo: true, advice: howToDecide(example) };
 }
 
 /** A plain yes or no, or a boolean as data. Throws for anything else, since "yes, but not today" is no approval. */

@@ -1,4 +1,5 @@
 // Questions that follow the Structured Input draft. No card has to declare it: the parts' metadata says enough.
+import { propertiesOf } from "../../../tool/schema/parts.ts";
 import { isObject, type JsonObject, textOf, tryParse } from "../../../lib/json.ts";
 import { readInputErrors, readInputRequest, writeInputAnswer } from "../../../protocol/extensions/structured_input.ts";
 import { joinText, type Part } from "../../../protocol/message.ts";
@@ -12,7 +13,7 @@ function dataFromText(text: string, schema: JsonObject = {}): unknown {
   if (schema.type === "string") return text;
   const json = tryParse(text);
   if (isObject(json) || (json !== undefined && !schema.properties && schema.type !== "object")) return json;
-  const [[name, field] = [], ...others] = Object.entries(isObject(schema.properties) ? schema.properties : {});
+  const [[name, field] = [], ...others] = Object.entries(propertiesOf(schema));
   return name && !others.length && isObject(field) && field.type === "string" ? { [name]: text } : undefined;
 }
 
