@@ -27,7 +27,14 @@ export interface ChatOptions<ModelMessage> {
   onError?: (error: unknown) => void;
 }
 
-/** Answers a request under `basePath`, for the user whom your own sign-in found. */
+/**
+ * Answers a request under `basePath`, for the user whom your own sign-in found.
+ *
+ * - `POST /` takes a new, edited or regenerated message, or an answer.
+ * - `GET /ID` gives the chat's messages, and `GET /ID/stream` its latest reply again.
+ * - `POST /ID/stop` stops the reply.
+ * - `GET /ID/files/…` downloads a file.
+ */
 export type ChatHandler = (request: Request, caller: Caller) => Promise<Response>;
 
 const STATUSES = new Map([["INVALID_ARGUMENTS", 400], ["CHAT_CHANGED", 409], ["LIMIT_EXCEEDED", 413]]);

@@ -1,9 +1,14 @@
 import { assertEquals, assertFalse, assertStringIncludes } from "@std/assert";
 import { parse } from "jsonc-parser";
-import { agent, agentTools, createHandler, createToolkit } from "../../mod.ts";
+import { agent, agentTools, createHandler, createToolkit, serve } from "../../mod.ts";
 import { bearerAuth } from "../../src/auth/mod.ts";
-import { outputOf } from "../runtimes/bundle.ts";
+import { folderWith } from "../cli/kit.ts";
+import { codeBlocks } from "../package/manual.ts";
+import { read } from "../package/project.ts";
+import { outputOf, PEERS } from "../runtimes/bundle.ts";
 import { answeredBy, FLAGS, startWorkerd, until } from "./workerd.ts";
+
+const skills = [{ name: "help", description: "Helps", run: (task) => `${task.text} Restart it.` }];
 
 /** Reads an example's wrangler file, and builds it as that says. */
 async function built(name) {
@@ -16,7 +21,6 @@ async function built(name) {
 
 /** Whatever the example fetches is answered here by a help desk, once `before` has resolved. */
 async function start({ wrangler, script }, { token = "desk-secret", before, ...options } = {}) {
-  const skills = [{ name: "help", description: "Helps", run: (task) => `${task.text} Restart it.` }];
   const desk = createHandler(await createToolkit({ skills }), { auth: bearerAuth({ front: "desk-secret" }) });
   const objects = wrangler.durable_objects?.bindings ?? [];
   return await startWorkerd([{
@@ -83,4 +87,44 @@ Deno.test("the example that serves an agent calls another with a secret, and doe
   assertEquals(wrong.isError, true);
   assertStringIncludes(wrong.output, "401");
   assertFalse((wrong.output + wrong.logs).includes("wrong-secret"));
+});
+
+function bundleIn(folder, name) {
+  const args = ["bundle", "--config", PEERS, "--platform", "browser", "--external=cloudflare:workers", name];
+  return outputOf(Deno.execPath(), args, { cwd: folder.path });
+}
+
+Deno.test("the guide to calling opens with the example, and its lock lists the tools with no request", async () => {
+  const [opening, locked] = codeBlocks("docs/worker.md", "js");
+  assertStringIncludes(read("examples/worker/main.js"), opening);
+
+  await using desk = await serve(await createToolkit({ skills }), 0);
+  const handler = opening.slice(opening.indexOf("export default"));
+  await using folder = await folderWith({
+    "main.js": `${locked} console.log(Object.keys(toolkit.toAiSdk())[0]); ${handler}`,
+    "mcp.json": { agents: { desk: { card: desk.url, prefix: "desk" } } },
+  });
+  assertEquals((await folder.run(["lock"])).code, 0);
+  const entry = { card: "${DESK_URL}", prefix: "desk", headers: { Authorization: "Bearer ${DESK_TOKEN}" } };
+  await folder.write("mcp.json", { agents: { desk: entry } });
+  const example = { ...await built("worker"), script: await bundleIn(folder, "main.js") };
+  for (const compatibilityFlags of Object.values(FLAGS)) {
+    const methods = [];
+    await using workerd = await start(example, { compatibilityFlags, before: ({ method }) => methods.push(method) });
+    await until(workerd.logs, "the Worker has loaded");
+    assertEquals([workerd.logs(), methods], ["desk_help\n", []]);
+    assertEquals(await (await fetch(workerd.url, { method: "POST", body: "Hi." })).text(), "Hi. Restart it.");
+  }
+});
+
+Deno.test("the guide to serving asks its question, on the oldest compatibility date that it names", async () => {
+  const page = "docs/cloudflare.md";
+  await using folder = await folderWith({ "main.ts": codeBlocks(page, "ts")[0] });
+  const [compatibility_date] = /\d{4}-\d\d-\d\d/.exec(read(page));
+  const wrangler = { name: "guide", compatibility_date, ...JSON.parse(codeBlocks(page, "json")[0]) };
+  const script = await bundleIn(folder, "main.ts");
+  await using workerd = await start({ wrangler, script }, { compatibilityFlags: [] });
+  const [tool] = await agentTools({ card: workerd.url });
+  const { metadata } = await tool.execute({ task: "A table" });
+  assertEquals((await tool.execute({ ...metadata.next, task: "four" })).output, "Booked for four");
 });

@@ -2,12 +2,16 @@
 import { langChain, mastra, openAIAgents } from "./hosts.ts";
 import { Command, interrupt, MemorySaver, MessagesAnnotation, StateGraph, task } from "@langchain/langgraph";
 import { ToolNode } from "@langchain/langgraph/prebuilt";
+import { ChatOpenAI } from "@langchain/openai";
 import { Agent as MastraAgent } from "@mastra/core/agent";
+import { Mastra } from "@mastra/core/mastra";
+import { InMemoryStore } from "@mastra/core/storage";
 import { Agent, OpenAIProvider, RunContext, Runner, tool as sdkTool } from "@openai/agents";
 import { assert, assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
-import { AIMessage, tool } from "langchain";
+import { AIMessage, createAgent, tool } from "langchain";
 import { defineTool } from "../../mod.ts";
-import { toLangChain, toOpenAIAgents } from "../../src/frameworks/mod.ts";
+import { toLangChain, toMastra, toOpenAIAgents } from "../../src/frameworks/mod.ts";
+import { codeBlocks } from "../package/manual.ts";
 import { office, stored } from "../toolkit/office.ts";
 import { startModel, textOf } from "./openai_model.ts";
 
@@ -241,6 +245,36 @@ Deno.test("the calls that continue a task work in the Agents SDK's strict mode",
   const taskId = idIn(await invoke({ task: "Go" }));
   assertStringIncludes(await invoke({ waitFor: taskId }), "How many?");
   assertEquals(await invoke({ replyTo: taskId, data: { guests: 2 } }), "Table for 2");
+});
+
+Deno.test("each of the manual's three programs pays the bills that its reader approves", async () => {
+  await using chat = await setUp(once(call("Desk_pay", { task: "Rent" })));
+  await using toolkit = await chat.agents.start();
+  const [url, apiKey] = [chat.model.url, "none"];
+  const modelProvider = new OpenAIProvider({ baseURL: url, apiKey, useResponses: false });
+  const runner = new Runner({ modelProvider, model: "scripted", tracingDisabled: true });
+  const chatModel = new ChatOpenAI({ model: "scripted", apiKey, configuration: { baseURL: url } });
+  const page = "docs/frameworks.md";
+  const [first, second, third] = [...codeBlocks(page, "ts"), ...codeBlocks(page, "js")];
+
+  /** Runs a block with these in place of its imports. */
+  function resultOf(code, given) {
+    const names = { ...given, confirm: (text) => text === "Rent 2?" };
+    const body = `return (async () => { ${code.replace(/^import .*/gm, "")}; return result; })()`;
+    return new Function(...Object.keys(names), body)(...Object.values(names));
+  }
+  const { messages } = await resultOf(first, {
+    ...{ toLangChain, Command, interrupt, MemorySaver, task, tool },
+    createToolkit: () => toolkit,
+    createAgent: (options) => createAgent({ ...options, model: chatModel }),
+  });
+  const run = (agent, input) => runner.run(agent, input);
+  const { finalOutput } = await resultOf(second, { toolkit, toOpenAIAgents, Agent, tool: sdkTool, run });
+  const { text } = await resultOf(third, {
+    ...{ toolkit, toMastra, Agent: MastraAgent, Mastra, storage: new InMemoryStore() },
+    ...{ id: "helper", name: "Helper", instructions: "Helps", model: { id: "local/scripted", url, apiKey } },
+  });
+  assertEquals([messages.at(-1).text, finalOutput, text], Array(3).fill("Paid: Rent 2"));
 });
 
 Deno.test("no framework needs a cast to take the tools, here or in the manual", async () => {

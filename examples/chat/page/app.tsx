@@ -25,15 +25,11 @@ const path = `/api/chat/${encodeURIComponent(id)}`;
 history.replaceState(null, "", `?chat=${encodeURIComponent(id)}`);
 
 // The server has the history, so only the message that is new or has been answered is posted.
-const transport = Object.assign(
-  new DefaultChatTransport({
-    prepareSendMessagesRequest: ({ id, messages, messageId, trigger }) => ({
-      body: { id, messageId, trigger, messages: [messages.find(({ id }) => id === messageId) ?? messages.at(-1)] },
-    }),
+const transport = new DefaultChatTransport({
+  prepareSendMessagesRequest: ({ id, messages, messageId, trigger }) => ({
+    body: { id, messageId, trigger, messages: [messages.find(({ id }) => id === messageId) ?? messages.at(-1)] },
   }),
-  // The default from `ai` 7.1 on.
-  { resumeStreamIsReplay: true },
-);
+});
 
 function Chat({ saved }: { saved: UIMessage[] }) {
   const { messages, sendMessage, addToolApprovalResponse, status, error } = useChat({
