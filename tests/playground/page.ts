@@ -54,7 +54,7 @@ function userOf(page, origin) {
     /** Serves an agent that lets the page call it. */
     serve: async (skills, options, port = 0) =>
       serve(await createToolkit({ skills }), port, {
-        a2a: { name: "Desk" },
+        a2a: { name: "Desk", defaultSkill: skills[0].name },
         cors: [origin],
         limits: { graceMs: 0 },
         ...options,

@@ -93,6 +93,8 @@ export default {
     assertEquals(await page.evaluate(() => navigator.clipboard.readText()), `${text}\n1\n${text}`);
     await user.press("Markdown");
     assertEquals(await page.locator(".reply strong").allTextContents(), ["init", "init"]);
+    await user.press("Plain text");
+    assertEquals(await user.transcript(), ["Go", text, text]);
   },
 
   async "a nameless PDF, a named text and images in data: URLs are saved as files"({ page, ...user }) {

@@ -127,8 +127,7 @@ export default {
       await page.setViewportSize({ width, height });
       await page.locator(".chat").evaluate((chat) => chat.scrollIntoView());
       await page.waitForFunction(() =>
-        [".question", "#form select", "#send"].every((selector) => {
-          const element = document.querySelector(selector);
+        [...document.querySelectorAll(".question, #form select, #attachments li, #send")].every((element) => {
           const { left, top, bottom } = element.getBoundingClientRect();
           return [top + 2, bottom - 2].every((y) => element.contains(document.elementFromPoint(left + 20, y)));
         })

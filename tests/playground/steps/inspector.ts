@@ -1,4 +1,5 @@
 import { assert, assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
+import { TaskError } from "../../../mod.ts";
 import { fakeAgent, skillOf, talkTo } from "../page.ts";
 
 const ids = { taskId: "t1", contextId: "c1" };
@@ -38,6 +39,18 @@ export default {
     );
     await page.getByText("Raw card").click();
     await user.sees('"supportedInterfaces"');
+  },
+
+  async "the log of a skill that streams a thousand words and throws ends with its failure"(user) {
+    await using agent = await user.serve(skillOf(async function* () {
+      for (let count = 1; count <= 1000; count++) yield ` word${count}`;
+      throw new TaskError("Out of words");
+    }));
+    await talkTo(user, agent.url);
+    await user.sees("Failed");
+    await user.page.getByText("Inspect").click();
+    await user.sees("TASK_STATE_FAILED");
+    assertMatch(await responseOf(user).textContent(), /word1000.*TASK_STATE_FAILED.*Out of words/s);
   },
 
   async "a long log keeps its last events, and says how much it left out"(user) {

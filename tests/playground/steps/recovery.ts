@@ -23,6 +23,17 @@ export default {
     await user.sees("Off to Oslo");
   },
 
+  async "after a reload, a task that its agent has lost is said to be gone"(user) {
+    const skills = skillOf((task) => task.ask("Where to?"));
+    const first = await user.serve(skills);
+    await talkTo(user, first.url);
+    await user.sees("Where to?");
+    await first.stop();
+    await using _second = await user.serve(skills, {}, Number(new URL(first.url).port));
+    await user.page.reload();
+    await user.sees("The agent no longer has this task");
+  },
+
   async "a task that ended while the page waited for its token gives its answer"(user) {
     const { skills, release } = holding();
     await using agent = await user.serve(skills, { auth: bearerAuth({ ann: "anns-token" }) });

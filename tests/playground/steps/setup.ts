@@ -98,6 +98,15 @@ export default {
     assert(await user.message.isDisabled());
   },
 
+  async "a variable stays when the config is cleared and that is undone"({ page, config, demo }) {
+    await demo();
+    await page.getByLabel("TOKEN").fill("typed");
+    for (const key of ["ControlOrMeta+a", "Delete"]) await config.press(key);
+    await page.getByLabel("TOKEN").waitFor({ state: "detached" });
+    await config.press("ControlOrMeta+z");
+    assertEquals(await page.getByLabel("TOKEN").inputValue(), "typed");
+  },
+
   async "a variable is asked for, masked, sent only to its agent and never stored"(user) {
     const { page } = user;
     await using desk = await user.serve([whoami], { auth: bearerAuth({ ann: "anns-token" }) });
@@ -212,7 +221,9 @@ export default {
       { name: markup("skill"), description: markup("about"), examples: [markup("example")], run },
       { name: "parts", description: "Gives parts", run: () => parts },
     ];
-    await using desk = await user.serve(skills, { a2a: { name: markup("name"), description: markup("card") } });
+    await using desk = await user.serve(skills, {
+      a2a: { name: markup("name"), description: markup("card"), defaultSkill: "parts" },
+    });
     const headers = { "Access-Control-Allow-Origin": "*" };
     await using broken = listen(() => new Response(`No ${markup("error")}`, { status: 400, headers }));
     await user.load({ a: { card: desk.url, [markup("key")]: 1 }, b: { card: `${broken.url}/card.json` } });

@@ -114,7 +114,7 @@ function update(): void {
   byId<HTMLButtonElement>("send").disabled = !canSend();
   message.disabled = byId<HTMLButtonElement>("attach").disabled = !offer;
   const example = !isBusy && offer?.examples[0]?.slice(0, 60);
-  const answer = form ? "Anything to add (optional)" : "Your answer";
+  const answer = form ? "Note (optional)" : "Your answer";
   message.placeholder = asked ? answer : example ? `Such as “${example}”` : "Message";
   // The cursor moves to a new question's form, unless the user is busy with something else.
   const isIdle = document.activeElement === message && !message.value;

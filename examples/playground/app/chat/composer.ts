@@ -43,6 +43,7 @@ function showAttached(file: File): HTMLElement {
   const remove = button("×", () => setFiles(draft.files.filter((other) => other !== file)));
   remove.ariaLabel = `Remove ${file.name}`;
   const label = make("span", "", reason ? `${file.name} is not attached: ${reason}` : file.name);
+  label.title = file.name;
   return make("li", reason ? "note bad" : "note", label, remove);
 }
 

@@ -36,6 +36,10 @@ export class Reply {
   readonly #state = make("span", "state busy", "Sending");
   readonly #body = make("div", "content");
   readonly #note = make("div", "content");
+  readonly #switch = button("Markdown", () => {
+    this.#asMarkdown = !this.#body.querySelector(".markdown");
+    this.#draw();
+  });
   #frame = 0;
 
   /** `earlier` is the same task's last reply, which this one does not repeat. */
@@ -44,12 +48,8 @@ export class Reply {
     this.#earlier = earlier;
     this.#log = log;
     this.#requests = log.begin();
-    const markdown = button("Markdown", () => {
-      this.#asMarkdown = !this.#body.querySelector(".markdown");
-      this.#draw();
-    });
     const copy = copyButton("Copy the reply", () => this.#toCopy());
-    const header = make("header", "tools", make("b", "clamp", name), this.#state, markdown, copy);
+    const header = make("header", "tools", make("b", "clamp", name), this.#state, this.#switch, copy);
     const ids = (): string => {
       const { taskId: Task, contextId: Context, questionId: Question } = this.#metadata;
       return Object.entries({ Task, Context, Question }).flatMap(([name, id]) => id ? `${name} ${id}` : []).join("\n");
@@ -129,9 +129,11 @@ export class Reply {
       !isSlow && (this.#asMarkdown ?? (mediaType ? /markdown/i.test(mediaType) : this.#offer.givesMarkdown));
     this.#body.replaceChildren(...this.#added().map((part) => showPart(part, isMarkdown(part))));
     const { question, questionParts = [], askedBy } = this.#metadata;
-    if (question === undefined) return;
-    if (askedBy) this.#body.append(make("p", "hint", `It says that this is asked by ${askedBy}.`));
-    const files = questionParts.filter(({ data }) => data === undefined).map((part) => showPart(part));
-    this.#body.append(make("div", "question", showText(question, isMarkdown({}))), ...files);
+    if (question !== undefined) {
+      if (askedBy) this.#body.append(make("p", "hint", `It says that this is asked by ${askedBy}.`));
+      const files = questionParts.filter(({ data }) => data === undefined).map((part) => showPart(part));
+      this.#body.append(make("div", "question", showText(question, isMarkdown({}))), ...files);
+    }
+    this.#switch.textContent = this.#body.querySelector(".markdown") ? "Plain text" : "Markdown";
   }
 }

@@ -22,7 +22,7 @@ function rowFor(field: SchemaField): Row {
   const options = titles.map((title, at) => new Option(choices?.[at] === field.default ? `${title} (default)` : title));
   const usual = textOf(field.default) ?? JSON.stringify(field.default ?? undefined);
   const control = choices
-    ? make("select", "", new Option(), ...options)
+    ? make("select", "", new Option("Choose…", ""), ...options)
     : Object.assign(make("input", ""), { placeholder: usual ? `Default: ${usual}` : hintFor(field) });
   const title = textOf(field.schema.title) ?? labelOf(field);
   return { field, title, choices, control, fault: Object.assign(make("span", "fault"), { role: "alert" }) };
@@ -62,7 +62,7 @@ export class SchemaForm {
     const values = this.#rows.map(valueOf);
     const unread = this.#rows.flatMap(({ field, control }, at) => {
       if (values[at] !== undefined || !(field.isRequired || control.value.trim())) return [];
-      return { pointer: pointerOf(field), message: control.value ? `write ${hintFor(field)}` : "this is needed" };
+      return { pointer: pointerOf(field), message: control.value ? `expected ${hintFor(field)}` : "this is needed" };
     });
     // `assemble` would round a long number, so it is given the values' places, which are then filled in.
     const shape = assemble(this.#rows.map(({ field }, at) => [field, values[at] === undefined ? undefined : at]));

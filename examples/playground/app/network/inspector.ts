@@ -39,5 +39,6 @@ export function inspector(title: string, log: RequestLog, exchanges: Exchange[],
     for (const update of blocks.flat()) update();
   }
   for (const type of ["toggle", "redraw"]) element.addEventListener(type, redraw);
+  element.addEventListener("toggle", () => element.open && element.scrollIntoView({ block: "nearest" }));
   return element;
 }
