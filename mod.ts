@@ -32,9 +32,9 @@ export type { Credentials } from "./src/client/options.ts";
 export type { PendingTask } from "./src/client/tools/pending.ts";
 export { createToolkit } from "./src/toolkit/create_toolkit.ts";
 export type { ToolCall, ToolMiddleware } from "./src/toolkit/middleware.ts";
-export { defineSkill } from "./src/toolkit/define_skill.ts";
+export { defineSkill } from "./src/toolkit/skill.ts";
 export type { Caller, Skill, SkillTask } from "./src/toolkit/skill.ts";
-export type { TypedToolkit } from "./src/toolkit/typed_toolkit.ts";
+export type { TypedToolkit } from "./src/toolkit/toolkit.ts";
 export type { SourceStatus, Toolkit, ToolkitOptions } from "./src/toolkit/toolkit.ts";
 
 export type { ChatMessage } from "./src/model/chat.ts";

@@ -3,9 +3,8 @@ import { isFile, partOfFile } from "../protocol/file_content.ts";
 import { joinText, type Part } from "../protocol/message.ts";
 import { cutText, outputForModel } from "../tool/files/for_model.ts";
 import type { FileKeeper } from "../tool/files/keeper.ts";
-import type { HostedMetadata } from "../tool/hosted.ts";
+import { type HostedMetadata, withoutAdvice } from "../tool/hosted.ts";
 import type { ToolContext, ToolResult } from "../tool/tool.ts";
-import { withoutAdvice } from "../tool/without_advice.ts";
 import type { ChatFile, ChatToolOutput } from "./ai_package.ts";
 
 export async function pageOutput(

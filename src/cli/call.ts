@@ -14,7 +14,7 @@ import { readRequest, toolArguments } from "./call/request.ts";
 import { chooseConfig, type ChosenConfig, readConfig, repeatedOptions, withAgentKeys } from "./config.ts";
 import { type Cli, interruption } from "./context.ts";
 import { oneLine } from "./terminal.ts";
-import { connector, mistakesOf, openToolkit } from "./toolkit.ts";
+import { connector, openToolkit } from "./toolkit.ts";
 
 const PIECES_HINT =
   'The answer came as separate texts, and all are shown. If they are parts of one text, set "pieces": ' +
@@ -43,9 +43,9 @@ function suggestions(name: string, toolkit: Toolkit): string[] {
 
 function notFound(cli: Cli, name: string, config: ChosenConfig, toolkit: Toolkit): CommandError {
   const names = toolkit.tools().map((tool) => tool.name);
-  const down = toolkit.status().flatMap(({ state, problems }) => state === "failed" ? problems : []);
-  const dropped = config.entries.filter(({ state }) => state === "dropped");
-  const failures = [...mistakesOf({ ...config, entries: dropped }), ...down];
+  const failures = toolkit.status().flatMap(({ source, state, problems }) =>
+    state === "failed" || source === "config" ? problems : []
+  );
   if (names.length === 0) {
     const off = config.entries.find(({ id }) => id === name)?.reason;
     return new CommandError(failures.join("\n") || `There are no tools, since ${off ?? "no entry is on"}`);
@@ -150,14 +150,8 @@ function nextSteps(cli: Cli, result: ToolResult, address: string[], hasUnsavedFi
   if (!taskId) return [];
   const again = (option: string, more: string[] = [], folder = cli.get("out")): string => {
     const task = taskId.startsWith("-") ? [`${option}=${taskId}`] : [option, taskId];
-    return cli.command(
-      "call",
-      ...address,
-      ...repeatedOptions(cli),
-      ...task,
-      ...folder ? ["--out", folder] : [],
-      ...more,
-    );
+    const out = folder ? ["--out", folder] : [];
+    return cli.command("call", ...address, ...repeatedOptions(cli), ...task, ...out, ...more);
   };
   const wait = again("--wait-for");
   if (state === "auth-required" && (!code || code === "TIMEOUT")) {

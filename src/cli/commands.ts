@@ -38,6 +38,8 @@ const HEADER: OptionSpec = {
   repeats: true,
   help: "Send 'Name: value'; may repeat",
 };
+const FOR_AGENTS = [HEADER, ...COMMON];
+const FOR_EDITING = [{ ...COMMON[0], value: "FILE", help: "The config (./mcp.json)" }, ...COMMON.slice(1)];
 const CONTEXT: OptionSpec = { name: "context", value: "ID", help: "Continue this conversation" };
 const OUT: OptionSpec = { name: "out", short: "o", value: "DIR", help: "Save returned files in this folder" };
 const TIMEOUT: OptionSpec = { name: "timeout", value: "TIME", help: "Stop waiting after, say, 500ms, 30s or 10m" };
@@ -59,8 +61,7 @@ export const COMMANDS: CommandSpec[] = [
     options: [
       { name: "name", value: "KEY", help: "Its key in the config (from its card's name)" },
       HEADER,
-      { name: "config", short: "c", value: "FILE", help: "The config (./mcp.json)" },
-      ...COMMON.filter(({ name }) => name !== "config"),
+      ...FOR_EDITING,
     ],
     examples: ["add https://desk.example.com", "add https://desk.example.com -H 'Authorization: Bearer ${TOKEN}'"],
   },
@@ -71,7 +72,7 @@ export const COMMANDS: CommandSpec[] = [
     about: "Loads each agent's card and proves its endpoint with a read that starts no task.\n" +
       "Connects each MCP server. Exits with 1 if an enabled entry cannot work, or no\n" +
       "longer fits the lock. With a KEY, checks only that entry.",
-    options: [{ name: "json", help: "Print the report as JSON" }, HEADER, ...COMMON],
+    options: [{ name: "json", help: "Print the report as JSON" }, ...FOR_AGENTS],
     examples: ["check", "check desk", "check .vscode/mcp.json --env-file .env", "check https://desk.example.com"],
   },
   {
@@ -83,8 +84,7 @@ export const COMMANDS: CommandSpec[] = [
       "what it had. Exits with 1 if that was nothing, or if you named it.",
     options: [
       { name: "types", value: "FILE", help: "Write the type Tools, for createToolkit<Tools>" },
-      { name: "config", short: "c", value: "FILE", help: "The config (./mcp.json)" },
-      ...COMMON.filter(({ name }) => name !== "config"),
+      ...FOR_EDITING,
     ],
     examples: ["lock", "lock desk", "lock --types tools.ts"],
   },
@@ -96,8 +96,7 @@ export const COMMANDS: CommandSpec[] = [
     options: [
       { name: "strict", help: "List each fault with its fix, and exit with 1 if any" },
       { name: "json", help: "Print the card, or with --strict the faults, as JSON" },
-      HEADER,
-      ...COMMON,
+      ...FOR_AGENTS,
     ],
     examples: ["card https://desk.example.com", "card agent-card.json --strict", "card desk --json"],
   },
@@ -109,8 +108,7 @@ export const COMMANDS: CommandSpec[] = [
     options: [
       { name: "format", value: "NAME", help: "JSON for openai, responses, anthropic or gemini" },
       { name: "json", help: "Print names, descriptions and schemas as JSON" },
-      HEADER,
-      ...COMMON,
+      ...FOR_AGENTS,
     ],
     examples: ["tools", "tools https://desk.example.com", "tools --format openai > tools.json"],
   },
@@ -133,8 +131,7 @@ export const COMMANDS: CommandSpec[] = [
       TIMEOUT,
       { name: "quiet", short: "q", help: "Show no progress" },
       { name: "json", help: "Print the whole result as JSON, and ask nothing" },
-      HEADER,
-      ...COMMON,
+      ...FOR_AGENTS,
     ],
     examples: [
       'call Desk_search "Where is order 1042?"',
@@ -155,8 +152,7 @@ export const COMMANDS: CommandSpec[] = [
       CONTEXT,
       OUT,
       TIMEOUT,
-      HEADER,
-      ...COMMON,
+      ...FOR_AGENTS,
     ],
     examples: ["chat desk", "chat https://desk.example.com --skill search"],
   },
@@ -171,8 +167,7 @@ export const COMMANDS: CommandSpec[] = [
       { name: "context", value: "ID", help: "List only those of this conversation" },
       { name: "limit", value: "COUNT", help: "List this many (20)" },
       { name: "json", help: "Print JSON; for watch, one event to a line" },
-      HEADER,
-      ...COMMON,
+      ...FOR_AGENTS,
     ],
     examples: ["tasks list desk --state failed", "tasks get desk 0198c1f2", "tasks watch desk 0198c1f2"],
   },
@@ -244,8 +239,7 @@ export const COMMANDS: CommandSpec[] = [
       { name: "wait", value: "TIME", help: "Answer a long task after this long (50s)" },
       SEARCH,
       ...ACCESS.map((option) => ({ ...option, needs: "http" })),
-      HEADER,
-      ...COMMON,
+      ...FOR_AGENTS,
     ],
     examples: ["mcp", "mcp https://desk.example.com", "mcp --http 8080 --token-env MCP_TOKEN"],
   },

@@ -3,6 +3,7 @@ import { resolve } from "node:path";
 import process from "node:process";
 import { isCredentialName, Redactor } from "../http/redactor.ts";
 import { CallcardError } from "../lib/errors.ts";
+import { shellWord } from "../lib/quote.ts";
 import type { CommandLine } from "./arguments.ts";
 import type { Io } from "./io.ts";
 import type { Terminal } from "./terminal.ts";
@@ -30,11 +31,6 @@ export interface Cli extends CommandLine, Terminal {
   path(given: string): string;
   /** A command that is safe to paste into a shell, although an agent may have chosen some of its words. */
   command(...words: string[]): string;
-}
-
-function shellWord(word: string): string {
-  // To fish, a backslash is special even inside single quotes.
-  return /^[\w@%+:,./-][\w@%+=:,./-]*$/.test(word) ? word : `'${word.replace(/['\\]/g, "'\\$&'")}'`;
 }
 
 export function createCli(io: Io, terminal: Terminal, args: CommandLine): Cli {

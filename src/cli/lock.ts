@@ -2,13 +2,13 @@
 import { existsSync } from "node:fs";
 import { readTextFile } from "../platform/file.ts";
 import { findLock } from "../toolkit/lock/load_lock.ts";
+import { withLocation } from "../toolkit/make_sources.ts";
 import { CommandError, isUrl, suggestion, UsageError } from "./arguments.ts";
 import { chooseConfig, namesFile } from "./config.ts";
 import { type Cli, interruption } from "./context.ts";
 import { renewLock } from "./lock/renew.ts";
 import { TYPES_MARK, writeTypes } from "./lock/types.ts";
 import { replaceFile } from "./replace_file.ts";
-import { mistakesOf } from "./toolkit.ts";
 
 /** `--types` may have been given a file of the user's own by mistake. */
 async function checkReplaceable(cli: Cli, path: string): Promise<void> {
@@ -34,7 +34,8 @@ export async function run(cli: Cli): Promise<number> {
 
   const isWhole = keys.length === 0;
   const config = { ...whole, lockPath, entries: whole.entries.filter(({ id }) => isWhole || keys.includes(id)) };
-  for (const mistake of mistakesOf(config)) cli.stderr.warning(mistake);
+  const mistakes = [config, ...config.entries].flatMap(({ problems }) => problems);
+  for (const mistake of mistakes) cli.stderr.warning(withLocation(mistake, config));
   const { lock, down } = await renewLock(cli, config, {
     old: await findLock(lockPath),
     isWhole,

@@ -5,7 +5,7 @@ import { isLoopback } from "../http/host.ts";
 import { messageOf } from "../lib/errors.ts";
 import { createMcpHandler } from "../mcp/create_mcp_handler.ts";
 import { serveOnStdio } from "../mcp/serve_mcp_stdio.ts";
-import { longNameWarner } from "../mcp/serving/bridge.ts";
+import { bridgeOptions } from "../mcp/serving/bridge.ts";
 import { createToolkit } from "../toolkit/create_toolkit.ts";
 import type { McpConnector } from "../toolkit/mcp_connector.ts";
 import type { Toolkit } from "../toolkit/toolkit.ts";
@@ -64,12 +64,8 @@ async function offerOverStdio(
   const ended = new AbortController();
   const signal = AbortSignal.any([stop, ended.signal]);
   const loading = open(signal);
-  const onList = longNameWarner({}, (message) => cli.stderr.warning(message));
-  const serving = serveOnStdio({ toolkit: () => loading, waitMs, onList }, {
-    signal,
-    onError,
-    onEnd: () => ended.abort(),
-  });
+  const offered = bridgeOptions({ waitMs }, () => loading, (message) => cli.stderr.warning(message));
+  const serving = serveOnStdio(offered, { signal, onError, onEnd: () => ended.abort() });
   try {
     await loading;
     await serving;

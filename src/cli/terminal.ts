@@ -153,7 +153,7 @@ export class Output {
 
   /** Prints a command for the user to run, on one line. */
   command(why: string, command: string): void {
-    this.write([`${why}, run:`, "dim"], `\n  ${command.replace(/[\t\n]/g, "\ufffd")}\n`);
+    this.write([`${why}, run:`, "dim"], `\n  ${command}\n`);
   }
 
   /** Shows a line until the next thing is printed. */

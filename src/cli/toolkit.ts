@@ -1,15 +1,16 @@
 // Opens a config's tools. One of its MCP servers may be `callcard mcp` on that same config.
-import { skillInputIn } from "../client/tools/input_schema.ts";
 import { createHash } from "node:crypto";
-import { existsSync, realpathSync } from "node:fs";
+import { realpathSync } from "node:fs";
 import { resolve } from "node:path";
+import { skillInputIn } from "../client/tools/input_schema.ts";
 import { expand } from "../config/env.ts";
 import type { McpServerConfig } from "../config/mcp_server.ts";
-import { isObject, type JsonObject, textsOf } from "../lib/json.ts";
+import type { JsonObject } from "../lib/json.ts";
 import { expandHome } from "../platform/home.ts";
+import { fieldsOf, type SchemaField } from "../tool/fields.ts";
 import type { Telemetry } from "../tool/telemetry.ts";
 import type { Tool } from "../tool/tool.ts";
-import { createToolkit } from "../toolkit/create_toolkit.ts";
+import { gatherToolkit } from "../toolkit/create_toolkit.ts";
 import type { McpConnection, McpConnector } from "../toolkit/mcp_connector.ts";
 import type { Toolkit, ToolkitOptions } from "../toolkit/toolkit.ts";
 import { parseArguments } from "./arguments.ts";
@@ -72,49 +73,19 @@ export async function commandTelemetry(cli: Cli): Promise<Telemetry | undefined>
   return otel();
 }
 
-/** The mistakes in a config's own text, with their places. */
-export function mistakesOf({ name, problems, entries }: ChosenConfig): string[] {
-  return [...problems, ...entries.flatMap(({ problems }) => problems)]
-    .map(({ message, place }) => place ? `${name}:${place.line}:${place.column}: ${message}` : message);
-}
-
-/** The tools of the entries that are on, with each problem as a warning unless `options` says otherwise. */
+/** The config's tools, with each problem as a warning unless `options` says otherwise. */
 export async function openToolkit(cli: Cli, config: ChosenConfig, options: ToolkitOptions): Promise<Toolkit> {
-  // The toolkit would report these again, without their places.
-  const warned = new Set(
-    config.entries.flatMap(({ problems }) => problems.filter(({ place }) => place).map(({ message }) => message)),
-  );
-  const warn = (problem: string): void => {
-    if (!warned.has(problem)) cli.stderr.warning(problem);
-    warned.add(problem);
-  };
-  if (!options.onProblem) mistakesOf(config).forEach(warn);
-  const block = (kind: "agent" | "server"): object =>
-    Object.fromEntries(config.entries.flatMap((entry) => entry[kind] ? [[entry.id, entry[kind]]] : []));
-  const toolkit = await createToolkit({
-    mcpConfig: { agents: block("agent"), mcpServers: block("server"), a2a: config.a2a },
-    lock: config.lockPath !== undefined && existsSync(config.lockPath) && config.lockPath,
+  const toolkit = await gatherToolkit({
     ...config.remote,
     mcp: connector(cli, config),
     telemetry: await commandTelemetry(cli),
-    onProblem(message, { source, problems }) {
-      // That row says that there are too many tools to offer them all.
-      if (source !== "toolkit" || !cli.has("search")) problems.forEach(warn);
-      // The loss of a tool is news, and is in no row.
-      message.split("\n").filter((line) => !problems.some((problem) => problem.includes(line))).forEach(warn);
-    },
+    onProblem: (message) => cli.stderr.warning(message),
     ...options,
-  });
+  }, config);
   cli.cleanUps.push(toolkit.close);
   if (!cli.has("search")) return toolkit;
   const { searchable } = await import("../search/mod.ts");
   return searchable(toolkit);
-}
-
-export interface Parameter {
-  name: string;
-  required: boolean;
-  isText: boolean;
 }
 
 /** The schema of a typed skill's input. */
@@ -123,16 +94,11 @@ export function skillInputOf({ source, inputSchema }: Tool): JsonObject | undefi
 }
 
 /** The top level of what `--data` holds: an MCP tool's arguments, or a typed skill's input. */
-export function parametersOf(tool: Tool): Parameter[] {
-  const { properties, required } = tool.source === "a2a" ? skillInputOf(tool) ?? {} : tool.inputSchema;
-  const needed = new Set(textsOf(required));
-  return Object.entries(isObject(properties) ? properties : {}).map(([name, schema]) => ({
-    name,
-    required: needed.has(name),
-    isText: isObject(schema) && [schema.type].flat().includes("string"),
-  }));
+export function parametersOf(tool: Tool): SchemaField[] {
+  const schema = tool.source === "a2a" ? skillInputOf(tool) ?? {} : tool.inputSchema;
+  return fieldsOf(schema, tool.inputSchema, 1).filter(({ path }) => path.length > 0);
 }
 
 export function describeParameters(tool: Tool): string {
-  return parametersOf(tool).map(({ name, required }) => required ? name : `${name}?`).join(", ");
+  return parametersOf(tool).map(({ path: [name], isRequired }) => isRequired ? name : `${name}?`).join(", ");
 }

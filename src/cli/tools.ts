@@ -31,8 +31,7 @@ export async function run(cli: Cli): Promise<number> {
   else if (cli.has("json")) cli.stdout.json(tools.map(({ execute: _, ...definition }) => definition));
   else for (const tool of tools) printTool(cli, tool);
   if (tools.length > 0) return 0;
-  const failed = toolkit.status().some(({ state }) => state === "failed") ||
-    config.entries.some(({ state }) => state === "dropped");
+  const failed = toolkit.status().some(({ state }) => state === "failed");
   if (failed) cli.stderr.error("There are no tools, since no entry works");
   else cli.stderr.warning("There are no tools, since no entry that is on offers any");
   return failed ? 1 : 0;

@@ -10,7 +10,7 @@ import { invalidOption, resolveLimits, type ServerLimits } from "../server/limit
 import type { RequestContext } from "../server/options.ts";
 import { Refusal } from "../server/refusal.ts";
 import type { Toolkit } from "../toolkit/toolkit.ts";
-import { bridge, checkWait, instructionsOf, longNameWarner, type McpServerOptions } from "./serving/bridge.ts";
+import { bridge, bridgeOptions, instructionsOf, type McpServerOptions } from "./serving/bridge.ts";
 import type { BridgeClient } from "./serving/call.ts";
 import { RunningCalls, ServerSessions, Tickets } from "./serving/conversations.ts";
 import { openReply } from "./serving/reply.ts";
@@ -85,20 +85,19 @@ export interface McpHandler {
  */
 export function createMcpHandler(toolkit: Toolkit, options: McpHandlerOptions = {}): McpHandler {
   const { onError = (error) => console.error(error) } = options;
-  checkWait(options);
+  const offered = bridgeOptions(options, () => toolkit);
   const access = new Access(options);
   const limits = mcpLimits(options.limits);
   const sessions = new ServerSessions(limits.conversations);
   const tickets = new Tickets(toolkit, limits.conversations);
   const calls = new RunningCalls();
   const buffers = new Buffers(limits.bufferBytes);
-  const onList = longNameWarner(options);
   const exchanges = new WeakMap<Request, { client: BridgeClient; instructions?: string }>();
   // A stream has keep-alives, without which a proxy or the client's own `fetch` gives up on a long, quiet call.
   const sdk = createSdkHandler(
     ({ requestInfo }) => {
       const { client, instructions } = exchanges.get(requestInfo!)!;
-      return bridge({ ...options, toolkit: () => toolkit, onList }, client, instructions);
+      return bridge(offered, client, instructions);
     },
     { responseMode: "sse", keepAliveMs: KEEP_ALIVE_MS },
   );
@@ -112,13 +111,14 @@ export function createMcpHandler(toolkit: Toolkit, options: McpHandlerOptions = 
   }
 
   async function respond(request: Request, headers: HeaderMap, context?: RequestContext): Promise<Response> {
-    if (adapterContextOf(context)?.isOnLoopback) access.checkHost(request.url);
-    const metadata = access.metadata(request, undefined, adapterContextOf(context)?.mountPath);
+    const adapter = adapterContextOf(context);
+    if (adapter?.isOnLoopback) access.checkHost(request.url);
+    const metadata = access.metadata(request, undefined, adapter?.mountPath);
     if (metadata) return metadata;
     const cors = access.corsHeaders(request);
     if (request.method === "OPTIONS") return preflight(request, cors, VERBS);
     Object.assign(headers, cors);
-    const caller = await access.callerOf(request, adapterContextOf(context)?.req);
+    const caller = await access.callerOf(request, adapter?.req);
     const id = request.headers.get("mcp-session-id");
     if (request.method === "DELETE" && id !== null) {
       sessions.find(caller, id)?.end();
@@ -129,7 +129,7 @@ export function createMcpHandler(toolkit: Toolkit, options: McpHandlerOptions = 
       throw new Refusal("METHOD_NOT_ALLOWED", "This is an MCP server: connect to it with streamable HTTP");
     }
 
-    const [owner, adapter] = [caller?.id, adapterContextOf(context)];
+    const owner = caller?.id;
     const body = await readBody(request, { limits, buffers, owner, adapter, isStopping: () => !!closed });
     if (body === undefined) throw new ProtocolError("INVALID_REQUEST", "The request has no body");
     // A toolkit that was made at the top of a Worker has yet to load, and a greeting gives its instructions.

@@ -11,13 +11,12 @@ import { toolNames } from "../tool/names.ts";
 import type { Tool, ToolContext, ToolResult } from "../tool/tool.ts";
 import type { McpConnection, McpConnectOptions, McpListing } from "../toolkit/mcp_connector.ts";
 import { isEditorVariable } from "../toolkit/editor_variables.ts";
-import { callTool } from "./calling/call_tool.ts";
+import { callTool, filterTools, toolResultOf } from "./calling/tools.ts";
 import { followChanges } from "./calling/changes.ts";
 import { overStdio } from "./calling/child.ts";
 import { McpClient } from "./calling/client.ts";
 import { explain, McpError } from "./calling/errors.ts";
 import { overHttp } from "./calling/http.ts";
-import { filterTools, toolResultOf } from "./calling/tools.ts";
 
 const DEFAULT_TIMEOUT_MS = 30_000;
 /** A server's error page may be of any length. */

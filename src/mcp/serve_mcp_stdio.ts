@@ -4,15 +4,15 @@ import { sleep } from "../lib/deadline.ts";
 import { quoteLongNumbers } from "../lib/json.ts";
 import { settlesWithin } from "../lib/notifier.ts";
 import { divertConsole, standardInput } from "../platform/mcp_stdio.ts";
+import { areSameTools } from "../toolkit/tool_methods.ts";
 import type { Toolkit } from "../toolkit/toolkit.ts";
 import { exactLines } from "./exact_lines.ts";
 import {
   bridge,
   type BridgeOptions,
-  checkWait,
+  bridgeOptions,
   instructionsOf,
   listedTools,
-  longNameWarner,
   type McpServerOptions,
 } from "./serving/bridge.ts";
 import type { BridgeClient } from "./serving/call.ts";
@@ -50,8 +50,7 @@ export interface McpStdioOptions extends McpServerOptions {
  * ```
  */
 export async function serveMcpStdio(toolkit: Toolkit, options: McpStdioOptions = {}): Promise<void> {
-  checkWait(options);
-  await serveOnStdio({ ...options, toolkit: () => toolkit, onList: longNameWarner(options) }, {
+  await serveOnStdio(bridgeOptions(options, () => toolkit), {
     signal: options.signal,
     onError: (error) => console.error(`MCP: ${error.message}`),
   });
@@ -99,7 +98,7 @@ async function watchTools(options: BridgeOptions, changes: EventTarget, signal: 
   for (let before = toolkit.tools(), listed = JSON.stringify(listedTools(toolkit));;) {
     await sleep(WATCH_MS, signal);
     const tools = toolkit.tools();
-    if (tools.length === before.length && tools.every((tool, index) => tool === before[index])) continue;
+    if (areSameTools(before, tools)) continue;
     const now = JSON.stringify(listedTools(toolkit));
     if (now !== listed) changes.dispatchEvent(new Event("change"));
     [before, listed] = [tools, now];

@@ -3,7 +3,7 @@ import { withTimeout } from "../lib/deadline.ts";
 import { messageOf } from "../lib/errors.ts";
 import { isObject, type JsonObject, listOf, textOf } from "../lib/json.ts";
 import { isRetryableStatus, retryAfterMs } from "../lib/retry.ts";
-import { toAnthropic } from "../tool/formats.ts";
+import { parametersOf } from "../tool/formats.ts";
 import { type AssistantChatMessage, parseArguments, usageOf } from "./chat.ts";
 import { ModelError, modelError, quoteReason, refusalOf } from "./errors.ts";
 import {
@@ -71,9 +71,8 @@ function readReply({ content, finishReason, usage }: JsonObject): ModelReply {
       SENT_BACK.includes(type) && !providerExecuted && (type !== "text" || text)
     );
   const text = parts.map((part) => part.type === "text" ? part.text : "").join("");
-  const calls = parts.filter(({ type }) => type === "tool-call").map((
-    call,
-  ) => [call.toolCallId, call.toolName, call.input]);
+  const calls = parts.filter(({ type }) => type === "tool-call")
+    .map((call) => [call.toolCallId, call.toolName, call.input]);
   const isPlain = parts.every(({ type, providerMetadata }) => type !== "reasoning" && !providerMetadata);
   const aiSdk = parts.map(({ type, text, kind, providerMetadata }) => ({
     type,
@@ -130,6 +129,8 @@ export function aiSdkModel(
   const { modelId: name, provider } = model;
   const failure = (code: string, problem: string, details = {}): ModelError =>
     modelError(name, code, `${JSON.stringify(provider)} ${problem}`, details);
+  const passing = (code: string, problem: string): ModelError =>
+    failure(code, `${problem}; try again`, { retryable: true });
 
   /** The provider holds the key, so whatever could be one is hidden. */
   function quote(thrown: unknown): string {
@@ -152,7 +153,7 @@ export function aiSdkModel(
       return failure("MODEL_OPTIONS_INVALID", `cannot make the request: ${quote(thrown)}`);
     }
     const code = kind === "AI_APICallError" && !status ? "MODEL_UNREACHABLE" : "MODEL_INTERRUPTED";
-    return failure(code, `failed: ${quote(thrown)}; try again`, { retryable: true });
+    return passing(code, `failed: ${quote(thrown)}`);
   }
 
   async function* reply(request: ModelRequest, signal: AbortSignal): AsyncGenerator<string, ModelReply> {
@@ -160,8 +161,8 @@ export function aiSdkModel(
     const timedOut = (): Error => failure("MODEL_TIMEOUT", `sent nothing for ${timeout} ms; raise "timeout"`);
     const inTime = <T>(work: () => PromiseLike<T>): Promise<T> =>
       withTimeout({ ms: timeout, signal, timedOut }, async () => await work());
-    const tools = toAnthropic(request.tools).map(({ name, description, input_schema }) => (
-      { type: "function", name, description, inputSchema: input_schema }
+    const tools = request.tools.map((tool) => (
+      { type: "function", name: tool.name, description: tool.description, inputSchema: parametersOf(tool) }
     ));
     const options = {
       ...params,
@@ -176,11 +177,7 @@ export function aiSdkModel(
       const result = reader
         ? yield* readStream(async () => (await inTime(() => reader!.read())).value)
         : await inTime(() => model.doGenerate(options));
-      if (!result) {
-        throw failure("MODEL_INTERRUPTED", "ended its stream before the reply was whole; try again", {
-          retryable: true,
-        });
-      }
+      if (!result) throw passing("MODEL_INTERRUPTED", "ended its stream before the reply was whole");
       const read = readReply(objectOf(result));
       return read.usage.outputTokens === maxTokens ? { ...read, cutOff: read.cutOff ?? "length" } : read;
     } catch (error) {

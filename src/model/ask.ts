@@ -1,7 +1,7 @@
 // Gets one reply from a model: without its reasoning, and again after a passing failure or a refused tool call.
 import { sleep } from "../lib/deadline.ts";
 import { retryDelayMs } from "../lib/retry.ts";
-import { usageOf } from "./chat.ts";
+import { addUsage } from "./chat.ts";
 import type { RunEvent } from "./client.ts";
 import { ModelError, modelError } from "./errors.ts";
 import type { ModelReply, ModelRequest } from "./model.ts";
@@ -62,13 +62,9 @@ export async function* ask(
       throw modelError(settings.model.name, "MODEL_MAX_TURNS", problem);
     }
     const content = `Your tool call was refused, and did not run: ${reply.badCall}. Correct it and call again.`;
-    const { inputTokens, outputTokens } = reply.usage;
-    reply = yield* withRetries(
-      { ...request, messages: [...request.messages, { role: "user", content }] },
-      settings,
-      signal,
-    );
-    reply.usage = usageOf(inputTokens + reply.usage.inputTokens, outputTokens + reply.usage.outputTokens);
+    const messages = [...request.messages, { role: "user" as const, content }];
+    const next = yield* withRetries({ ...request, messages }, settings, signal);
+    reply = { ...next, usage: addUsage(reply.usage, next.usage) };
   }
   return reply;
 }

@@ -59,6 +59,10 @@ export function usageOf(inputTokens: number, outputTokens: number): Usage {
   return { inputTokens, outputTokens, totalTokens: inputTokens + outputTokens };
 }
 
+export function addUsage(a: Usage, b: Usage): Usage {
+  return usageOf(a.inputTokens + b.inputTokens, a.outputTokens + b.outputTokens);
+}
+
 /** A call's arguments, or `undefined` if they are not a JSON object. Models write nothing for a tool that takes none. */
 export function parseArguments(text: string): JsonObject | undefined {
   const value = text.trim() ? tryParse(text) : {};

@@ -3,7 +3,7 @@ import { hasLongText, outputForModel, READER, readerTool, withUploads } from "..
 import { keeperOf } from "../tool/files/keeper.ts";
 import type { SpanOutcome, TraceSpan } from "../tool/telemetry.ts";
 import { ask } from "./ask.ts";
-import { type AssistantChatMessage, type ChatMessage, type ChatToolCall, usageOf } from "./chat.ts";
+import { addUsage, type AssistantChatMessage, type ChatMessage, type ChatToolCall, usageOf } from "./chat.ts";
 import type { Client, RunEvent, RunOptions, RunResult, RunToolkit } from "./client.ts";
 import { ModelError, modelError } from "./errors.ts";
 import { type ClientOptions, type ClientSettings, settingsOf } from "./options.ts";
@@ -103,7 +103,7 @@ async function* runTurns(prompt: string, options: Run, settings: ClientSettings)
       const reply = yield* inSpan(span, asking, ({ usage, message }) => (
         { usage, text: message.content, callsTools: !!message.toolCalls }
       ));
-      usage = usageOf(usage.inputTokens + reply.usage.inputTokens, usage.outputTokens + reply.usage.outputTokens);
+      usage = addUsage(usage, reply.usage);
       options.onUsage?.(usage);
       checkReply(reply, lastReplyText(messages), model);
       makeIdsDistinct(reply.message.toolCalls ?? [], replies());

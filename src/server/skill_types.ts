@@ -32,7 +32,7 @@ export function publishedSchema(schema: SkillSchema, side: "input" | "output"): 
   if (typeof schema !== "object" || schema === null) {
     throw new TypeError("it must be a JSON Schema or a Standard Schema");
   }
-  const { jsonSchema } = toJsonSchema(schema, side);
+  const jsonSchema = toJsonSchema(schema, side);
   if (Object.values(jsonSchema).some((value) => Object(value)["~standard"])) {
     throw new TypeError("it must be one schema; wrap its keys in z.object() or the like");
   }

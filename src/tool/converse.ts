@@ -1,7 +1,7 @@
 // Follows a task through its questions, for anything that puts them to a user: a terminal, an MCP form or a page.
 import type { JsonObject } from "../lib/json.ts";
 import type { ToolContext, ToolResult } from "./tool.ts";
-import { withoutAdvice } from "./without_advice.ts";
+import { withoutAdvice } from "./hosted.ts";
 
 /** What a waiting task asks. Its words and schema are an agent's own. */
 export interface Question {

@@ -7,7 +7,7 @@ import { failure, failureOf } from "./failure.ts";
 import { showFile } from "./show_file.ts";
 import type { HostedContext } from "./hosted.ts";
 import { LEGAL_NAME } from "./names.ts";
-import { type ArgumentChecker, checkerOf } from "./schema/check.ts";
+import { checkerOf } from "./schema/check.ts";
 import { type StandardSchema, toJsonSchema } from "./schema/standard.ts";
 import type { Tool, ToolAnnotations, ToolContext, ToolResult } from "./tool.ts";
 
@@ -44,13 +44,18 @@ export function checkName(name: unknown): void {
   throw invalidTool(name, 'a name is up to 64 letters, digits, "_" and "-", and starts with a letter or "_"');
 }
 
-function schemaForModel(name: string, source: StandardSchema | JsonObject): JsonObject {
-  let schema: JsonObject;
+/** Gives what `make` does, and puts its failure as the tool's, with a fix. */
+function orInvalid<T>(name: string, make: () => T, fix = ""): T {
   try {
-    schema = { type: "object", ...toJsonSchema(source).jsonSchema };
+    return make();
   } catch (error) {
-    throw invalidTool(name, `${messageOf(error)}; you can pass "jsonSchema" beside "inputSchema"`);
+    throw invalidTool(name, messageOf(error) + fix);
   }
+}
+
+function schemaForModel(name: string, source: StandardSchema | JsonObject): JsonObject {
+  const fix = '; you can pass "jsonSchema" beside "inputSchema"';
+  const schema: JsonObject = { type: "object", ...orInvalid(name, () => toJsonSchema(source), fix) };
   if (schema.type !== "object") {
     throw invalidTool(name, '"inputSchema" must describe an object, with a key for each argument');
   }
@@ -59,14 +64,6 @@ function schemaForModel(name: string, source: StandardSchema | JsonObject): Json
   }
   delete schema.$schema;
   return schema;
-}
-
-function checkerFor(name: string, schema: StandardSchema | JsonObject): ArgumentChecker {
-  try {
-    return checkerOf(schema);
-  } catch (error) {
-    throw invalidTool(name, messageOf(error));
-  }
 }
 
 async function toResult(value: unknown, { shelf }: HostedContext = {}): Promise<ToolResult> {
@@ -124,7 +121,7 @@ export function defineTool<Args = JsonObject>(definition: ToolDefinition<Args>):
   }
   // A copy, since the JSON Schema that Zod gives is a Standard Schema too.
   const modelSchema = schemaForModel(name, jsonSchema ? { ...jsonSchema } : inputSchema);
-  const check = checkerFor(name, inputSchema);
+  const check = orInvalid(name, () => checkerOf(inputSchema));
   return {
     name,
     description,

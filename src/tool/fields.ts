@@ -2,7 +2,7 @@
 // references into itself are followed. The agent checks the answer against all of it.
 import { isObject, type JsonObject, listOf, textOf, textsOf, tryParse } from "../lib/json.ts";
 import { clip } from "../lib/quote.ts";
-import { unwrapSchema } from "./schema/parts.ts";
+import { propertiesOf, unwrapSchema } from "./schema/parts.ts";
 
 export interface SchemaField {
   /** The keys that lead to it. Empty if it is the whole answer. */
@@ -50,7 +50,7 @@ function kindOf(schema: JsonObject): FieldKind {
 export function fieldsOf(whole: JsonObject, root: JsonObject = whole, depth = MAX_DEPTH): SchemaField[] {
   function* walk(value: unknown, path: string[], isRequired: boolean): Generator<SchemaField> {
     const schema = unwrapSchema(value, root);
-    const properties = Object.entries(isObject(schema.properties) ? schema.properties : {});
+    const properties = Object.entries(propertiesOf(schema));
     // An optional object is one field, so that it can be skipped whole.
     if (properties.length > 0 && isRequired && path.length < depth) {
       const required = new Set(textsOf(schema.required));
@@ -105,10 +105,7 @@ function readNumber(text: string, type: string): number | undefined {
 }
 
 /** The value that a typed line stands for, or `undefined` if it does not fit the field. */
-export function readField(
-  line: string,
-  { type, choices, item }: FieldKind,
-): unknown {
+export function readField(line: string, { type, choices, item }: FieldKind): unknown {
   const text = line.trim();
   if (choices) return readChoice(text, choices);
   if (type === "string") return text;

@@ -1,7 +1,7 @@
 // What Callcard's own server and bridge exchange with an agent's tool. None of it is part of the package's API.
 import type { Part } from "../protocol/message.ts";
 import type { FileShelf } from "./show_file.ts";
-import type { Conversation, ToolContext, ToolMetadata } from "./tool.ts";
+import type { Conversation, ToolContext, ToolMetadata, ToolResult } from "./tool.ts";
 
 export interface HostedContext extends ToolContext {
   /** When a message with `messageId` may first have been sent. A copy goes only to an agent that will recognise it. */
@@ -31,4 +31,10 @@ export interface HostedMetadata extends ToolMetadata {
   questionParts?: Part[];
   /** Set when a call with `ctx.messageId` failed, and the agent is known not to have taken its message. */
   unsent?: true;
+}
+
+/** A result's output without the advice, which is meant for a model. */
+export function withoutAdvice({ output, metadata }: ToolResult): string {
+  const { advice = "" }: HostedMetadata = metadata ?? {};
+  return output.replace(advice, "");
 }

@@ -3,7 +3,7 @@ import { isObject, type JsonObject, textsOf, tryParse } from "../lib/json.ts";
 import { dataArguments, questionOf, sendAnswer } from "./converse.ts";
 import { failure } from "./failure.ts";
 import type { Tool, ToolContext, ToolResult } from "./tool.ts";
-import { withoutAdvice } from "./without_advice.ts";
+import { withoutAdvice } from "./hosted.ts";
 
 /** A question that only a person may answer. It is plain JSON, and its words and schema are an agent's own. */
 export interface PersonQuestion {

@@ -12,13 +12,11 @@ import type { Lock } from "./lock/format.ts";
 import { findLock, loadLock } from "./lock/load_lock.ts";
 import { agentSource, configSources } from "./make_sources.ts";
 import { toolWrapper } from "./middleware.ts";
-import { loadMissing, retryDue, whyMissing } from "./recovery.ts";
+import { closeSource, loadMissing, loadSource, retryDue, type Source, whyMissing } from "./source.ts";
 import type { Skill } from "./skill.ts";
 import { checkSkills, contentSkills, skillsPrompt, skillTool } from "./skill_tool.ts";
-import { closeSource, loadSource, type Source } from "./source.ts";
 import { toolMethods } from "./tool_methods.ts";
-import type { SourceStatus, Toolkit, ToolkitOptions } from "./toolkit.ts";
-import type { TypedToolkit } from "./typed_toolkit.ts";
+import type { SourceStatus, Toolkit, ToolkitOptions, TypedToolkit } from "./toolkit.ts";
 import { toolkitKeeper } from "./with_files.ts";
 
 const NO_BUILTINS = "There are no built-in tools, since a served agent would hand them to remote callers; " +
@@ -205,14 +203,19 @@ async function lockOf({ lock }: ToolkitOptions, config?: LoadedConfig): Promise<
 export function createToolkit(options?: ToolkitOptions): Promise<Toolkit>;
 /** With the type that `callcard lock --types` writes, a wrong name or argument does not compile. */
 export function createToolkit<Tools>(options?: ToolkitOptions): Promise<TypedToolkit<Tools>>;
-export async function createToolkit(options: ToolkitOptions = {}): Promise<unknown> {
+export function createToolkit(options: ToolkitOptions = {}): Promise<unknown> {
+  return gatherToolkit(options);
+}
+
+/** `loaded` takes the place of `mcpConfig`, for a caller that has read the config itself. */
+export async function gatherToolkit(options: ToolkitOptions, loaded?: LoadedConfig): Promise<Toolkit> {
   const { mcpConfig, agents = [], extraTools = [], builtins, signal } = withParsedAgents(options);
   if (builtins) throw new ConfigError("NO_BUILTINS", NO_BUILTINS);
   checkSkills(skillsOf(options));
   signal?.throwIfAborted();
   const loadLate = lateLoader(options.env);
 
-  const config = mcpConfig === undefined ? undefined : await loadConfig(mcpConfig, options);
+  const config = mcpConfig === undefined ? loaded : await loadConfig(mcpConfig, options);
   const lock = await lockOf(options, config);
   const sources = config ? configSources(config, options, lock) : [];
   for (const agent of agents) sources.push({ ...agentSource(agent, options), problems: lock ? [NO_KEY] : [] });

@@ -8,7 +8,7 @@ import { failureOf } from "../tool/failure.ts";
 import type { HostedContext } from "../tool/hosted.ts";
 import type { Tool, ToolContext } from "../tool/tool.ts";
 import type { ToolSpec } from "../tool/tool_spec.ts";
-import { breaksOf } from "./lock/breaks.ts";
+import { breaksOf } from "./lock/schema_breaks.ts";
 import type { LockEntry } from "./lock/format.ts";
 import { type Loaded, loadSource, loadWithin, type Source, subjectOf } from "./source.ts";
 

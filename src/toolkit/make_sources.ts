@@ -15,7 +15,7 @@ import { type LoadedConfig, untrusted } from "./config_source.ts";
 import type { Lock, LockEntry } from "./lock/format.ts";
 import { lockSource } from "./locked_source.ts";
 import type { McpConnection, McpConnectOptions, McpConnector, McpListing } from "./mcp_connector.ts";
-import { type Loaded, newLoading, type Source, subjectOf } from "./source.ts";
+import { type Loaded, newSource, type Source, subjectOf } from "./source.ts";
 import type { ToolkitOptions } from "./toolkit.ts";
 
 type SourceOptions = ToolkitOptions & { locked?: ToolSpec[] };
@@ -31,15 +31,11 @@ export function agentSource(given: Agent | string, options: SourceOptions, id?: 
   const { env, fetch, credentials, verifyCard, limits, locked } = options;
   let latest: { json: string; loaded: Loaded } | undefined;
   return {
-    id,
-    kind: "a2a",
+    ...newSource("a2a", "pending", id),
     conversationKey: conversationKey(agent),
-    state: "pending",
-    problems: [],
     seed: agent.card,
     identity: JSON.stringify(agent),
     needsToken: !!(agent.oauth ?? credentials),
-    loading: newLoading(),
     async load(signal, reload) {
       const remote = { env, fetch, credentials, verifyCard, limits, signal, id, reload, locked };
       const { connection, problems, ...offered } = await loadAgent(agent, remote);
@@ -89,7 +85,7 @@ function serverSource(
   return source;
 }
 
-function withLocation({ message, place }: Finding, { name }: LoadedConfig): string {
+export function withLocation({ message, place }: Finding, { name }: LoadedConfig): string {
   return place ? `${name}:${place.line}:${place.column}: ${message}` : message;
 }
 
@@ -106,7 +102,7 @@ function entrySource(entry: ConfigEntry, config: LoadedConfig, options: SourceOp
   const { env } = config;
   const { mcp, fetch } = options;
   const problems = entry.problems.map((finding) => withLocation(finding, config));
-  const source: Source = { id, kind: entry.source, state: "failed", problems, seed: id, loading: newLoading() };
+  const source: Source = { ...newSource(entry.source, "failed", id), problems };
   if (agent?.tokenCommand && !config.mayStartCommands) {
     problems.push(`Cannot call agent ${quote(id)}: ${untrusted('run a "tokenCommand"').message}`);
     return source;
@@ -166,6 +162,5 @@ export function configSources(config: LoadedConfig, options: ToolkitOptions, loc
   const entries = config.entries.map((entry) =>
     lock ? lockedEntrySource(entry, config, options, lock) : entrySource(entry, config, options)
   );
-  const own: Source = { kind: "config", state: "ready", problems, seed: "", loading: newLoading() };
-  return problems.length > 0 ? [own, ...entries] : entries;
+  return problems.length > 0 ? [{ ...newSource("config", "ready"), problems }, ...entries] : entries;
 }

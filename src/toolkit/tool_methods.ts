@@ -4,7 +4,7 @@ import { failure, failureOf } from "../tool/failure.ts";
 import { type FileKeeper, KEEPER } from "../tool/files/keeper.ts";
 import { toAnthropic, toGemini, toOpenAI, toOpenAIResponses } from "../tool/formats.ts";
 import { decodeArguments } from "../tool/schema/gemini.ts";
-import type { ToolContext } from "../tool/tool.ts";
+import type { Tool, ToolContext } from "../tool/tool.ts";
 import type { Toolkit } from "./toolkit.ts";
 
 type ToolMethod = "execute" | "toOpenAI" | "toOpenAIResponses" | "toAnthropic" | "toGemini" | "toAiSdk";
@@ -34,4 +34,9 @@ export function toolMethods(
     toGemini: () => toGemini(tools()),
     toAiSdk: forAiSdk as Toolkit["toAiSdk"],
   };
+}
+
+/** A toolkit replaces a tool that has changed, so this tells whether its list has. */
+export function areSameTools(before: Tool[], now: Tool[]): boolean {
+  return before.length === now.length && before.every((tool, index) => tool === now[index]);
 }

@@ -78,7 +78,7 @@ Deno.test("a task's id stays one word in the command that the user is given", ()
   const taskId = "a'; $(b)";
   const metadata = { state: "input-required", taskId, next: { replyTo: taskId }, answerFrom: "person" };
   const { question } = pendingQuestion({ name: "Desk_deploy" }, questionOf({ output: "Deploy?", metadata }), false);
-  assertStringIncludes(question.output, `--reply-to='a'"'"'; $(b)' `);
+  assertStringIncludes(question.output, `'--reply-to=a'\\''; $(b)' `);
 });
 
 Deno.test("the official client gets an agent's answer, whatever the output schema on its card", async () => {

@@ -9,7 +9,7 @@ import { questionOf } from "../../tool/converse.ts";
 import { fieldsOf, hintFor, labelOf } from "../../tool/fields.ts";
 import { liveText } from "../../tool/live_text.ts";
 import type { Tool, ToolEvent, ToolResult } from "../../tool/tool.ts";
-import { withoutAdvice } from "../../tool/without_advice.ts";
+import { withoutAdvice } from "../../tool/hosted.ts";
 import type { Cli } from "../context.ts";
 import { counted, oneLine } from "../terminal.ts";
 import type { OutFolder } from "./files.ts";

@@ -76,13 +76,13 @@ function mcpArguments(cli: Cli, tool: Tool, text: string, { data = {} }: CallInp
   }
   if (!isObject(data)) throw new UsageError(`${subject}, so --data must be an object`);
   if (!text) return data;
-  const open = parametersOf(tool).filter(({ name }) => !Object.hasOwn(data, name));
-  const required = open.filter(({ required }) => required);
-  const texts = open.filter(({ isText }) => isText);
+  const open = parametersOf(tool).filter(({ path }) => !Object.hasOwn(data, path[0]));
+  const required = open.filter(({ isRequired }) => isRequired);
+  const texts = open.filter(({ schema }) => [schema.type].flat().includes("string"));
   // An agent's tool behind a bridge requires nothing, since a call that only waits has no `task`.
-  const task = texts.filter(({ name }) => name === "task");
-  const candidates = [required, task].find(({ length }) => length > 0) ?? texts;
-  if (candidates.length === 1 && candidates[0].isText) return { ...data, [candidates[0].name]: text };
+  const task = texts.filter(({ path }) => path[0] === "task");
+  const [only, another] = [required, task].find(({ length }) => length > 0) ?? texts;
+  if (!another && texts.includes(only)) return { ...data, [only.path[0]]: text };
   const takes = describeParameters(tool) || "no named arguments";
   throw new UsageError(`${subject} that takes ${takes}; in place of the text, give --data '{"name": "value"}'`);
 }

@@ -3,7 +3,7 @@ import type { ConfigEntry } from "../../config/inspect.ts";
 import { isObject } from "../../lib/json.ts";
 import { quote } from "../../lib/quote.ts";
 import type { ToolSpec } from "../../tool/tool_spec.ts";
-import { breaksOf } from "../../toolkit/lock/breaks.ts";
+import { breaksOf } from "../../toolkit/lock/schema_breaks.ts";
 import { sortedJson } from "../../tool/schema/parts.ts";
 import type { LockEntry } from "../../toolkit/lock/format.ts";
 import { stillKept } from "../../toolkit/make_sources.ts";

@@ -9,7 +9,7 @@ import { type Lock, type LockEntry, MAX_SCHEMA_DEPTH } from "../../toolkit/lock/
 import { lockSource } from "../../toolkit/locked_source.ts";
 import { configSources, settingsOf } from "../../toolkit/make_sources.ts";
 import type { McpConnector } from "../../toolkit/mcp_connector.ts";
-import { closeSource, type Loaded, loadSource, newLoading, type Source } from "../../toolkit/source.ts";
+import { closeSource, type Loaded, loadSource, newSource, type Source } from "../../toolkit/source.ts";
 import type { SourceStatus } from "../../toolkit/toolkit.ts";
 import type { ChosenConfig } from "../config.ts";
 import type { Cli } from "../context.ts";
@@ -64,7 +64,7 @@ function liveEntry(entry: ConfigEntry, { specs, instructions }: Loaded, locked?:
 function othersIn(lock: Lock, renewed: Set<LockEntry | undefined>): Source[] {
   return Object.values(lock).flatMap((entries) => [...entries]).filter(([, entry]) => !renewed.has(entry))
     .map(([id, entry]) => {
-      const source: Source = { id, kind: "mcp", state: "ready", problems: [], seed: "", loading: newLoading() };
+      const source = newSource("mcp", "ready", id);
       lockSource(source, entry);
       return source;
     });

@@ -1,6 +1,5 @@
 // The file that holds the user's logins: `{ "version": 1, "logins": { "<agent's URL>": Login } }`.
 import fs from "node:fs";
-import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import process from "node:process";
@@ -78,7 +77,7 @@ export function readLogins(cli: Cli): Logins {
     new CallcardError("LOGIN_FILE_UNUSABLE", `Cannot use the logins in ${JSON.stringify(path)}: ${why}`);
   let text: string;
   try {
-    text = new TextDecoder().decode(readFileSync(path));
+    text = new TextDecoder().decode(fs.readFileSync(path));
   } catch (error) {
     if (hasSystemCode(error, "ENOENT")) return {};
     throw unusable(whyUnreadable(error, path));
@@ -101,10 +100,10 @@ function concealTokens(cli: Cli, login?: Token): void {
 /** A reader sees the old file or the new one, and never a part of either. */
 function writeLogins(path: string, logins: Logins): void {
   const draft = `${path}.new`;
-  rmSync(draft, { force: true });
+  fs.rmSync(draft, { force: true });
   const text = `${JSON.stringify({ version: VERSION, logins }, null, 2)}\n`;
-  writeFileSync(draft, text, { flag: "wx", mode: 0o600, flush: true });
-  renameSync(draft, path);
+  fs.writeFileSync(draft, text, { flag: "wx", mode: 0o600, flush: true });
+  fs.renameSync(draft, path);
 }
 
 /**
@@ -118,7 +117,7 @@ export async function updateLogin(
 ): Promise<Login | undefined> {
   const path = loginFilePath(cli);
   try {
-    mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+    fs.mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
     return await withLock(path, async () => {
       const before = readLogins(cli)[key];
       const after = await change(before);

@@ -1,3 +1,4 @@
+import { httpUrl } from "../../http/url.ts";
 import { type JsonObject, tryParse } from "../../lib/json.ts";
 import type { Client } from "../../model/client.ts";
 import { createClient } from "../../model/create_client.ts";
@@ -74,8 +75,8 @@ export function chooseModel(cli: Cli, skills: Skill[]): { client: Client; descri
 
   const urlVariable = variable(cli, style, "BASE_URL");
   const custom = cli.get("base-url") ?? urlVariable.value;
-  const url = parseUrl(custom ?? PROVIDERS[style]);
-  if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password) {
+  const url = httpUrl(custom ?? PROVIDERS[style]);
+  if (!url) {
     const rule = 'must start with "https://" or "http://", and hold no user name or password';
     if (cli.has("base-url")) throw new UsageError(`--base-url ${rule}`);
     throw new CommandError(`${urlVariable.name} ${rule}`);

@@ -203,7 +203,7 @@ export class McpClient {
         const { code, status = 0 } = explain(error);
         if (code === "MCP_UNREACHABLE" || status === 404 || status === 502) throw error;
       });
-    await untilLost({ heardAt: () => transport.heardAt ?? 0, check }, signal);
+    await untilLost(transport, check, signal);
     this.#forget(transport);
     return new McpError("MCP_DISCONNECTED", "it fell silent, and a check found it gone; the call may have run");
   }

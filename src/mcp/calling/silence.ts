@@ -39,17 +39,17 @@ export async function firstAnswer<T>(signal: AbortSignal, read: (signal: AbortSi
   }
 }
 
-export interface ServerWatch {
-  /** When the server last sent anything of use. */
-  heardAt(): number;
-  /** Asks the server for a sign of life. Rejects if what came shows that no answer to a call will. */
-  check(): Promise<unknown>;
-}
-
-/** Resolves once the server has long been silent and a check has failed too. Rejects when the signal aborts. */
-export async function untilLost({ heardAt, check }: ServerWatch, signal: AbortSignal): Promise<void> {
+/**
+ * Resolves once the server has long been silent and a check has failed too. Rejects when the signal aborts. `check` asks
+ * for a sign of life, and rejects if what came shows that no answer to a call will.
+ */
+export async function untilLost(
+  transport: { heardAt?: number },
+  check: () => Promise<unknown>,
+  signal: AbortSignal,
+): Promise<void> {
   const startedAt = Date.now();
-  const quietMs = (): number => Date.now() - Math.max(startedAt, heardAt());
+  const quietMs = (): number => Date.now() - Math.max(startedAt, transport.heardAt ?? 0);
   for (let hasFailed = false; !hasFailed || quietMs() < LOST_MS;) {
     // Checks thin out as a call goes on, since a Worker may make only so many requests.
     await sleep(hasFailed ? QUIET_MS : Math.max(QUIET_MS, (Date.now() - startedAt) / 4), signal);

@@ -1,9 +1,17 @@
-// A server's tools in the toolkit's terms: which are kept, and what their results say.
-import type { CallToolResult, ContentBlock, Tool as McpTool } from "@modelcontextprotocol/client";
+// A server's tools in the toolkit's terms: which are kept, how one is called, and what their results say.
+import {
+  type CallToolResult,
+  type Client,
+  CLIENT_CAPABILITIES_META_KEY,
+  type ContentBlock,
+  isInputRequiredResult,
+  type Tool as McpTool,
+} from "@modelcontextprotocol/client";
 import { closest } from "../../config/closest.ts";
 import type { McpServerConfig } from "../../config/mcp_server.ts";
 import { keepsTool } from "../../config/tool_filter.ts";
 import type { Redactor } from "../../http/redactor.ts";
+import { sleep } from "../../lib/deadline.ts";
 import { tryParse } from "../../lib/json.ts";
 import { quote } from "../../lib/quote.ts";
 import { base64Of } from "../../protocol/file_content.ts";
@@ -11,6 +19,9 @@ import type { Part } from "../../protocol/message.ts";
 import type { HostedContext } from "../../tool/hosted.ts";
 import { type FileShelf, showFile } from "../../tool/show_file.ts";
 import type { ToolResult } from "../../tool/tool.ts";
+import { McpError, needsPages } from "./errors.ts";
+
+const RESUME_MS = 250;
 
 /**
  * Applies an entry's `includeTools` and `excludeTools`, which may name a tool as the server does or as the toolkit does
@@ -38,6 +49,25 @@ export function filterTools(
     kept: wanted.filter((index) => !needsTask(index)),
     problems: [...leftOut, ...problemsIn(includeTools ?? [], "keep"), ...problemsIn(excludeTools, "leave out")],
   };
+}
+
+/** A server of the 2026-07-28 revision asks for a page in its result, and only of a client that says it can show one. */
+export async function callTool(
+  client: Client,
+  params: Parameters<Client["callTool"]>[0],
+  options: Parameters<Client["callTool"]>[1],
+): Promise<CallToolResult> {
+  if (client.getProtocolEra() !== "modern") return await client.callTool(params, options);
+  const _meta = { ...params._meta, [CLIENT_CAPABILITIES_META_KEY]: { elicitation: { url: {} } } };
+  const result = await client.callTool({ ...params, _meta }, { ...options, allowInputRequired: true });
+  if (!isInputRequiredResult(result)) return result;
+  const asked = Object.values(result.inputRequests ?? {}).map((request) => request.params);
+  if (asked.length > 0) {
+    throw needsPages(asked) ?? new McpError("MCP_ERROR", "it asks for a form or a model, which Callcard does not give");
+  }
+  // It has only saved its work, and asks to be called again with that.
+  await sleep(RESUME_MS, options?.signal);
+  return await callTool(client, { ...params, requestState: result.requestState } as typeof params, options);
 }
 
 /** An MCP result as a tool's: text as it is, data as JSON, each file as a short description, and every part whole. */

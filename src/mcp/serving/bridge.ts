@@ -30,13 +30,8 @@ export interface McpServerOptions {
   waitMs?: number;
 }
 
-export function checkWait({ waitMs = 0 }: McpServerOptions): void {
-  if (typeof waitMs === "number" && waitMs >= 0) return;
-  throw invalidOption('"waitMs" must be a number of milliseconds, or 0 for no limit');
-}
-
 /** What a server offers. It asks for the toolkit at each request that needs one, so the toolkit may still be loading. */
-export interface BridgeOptions extends McpServerOptions {
+export interface BridgeOptions extends Required<McpServerOptions> {
   /** Fires `change` when the list of tools has changed. */
   changes?: EventTarget;
   toolkit(): Toolkit | Promise<Toolkit>;
@@ -44,29 +39,32 @@ export interface BridgeOptions extends McpServerOptions {
   onList(tools: Tool[]): void;
 }
 
-/** Makes a function that warns, once for each, of the tools whose names are too long for an editor. */
-export function longNameWarner(
-  { name = IDENTITY.name }: McpServerOptions,
+/** Checks the options. `warn` is told, once for each, of the tools whose names are too long for an editor. */
+export function bridgeOptions(
+  options: McpServerOptions,
+  toolkit: BridgeOptions["toolkit"],
   warn = (message: string): void => console.warn(`callcard: ${message}`),
-): (tools: Tool[]) => void {
+): BridgeOptions {
+  const { name = IDENTITY.name, version = IDENTITY.version, waitMs = DEFAULT_WAIT_MS } = options;
+  if (typeof waitMs !== "number" || !(waitMs >= 0)) {
+    throw invalidOption('"waitMs" must be a number of milliseconds, or 0 for no limit');
+  }
   const room = MAX_FULL_NAME - name.length - 1;
   const warned = new Set<string>();
-  return (tools) => {
+  function onList(tools: Tool[]): void {
     const names = tools.map((tool) => tool.name).filter((name) => name.length > room && !warned.has(name));
     if (names.length === 0) return;
     for (const name of names) warned.add(name);
-    warn(
-      `Beside the server's name ${
-        quote(name)
-      }, editors may drop a tool whose name is longer than ${room} characters: ` +
-        `${clip(names.join(", "), 500)}. Give its entry a short "prefix", or the server a shorter name in the editor`,
-    );
-  };
+    const risk = `editors may drop a tool whose name is longer than ${room} characters: ${clip(names.join(", "), 500)}`;
+    const fix = 'Give its entry a short "prefix", or the server a shorter name in the editor';
+    warn(`Beside the server's name ${quote(name)}, ${risk}. ${fix}`);
+  }
+  return { name, version, waitMs, toolkit, onList };
 }
 
 /** An MCP server, for one connection or one request, that offers every tool of the toolkit. */
 export function bridge(options: BridgeOptions, client: BridgeClient, instructions?: string): Server {
-  const { name = IDENTITY.name, version = IDENTITY.version, waitMs = DEFAULT_WAIT_MS, changes } = options;
+  const { name, version, waitMs, changes } = options;
   const server = new Server({ name, version }, {
     capabilities: { tools: changes ? { listChanged: true } : {} },
     instructions,
@@ -120,9 +118,8 @@ function listedTool(tool: Tool): McpTool {
 export function instructionsOf(toolkit: Toolkit): string | undefined {
   const servers = toolkit.status().flatMap(({ id = "", tools, instructions }) => {
     if (!instructions || tools.length === 0) return [];
-    return `The MCP server ${quote(id)} says this of its tools, which have names such as ${
-      tools[0]
-    } here:\n${instructions}`;
+    const lead = `The MCP server ${quote(id)} says this of its tools, which have names such as ${tools[0]} here`;
+    return `${lead}:\n${instructions}`;
   });
   return [toolkit.skillsPrompt(), ...servers].filter(Boolean).join("\n\n") || undefined;
 }

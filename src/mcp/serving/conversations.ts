@@ -73,7 +73,7 @@ export class RunningCalls {
  * The state that a client's HTTP requests share. A cancellation or a form's reply arrives in a request of its own. On
  * Workers one request may not touch another's streams or signals, so it only resolves a promise that the other awaits.
  */
-export class ServerSession {
+class ServerSession {
   readonly conversation: Conversation = {};
   /** Whether the client said, on opening the session, that it shows forms. */
   showsForms = false;

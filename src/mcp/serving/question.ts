@@ -1,8 +1,9 @@
 // What a model, or the client's next request, is told about a question that has not been answered.
 import { type ElicitRequestFormParams, ProtocolError, ProtocolErrorCode } from "@modelcontextprotocol/server";
 import { isObject, tryParse } from "../../lib/json.ts";
+import { shellWord } from "../../lib/quote.ts";
 import type { Question } from "../../tool/converse.ts";
-import { withoutAdvice } from "../../tool/without_advice.ts";
+import { withoutAdvice } from "../../tool/hosted.ts";
 import type { Tool, ToolResult } from "../../tool/tool.ts";
 import { formFor, type FormLayout } from "./form.ts";
 
@@ -27,19 +28,14 @@ export function pendingQuestion(
 /** The tool's output, with how the user can answer in place of its advice: no `replyTo` from a model will be sent. */
 function forPersonOnly(tool: Tool, result: ToolResult, replyTo: string, hasForms: boolean): string {
   const { taskId = replyTo, questionId } = result.metadata ?? {};
-  const question = questionId ? ` --question=${shellWord(questionId)}` : "";
-  const command = `callcard call ${tool.name} --reply-to=${shellWord(taskId)}${question}`;
+  const words = [tool.name, `--reply-to=${taskId}`, ...questionId ? [`--question=${questionId}`] : []];
+  const command = `callcard call ${words.map(shellWord).join(" ")}`;
   const how = hasForms
     ? `To show them the form again, call this tool with waitFor: ${replyTo}`
     : "This MCP client shows no forms, so ask them to run this themselves, in a terminal, with this server's config:\n" +
       `${command} "THEIR ANSWER"\nOnce they have, call this tool with waitFor: ${replyTo}`;
   const asked = withoutAdvice(result).trimEnd();
   return `${asked}\n\nOnly the user can answer this question, and you cannot answer for them. ${how}`;
-}
-
-/** An id is the agent's text, and must stay one word in a command that the user will paste. */
-function shellWord(text: string): string {
-  return /^[\w.:-]+$/.test(text) ? text : `'${text.replace(/\p{Cc}/gu, " ").replaceAll("'", `'"'"'`)}'`;
 }
 
 /**

@@ -3,9 +3,8 @@ import { isObject, type JsonObject } from "../../lib/json.ts";
 import { writeInputRequest } from "../../protocol/extensions/structured_input.ts";
 import { RELAYED } from "../../protocol/markers.ts";
 import type { Part } from "../../protocol/message.ts";
-import type { HostedMetadata } from "../../tool/hosted.ts";
+import { type HostedMetadata, withoutAdvice } from "../../tool/hosted.ts";
 import type { ToolContext, ToolResult } from "../../tool/tool.ts";
-import { withoutAdvice } from "../../tool/without_advice.ts";
 import type { SkillOutcome } from "../../toolkit/skill.ts";
 import { type CheckedTurn, MustAsk, TEXT_SCHEMA } from "./questions.ts";
 

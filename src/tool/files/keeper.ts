@@ -5,8 +5,8 @@ import { quote } from "../../lib/quote.ts";
 import { byteCount, partOfFile, textOfFile, withRaw } from "../../protocol/file_content.ts";
 import type { Part } from "../../protocol/message.ts";
 import type { HostedContext } from "../hosted.ts";
-import type { Tool } from "../tool.ts";
-import { digestOf, type FileRecord, FileRecords, plainName } from "./records.ts";
+import type { Conversation, Tool } from "../tool.ts";
+import { addRecord, digestOf, type FileRecord, plainName, recordsIn } from "./records.ts";
 import { FILE_LIMITS, type FileShelf, type FileSource, MAX_SHOWN_BYTES } from "../show_file.ts";
 
 /** A file's content. A result that was cut short is a part with `text`. */
@@ -64,7 +64,7 @@ export class Shelf implements FileShelf {
   readonly added = new Set<string>();
   readonly #keeper: FileKeeper;
   readonly #ctx: HostedContext;
-  readonly #records: FileRecords;
+  readonly #scopes: Conversation[];
   /** Whether any later call can find what this one adds. */
   readonly #isLinked: boolean;
   /** The call's own uploads, by their records' ids, which it has whatever the cache holds. */
@@ -77,7 +77,7 @@ export class Shelf implements FileShelf {
     this.#keeper = keeper;
     this.#ctx = ctx;
     this.#isLinked = scopes.length > 0;
-    this.#records = new FileRecords(this.#isLinked ? scopes : [{}]);
+    this.#scopes = this.#isLinked ? scopes : [{}];
   }
 
   /**
@@ -140,7 +140,7 @@ export class Shelf implements FileShelf {
   }
 
   #recordOf(given: string): FileRecord {
-    const { all } = this.#records;
+    const all = recordsIn(this.#scopes[0]);
     const wanted = plainName(given);
     // A run tells its model which name each upload was given. Code knows only their own.
     const upload = this.#ctx.callId === undefined && this.#byOwnName.get(wanted);
@@ -162,7 +162,8 @@ export class Shelf implements FileShelf {
     takesName?: (holder: FileRecord) => boolean,
   ): FileRecord {
     if (this.#ctx.served) facts.sentTo = this.#ctx.served.taskId;
-    const record = this.#records.add(file.part, { ...facts, ...isLongText(file.part) && { isLong: true } }, takesName);
+    if (isLongText(file.part)) facts.isLong = true;
+    const record = addRecord(this.#scopes, file.part, facts, takesName);
     if (this.#isLinked) this.#keeper.cache.set(this.#keyOf(record), file);
     return record;
   }

@@ -1,5 +1,5 @@
 // What a conversation keeps of its files: their names, and where each came from. It never has their bytes or URLs.
-import { isObject, type JsonObject, listOf } from "../../lib/json.ts";
+import { isObject, listOf } from "../../lib/json.ts";
 import type { Part } from "../../protocol/message.ts";
 import { hash } from "../names.ts";
 import type { Conversation } from "../tool.ts";
@@ -50,55 +50,44 @@ export function recordsIn(conversation: Conversation): FileRecord[] {
   return listOf(Object(conversation[KEY]).list).filter(isRecord);
 }
 
-/** The records of `conversations[0]`, with the changes written to all of them. */
-export class FileRecords {
-  readonly #conversations: Conversation[];
-
-  constructor(conversations: Conversation[]) {
-    this.#conversations = conversations;
+/**
+ * Records a file among those of `conversations[0]`, and writes the change to all of them. It has its own name unless
+ * another file has had that, and one that is already recorded keeps its name. With `takesName`, it is the earlier file
+ * that gets another, unless `takesName` refuses for that one.
+ */
+export function addRecord(
+  conversations: Conversation[],
+  part: Part,
+  facts: Omit<FileRecord, "name" | "id">,
+  takesName?: (holder: FileRecord) => boolean,
+): FileRecord {
+  function write(list: FileRecord[], count: number): void {
+    for (const conversation of conversations) conversation[KEY] = Object.freeze({ count, list });
   }
-
-  get all(): FileRecord[] {
-    return recordsIn(this.#conversations[0]);
-  }
-
-  /** How many files the conversation has ever had. */
-  get #count(): number {
-    return Number((Object(this.#conversations[0][KEY]) as JsonObject).count) || 0;
-  }
-
-  /**
-   * Records a file, under its own name unless another file has had that. One that is already recorded keeps its name.
-   * With `takesName`, it is the earlier file that gets another, unless `takesName` refuses for that one.
-   */
-  add(part: Part, facts: Omit<FileRecord, "name" | "id">, takesName?: (holder: FileRecord) => boolean): FileRecord {
-    let { all } = this;
-    const original = plainName(part.filename);
-    const known = all.find((record) => record.digest === facts.digest && (record.original ?? record.name) === original);
-    if (known) {
-      const record = { ...known, ...facts };
-      // Every call of a run brings the same uploads, which is no change to save.
-      if (JSON.stringify(record) === JSON.stringify(known)) return known;
-      this.#write(all.map((other) => other === known ? record : other), this.#count);
-      return record;
-    }
-    const count = this.#count + 1;
-    const wanted = original || nameOfType(part.mediaType);
-    const holder = all.find(({ name }) => name === wanted);
-    let name = wanted;
-    if (original && takesName && (!holder || takesName(holder))) {
-      const moved = holder && { ...holder, name: numbered(wanted, count, all) };
-      all = all.map((other) => moved && other === holder ? moved : other);
-    } // A model may still remember the name of a file that has been forgotten here.
-    else if (holder || count > MAX_FILES) name = numbered(wanted, count, all);
-    const record = { name, ...name !== original && { original }, id: crypto.randomUUID(), ...facts };
-    this.#write([...all.slice(1 - MAX_FILES), record], count);
+  let all = recordsIn(conversations[0]);
+  const everHad = Number(Object(conversations[0][KEY]).count) || 0;
+  const original = plainName(part.filename);
+  const known = all.find((record) => record.digest === facts.digest && (record.original ?? record.name) === original);
+  if (known) {
+    const record = { ...known, ...facts };
+    // Every call of a run brings the same uploads, which is no change to save.
+    if (JSON.stringify(record) === JSON.stringify(known)) return known;
+    write(all.map((other) => other === known ? record : other), everHad);
     return record;
   }
-
-  #write(list: FileRecord[], count: number): void {
-    for (const conversation of this.#conversations) conversation[KEY] = Object.freeze({ count, list });
+  const count = everHad + 1;
+  const wanted = original || nameOfType(part.mediaType);
+  const holder = all.find(({ name }) => name === wanted);
+  let name = wanted;
+  if (original && takesName && (!holder || takesName(holder))) {
+    all = all.map((other) => other === holder ? { ...holder, name: numbered(wanted, count, all) } : other);
+  } else if (holder || count > MAX_FILES) {
+    // A model may still remember the name of a file that has been forgotten here.
+    name = numbered(wanted, count, all);
   }
+  const record = { name, ...name !== original && { original }, id: crypto.randomUUID(), ...facts };
+  write([...all.slice(1 - MAX_FILES), record], count);
+  return record;
 }
 
 /** `report.pdf` as `report-2.pdf`, with the first number from `number` on that gives a free name. */

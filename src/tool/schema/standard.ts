@@ -31,13 +31,10 @@ export function isStandardSchema(schema: object): schema is StandardSchema {
 }
 
 /** The schema as JSON Schema. Throws, with the fix, if its library gives none. */
-export function toJsonSchema(
-  schema: StandardSchema | JsonObject,
-  side: "input" | "output" = "input",
-): { jsonSchema: JsonObject } {
-  if (!isStandardSchema(schema)) return { jsonSchema: schema };
+export function toJsonSchema(schema: StandardSchema | JsonObject, side: "input" | "output" = "input"): JsonObject {
+  if (!isStandardSchema(schema)) return schema;
   const { jsonSchema, vendor } = schema["~standard"];
-  if (jsonSchema) return { jsonSchema: jsonSchema[side]({ target: "draft-2020-12" }) };
+  if (jsonSchema) return jsonSchema[side]({ target: "draft-2020-12" });
   const fix = vendor === "valibot"
     ? ' unless it is wrapped in toStandardJsonSchema from "@valibot/to-json-schema"'
     : "";

@@ -1,8 +1,9 @@
-// Whether a schema that has changed still fits the one in the lock. What cannot be shown to fit counts as a break.
+// Whether a tool that has changed still fits the one in the lock. What cannot be shown to fit counts as a break.
 import { isObject, type JsonObject, listOf, textsOf } from "../../lib/json.ts";
 import { clip, quote } from "../../lib/quote.ts";
 import { BOUND, normalize, subschemas } from "../../tool/schema/normalize.ts";
 import { propertiesOf, resolvePointer, sortedJson, typeOf } from "../../tool/schema/parts.ts";
+import type { ToolSpec } from "../../tool/tool_spec.ts";
 
 /** Choices within choices multiply, and the live schema is someone else's. */
 const MAX_STEPS = 50_000;
@@ -203,4 +204,28 @@ export function schemaBreaks(side: "input" | "output", lockedSchema: JsonObject,
     if (!(error instanceof RangeError)) throw error;
     return [`the ${side} has changed, and is too intricate to compare`];
   }
+}
+
+/** What a skill with no schema takes as `data`. */
+const UNTYPED = { type: "object" };
+
+/** The promises of an MCP tool on which a caller may have decided to run it unasked, or twice. */
+function promisesOf({ annotations: { readOnlyHint, destructiveHint, idempotentHint } = {} }: ToolSpec): string[] {
+  return Object.entries({
+    "read-only": readOnlyHint,
+    "non-destructive": readOnlyHint || destructiveHint === false,
+    idempotent: readOnlyHint || idempotentHint,
+  }).flatMap(([promise, isMade]) => isMade ? promise : []);
+}
+
+/** Why a call that was written for the locked tool may go wrong with the live one, if there is a live one. */
+export function breaksOf(locked: ToolSpec, live: ToolSpec | undefined): string[] {
+  if (!live) return [`${quote(locked.id ?? locked.name)} is no longer offered`];
+  const sides = (["input", "output"] as const).flatMap((side) => {
+    const [before, after] = [locked[side], live[side]];
+    if (before) return after ? schemaBreaks(side, before, after) : `the ${side} no longer has a schema`;
+    return after && side === "input" ? schemaBreaks(side, UNTYPED, { ...after, additionalProperties: true }) : [];
+  });
+  const withdrawn = promisesOf(locked).find((promise) => !promisesOf(live).includes(promise));
+  return withdrawn ? [...sides, `it no longer says that it is ${withdrawn}`] : sides;
 }
