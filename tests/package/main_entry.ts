@@ -1,0 +1,1 @@
+export { agentTools, parseAgentsConfig } from "../../mod.ts";
