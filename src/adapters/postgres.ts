@@ -5,9 +5,8 @@
  */
 import { DurableStore, type DurableStoreOptions, namespaceOf, retentionOf } from "../stores/durable.ts";
 import type { Store } from "../stores/store.ts";
-import { postgresClient } from "./postgres/client.ts";
+import { postgresClient, readUrl } from "./postgres/client.ts";
 import { postgresTables } from "./postgres/tables.ts";
-import { readUrl } from "./postgres/url.ts";
 
 /**
  * A task store in the PostgreSQL database at `url`. It connects and creates its tables on first use, and reconnects by

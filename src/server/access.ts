@@ -1,11 +1,11 @@
 // Who may make a request. The A2A handler and the MCP handler share these rules.
-import { isObject } from "../lib/json.ts";
 import { isAddress, isLoopback } from "../http/host.ts";
+import { isObject } from "../lib/json.ts";
 import type { CardScheme } from "../protocol/dialects/serving/card.ts";
 import { withToken } from "../tool/caller.ts";
 import type { Caller } from "../tool/tool.ts";
 import { invalidOption } from "./limits.ts";
-import { type AuthProvider, describedPath, metadataUrl, resourceMetadata, signInOf } from "./protected_resource.ts";
+import { type AuthProvider, describedPath, metadataUrl, resourceMetadata } from "./protected_resource.ts";
 import { Refusal } from "./refusal.ts";
 
 /** Finds out who sent a request, or refuses it by giving `undefined`. It must not read the body. */
@@ -129,8 +129,8 @@ export class Access {
   get scheme(): CardScheme | undefined {
     if (!this.#auth) return undefined;
     const scheme = this.#auth.scheme ?? { scheme: "Bearer" };
-    const signIn = this.#auth.provider && signInOf(this.#auth.provider);
-    return signIn && "scheme" in scheme ? { ...scheme, signIn } : scheme;
+    const { card, scopes = [] } = this.#auth.provider ?? {};
+    return card && "scheme" in scheme ? { ...scheme, signIn: { ...card, scopes } } : scheme;
   }
 
   /**

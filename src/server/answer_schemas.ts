@@ -2,8 +2,7 @@
 import { type InputRequest, writeInputRequest } from "../protocol/extensions/structured_input.ts";
 import { JSON_FORM } from "../protocol/markers.ts";
 import type { Part } from "../protocol/message.ts";
-import { isStandardSchema } from "../tool/schema/standard.ts";
-import { isPlain } from "../tool/schema/standard.ts";
+import { isPlain, isStandardSchema } from "../tool/schema/standard.ts";
 import type { SkillSchema } from "../toolkit/skill.ts";
 
 /** A task that is canceled or never answered does not say so here. */

@@ -1,6 +1,5 @@
 // Tells a client where to get a token for this server (RFC 9728), as MCP requires and `callcard login` uses.
 import type { JsonObject } from "../lib/json.ts";
-import type { CardSignIn } from "../protocol/dialects/serving/card.ts";
 
 /** The OAuth provider whose tokens an `Auth` accepts. */
 export interface AuthProvider {
@@ -16,10 +15,6 @@ export interface AuthProvider {
 
 const NAME = "oauth-protected-resource";
 const WELL_KNOWN = `/.well-known/${NAME}`;
-
-export function signInOf({ card, scopes = [] }: AuthProvider): CardSignIn | undefined {
-  return card && { ...card, scopes };
-}
 
 /** The path of the resource whose metadata a URL asks for, or `undefined` if it asks for something else. */
 export function describedPath(url: string): string | undefined {

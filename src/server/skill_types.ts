@@ -2,10 +2,10 @@
 import { ConfigError, messageOf } from "../lib/errors.ts";
 import type { JsonObject } from "../lib/json.ts";
 import type { Message, Part } from "../protocol/message.ts";
+import { withSuffix } from "../tool/names.ts";
 import { type ArgumentChecker, checkerOf } from "../tool/schema/check.ts";
 import { normalize } from "../tool/schema/normalize.ts";
 import { isStandardSchema, toJsonSchema } from "../tool/schema/standard.ts";
-import { withSuffix } from "../tool/names.ts";
 import type { Skill, SkillSchema } from "../toolkit/skill.ts";
 
 export interface DataType {

@@ -1,4 +1,5 @@
 import { messageOf } from "../lib/errors.ts";
+import { retry, type RetryPolicy } from "../lib/retry.ts";
 import { StoreError } from "./store.ts";
 
 const MESSAGES = {
@@ -29,4 +30,16 @@ export function storeFailure(code: FailureCode, thrown?: unknown): StoreError {
 /** Whether the store is down for now, so that the same call may work later. */
 export function isOutage(error: unknown): boolean {
   return error instanceof StoreError && error.code === "STORE_UNAVAILABLE";
+}
+
+/**
+ * Tries again while the store is down, as when a database restarts, until the time given. A write may have been stored
+ * although it failed, so the next attempt must find that out and not make it twice.
+ */
+export function outagePolicy(until: number): RetryPolicy {
+  return { firstMs: 25, maxMs: 1000, when: isOutage, until };
+}
+
+export function throughOutage<T>(waitMs: number, work: () => Promise<T>): Promise<T> {
+  return retry(outagePolicy(Date.now() + waitMs), work);
 }

@@ -1,10 +1,10 @@
 import { ConfigError } from "../lib/errors.ts";
 import { sizeOf } from "../lib/size.ts";
 import { memoryDefault } from "../platform/memory.ts";
-import { isSettled, isTerminal, type Task } from "../protocol/task.ts";
+import { isSettled, isTerminal } from "../protocol/task.ts";
 import { Kept, Room } from "./room.ts";
 import type { Claim, ContextRecord, Store, TaskListener, TaskQuery, TaskRecord } from "./store.ts";
-import { AGENT_KEY, StoreError, UNLISTED } from "./store.ts";
+import { AGENT_KEY, newestFirst, StoreError, UNLISTED } from "./store.ts";
 
 const FULL = "The agent is full of results that have yet to be read (the memory store's maxBytes): try again";
 
@@ -75,7 +75,7 @@ export function memoryStore(options: MemoryStoreOptions = {}): Store {
     room.remove(kept);
     withDueAt.delete(kept);
     tasks.delete(kept.key);
-    if (kept.claim && claims.get(kept.claim.key) === kept) claims.delete(kept.claim.key);
+    if (kept.claim) claims.delete(kept.claim.key);
   }
 
   function dropContext(kept: Kept<ContextRecord>): void {
@@ -105,8 +105,8 @@ export function memoryStore(options: MemoryStoreOptions = {}): Store {
       if (!isListed || (contextId ?? task.contextId) !== task.contextId) continue;
       if ((state ?? task.status.state) === task.status.state && task.status.timestamp! >= since) matches.push(record);
     }
-    const rest = after ? matches.filter(({ task }) => comesAfter(task, after.timestamp, after.id)) : matches;
-    rest.sort((one, { task }) => comesAfter(one.task, task.status.timestamp!, task.id) ? 1 : -1);
+    const rest = after ? matches.filter(({ task }) => newestFirst(task, { id: after.id, status: after }) > 0) : matches;
+    rest.sort((one, other) => newestFirst(one.task, other.task));
     return { records: rest.slice(0, limit), total: matches.length };
   }
 
@@ -121,6 +121,7 @@ export function memoryStore(options: MemoryStoreOptions = {}): Store {
       const kept = new KeptTask(record.task.id, record);
       kept.willPoll = hints?.willPoll === true;
       kept.claim = claim;
+      if (holder) holder.claim = undefined;
       if (claim) claims.set(claim.key, kept);
       tasks.set(kept.key, kept);
       keep(kept, record);
@@ -173,8 +174,4 @@ export function memoryStore(options: MemoryStoreOptions = {}): Store {
     },
     close: () => Promise.resolve(),
   };
-}
-
-function comesAfter({ id, status }: Task, timestamp: string, otherId: string): boolean {
-  return status.timestamp === timestamp ? id < otherId : status.timestamp! < timestamp;
 }

@@ -47,7 +47,17 @@ export interface TaskQuery {
   needs?: "status" | "history";
 }
 
-/** `listAll` leaves out the tasks of owners that start with this. */
+/** What decides the order of a `TaskQuery`. */
+type Ordered = Pick<Task, "id"> & { status: { timestamp?: string } };
+
+/** Compares tasks for that order. */
+export function newestFirst(one: Ordered, other: Ordered): number {
+  const [ours, theirs] = [one.status.timestamp!, other.status.timestamp!];
+  if (ours !== theirs) return ours < theirs ? 1 : -1;
+  return Number(one.id < other.id) - Number(one.id > other.id);
+}
+
+/** Comes before the owner of a task whose send was answered with a message, since that task belongs in no list. */
 export const UNLISTED = "-";
 
 /** A task in a list of every owner's. */

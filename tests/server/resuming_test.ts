@@ -103,7 +103,12 @@ for (const [kind, make] of Object.entries({ code: byCode, model: byModel })) {
     await using peer = await specialist();
     let failures = 0;
     const restarting = {
-      handler: (request) => failures-- > 0 ? new Response(null, { status: 404 }) : peer.handler(request),
+      async handler(request) {
+        const response = failures-- > 0 ? new Response(null, { status: 404 }) : await peer.handler(request);
+        // A new process would have no card in its cache.
+        response.headers.set("cache-control", "no-store");
+        return response;
+      },
     };
     const client = createClient(delegatingModel().options());
     await using agent = await restartable([make()], { client }, calling(restarting));

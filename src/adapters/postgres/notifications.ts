@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import type { Sql } from "postgres";
-import { retry } from "../../lib/retry.ts";
 import { sleep } from "../../lib/deadline.ts";
+import { retry } from "../../lib/retry.ts";
 import type { StoreFeed } from "../../stores/feed.ts";
 
 const CHANNEL = "callcard";

@@ -1,7 +1,8 @@
 import type { Sql } from "postgres";
+import { isObject } from "../../lib/json.ts";
+import { failureOf, type FailurePatterns } from "../../stores/failures.ts";
 import { AGENT_KEY } from "../../stores/store.ts";
 import type { ListedRow, SqlValue, StoredTask, Tables, TaskHead } from "../../stores/tables.ts";
-import { postgresFailure } from "./client.ts";
 import { listenFor, NOTIFY } from "./notifications.ts";
 import { migrate, MIGRATIONS, type Place, placed } from "./schema.ts";
 
@@ -77,6 +78,14 @@ const EXPIRE = `WITH tasks AS (
     )) RETURNING 1
   ) SELECT greatest((SELECT count(*) FROM tasks), (SELECT count(*) FROM contexts)) = $2 AS more`;
 
+// By SQLSTATE (appendix A of PostgreSQL's manual), then by the codes of the client and of sockets.
+const FAILURES: FailurePatterns = {
+  STORE_FULL: /^53100$/,
+  STORE_REFUSED: /^(28...|3D000|3F000|42501)$|TLS|SSL|CERT|SASL|AUTH/,
+  STORE_DAMAGED: /^XX00[12]$/,
+  STORE_UNAVAILABLE: /^((08|40|53|57|58)...|25006|55P03|26000)$|^CONNECT|_TIMEOUT$|^E(?!RR_)[A-Z_]+$/,
+};
+
 /** The tables on PostgreSQL. The first use brings the schema up to date. */
 export function postgresTables(sql: Sql, place: Place = {}): Tables {
   let migrated: Promise<void> | undefined;
@@ -148,7 +157,7 @@ export function postgresTables(sql: Sql, place: Place = {}): Tables {
     putContext: (key, version, value) =>
       affectsRow(version === 1 ? INSERT_CONTEXT : UPDATE_CONTEXT, key, version, Date.now(), value),
     expire: async (before, limit) => (await first<{ more: boolean }>(EXPIRE, before, limit)).more,
-    toStoreError: postgresFailure,
+    toStoreError: (thrown) => failureOf(FAILURES, isObject(thrown) ? String(thrown.code) : "", thrown),
     close: () => sql.end({ timeout: 1 }),
   };
 }

@@ -1,10 +1,10 @@
 // Delivers one webhook's notices in order, at least once. A round costs two writes, however many it posts.
 import type { Failure } from "../../http/failure.ts";
 import { request } from "../../http/request.ts";
+import { withTimeout } from "../../lib/deadline.ts";
 import { CallcardError } from "../../lib/errors.ts";
 import { backoffMs } from "../../lib/retry.ts";
 import { sizeOf } from "../../lib/size.ts";
-import { withTimeout } from "../../lib/deadline.ts";
 import { writeNotification } from "../../protocol/dialects/serving/dialect.ts";
 import type { TaskUpdate } from "../../protocol/event.ts";
 import type { PushConfig } from "../../protocol/operations.ts";

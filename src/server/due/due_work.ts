@@ -1,18 +1,18 @@
 // Work that a stored task is owed after its writes: notifying its webhooks, and canceling its remote tasks. All of its
 // state is in the record, so any instance can go on with it. Each job is taken, tried and settled in the same way.
+import { sleep } from "../../lib/deadline.ts";
 import { CallcardError } from "../../lib/errors.ts";
 import { settlesWithin } from "../../lib/notifier.ts";
-import { sleep } from "../../lib/deadline.ts";
 import { outsideRequest } from "../../platform/async_context.ts";
 import type { TaskRecord } from "../../stores/store.ts";
 import type { Caller } from "../../tool/tool.ts";
 import type { ServerContext } from "../context.ts";
 import type { RequestContext } from "../options.ts";
-import { deliveriesOf } from "./delivery.ts";
-import { PostSlots } from "./post_slots.ts";
 import { type Job, notesOf } from "../records/record.ts";
 import type { RemoteTask } from "../records/remote_tasks.ts";
 import { updateWithRetry } from "../records/update_with_retry.ts";
+import { deliveriesOf } from "./delivery.ts";
+import { PostSlots } from "./post_slots.ts";
 import { cancelJob, cancelRemoteTask, postponed, tokenBrought } from "./remote_cancels.ts";
 
 /** How long deliveries may go on once the server's tasks have stopped. What is left stays in the store. */

@@ -1,12 +1,12 @@
 import { endOfTurn } from "../../platform/end_of_turn.ts";
 import { unref } from "../../platform/unref.ts";
 import type { Toolkit } from "../../toolkit/toolkit.ts";
-import { type Dispatch, routerOf, runtimeOf } from "./router.ts";
+import { createServerContext, type ServerContext } from "../context.ts";
 import type { HandlerOptions, RequestContext } from "../options.ts";
 import { Refusal } from "../refusal.ts";
 import { claimStore } from "../store_name.ts";
 import { TaskService } from "../tasks/service.ts";
-import { createServerContext, type ServerContext } from "../context.ts";
+import { type Dispatch, routerOf, runtimeOf } from "./router.ts";
 
 const SHARED = `The agent's store belongs to another agent: its operator must give each its own "namespace"`;
 

@@ -56,8 +56,10 @@ class ShapeCheck {
   /** The least that the values so far will hold. Keys and strings are not counted. */
   parsedBytes = 0;
   readonly #limits: ServerLimits;
-  /** `index` is 1 if the last piece ended in a backslash, whose character is still to come. */
-  #state = { depth: 0, index: 0, isInString: false };
+  #depth = 0;
+  #isInString = false;
+  /** 1 if the last piece ended in a backslash, whose character is still to come. */
+  #start = 0;
 
   constructor(limits: ServerLimits) {
     this.#limits = limits;
@@ -65,25 +67,21 @@ class ShapeCheck {
 
   add(piece: Uint8Array): void {
     const max = this.#limits.jsonDepth;
-    let { depth, index, isInString } = this.#state;
-    let { parsedBytes } = this;
-    for (; index < piece.length && depth <= max; index++) {
-      if (isInString) index = endOfString(piece, index);
+    let index = this.#start;
+    for (; index < piece.length; index++) {
+      if (this.#isInString) index = endOfString(piece, index);
       if (index >= piece.length) break;
       const byte = piece[index];
-      if (byte === QUOTE) isInString = !isInString;
-      else if (byte === COMMA) parsedBytes += VALUE_BYTES;
-      else if ((byte | CURLY) === CLOSE_BRACE) depth--;
+      if (byte === QUOTE) this.#isInString = !this.#isInString;
+      else if (byte === COMMA) this.parsedBytes += VALUE_BYTES;
+      else if ((byte | CURLY) === CLOSE_BRACE) this.#depth--;
       else if ((byte | CURLY) === OPEN_BRACE) {
-        depth++;
-        parsedBytes += CONTAINER_BYTES - VALUE_BYTES;
+        this.parsedBytes += CONTAINER_BYTES - VALUE_BYTES;
+        if (++this.#depth <= max) continue;
+        throw new ProtocolError("INVALID_REQUEST", `The request's JSON nests deeper than ${max} (limits.jsonDepth)`);
       }
     }
-    if (depth > max) {
-      throw new ProtocolError("INVALID_REQUEST", `The request's JSON nests deeper than ${max} (limits.jsonDepth)`);
-    }
-    this.#state = { depth, index: index - piece.length, isInString };
-    this.parsedBytes = parsedBytes;
+    this.#start = index - piece.length;
     checkParsedSize(this.parsedBytes, this.#limits);
   }
 }

@@ -5,9 +5,9 @@ import type { StatusUpdate, TaskUpdate } from "../../protocol/event.ts";
 import { foldAll } from "../../protocol/fold.ts";
 import type { Part } from "../../protocol/message.ts";
 import { isSettled, isWaiting, type Task, type TaskState } from "../../protocol/task.ts";
-import type { TaskRecord } from "../../stores/store.ts";
-import type { TraceHeaders } from "../../tool/telemetry.ts";
+import { type TaskRecord, UNLISTED } from "../../stores/store.ts";
 import { withToken } from "../../tool/caller.ts";
+import type { TraceHeaders } from "../../tool/telemetry.ts";
 import type { Caller } from "../../tool/tool.ts";
 import { enqueue, type Hook } from "./outbox.ts";
 import { CANCEL_PAUSE_MS, isGivenUp, isUnfinished, type RemoteTaskNotes } from "./remote_tasks.ts";
@@ -58,15 +58,9 @@ export function ownerOf(caller: Caller | undefined): string {
   return caller ? `@${caller.id}` : "";
 }
 
-/**
- * Stored before the owner of a task whose send was answered with a message, since a store lists by owner and that task
- * belongs in no list.
- */
-const REPLIED = "-";
-
 /** Every name under which an owner's tasks are stored. */
 export function storedOwners(owner: string): string[] {
-  return [owner, REPLIED + owner];
+  return [owner, UNLISTED + owner];
 }
 
 export function isOwnedBy(record: TaskRecord, owner: string): boolean {
@@ -75,11 +69,11 @@ export function isOwnedBy(record: TaskRecord, owner: string): boolean {
 
 /** The record of a task whose send is answered with a message in place of the task. */
 export function replied(record: TaskRecord): TaskRecord {
-  return { ...record, owner: REPLIED + record.owner };
+  return { ...record, owner: UNLISTED + record.owner };
 }
 
 export function isReplied(record: TaskRecord): boolean {
-  return record.owner.startsWith(REPLIED);
+  return record.owner.startsWith(UNLISTED);
 }
 
 /** The id of the caller that a task belongs to, if the server had `auth`. */

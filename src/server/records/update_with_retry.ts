@@ -1,5 +1,5 @@
 import type { TaskUpdate } from "../../protocol/event.ts";
-import type { Store, TaskRecord } from "../../stores/store.ts";
+import type { Store, TaskRecord, UpdateHint } from "../../stores/store.ts";
 import { changeOf, notesOf, type RecordChange, taskNotFound, type Transition } from "./record.ts";
 import { isStep } from "./steps.ts";
 
@@ -30,9 +30,14 @@ export async function updateWithRetry(store: Store, record: TaskRecord, decide: 
 }
 
 /** Stores the version after `previous`, and says whether it did. */
-export function writeChange(store: Store, previous: TaskRecord, change: RecordChange): Promise<boolean> {
-  const { next, updates } = change;
-  return store.update(isSmallAct(previous, change) ? { ...next, hint: "append" } : next, updates);
+export function writeChange(
+  store: Store,
+  previous: TaskRecord,
+  change: RecordChange,
+  hint?: UpdateHint,
+): Promise<boolean> {
+  hint ??= isSmallAct(previous, change) ? "append" : undefined;
+  return store.update(hint ? { ...change.next, hint } : change.next, change.updates);
 }
 
 /**

@@ -5,6 +5,7 @@ import { partOfFile } from "../../protocol/file_content.ts";
 import type { Message, Part } from "../../protocol/message.ts";
 import type { AskOptions, CodeSkill, SkillArtifact, SkillOutcome, SkillTask } from "../../toolkit/skill.ts";
 import { askingPart } from "../answer_schemas.ts";
+import type { Ending } from "../turn/writer.ts";
 import { contextMessages } from "./context_messages.ts";
 import { shownHistory } from "./history.ts";
 import { handled, NamedQuestions } from "./named_questions.ts";
@@ -12,7 +13,6 @@ import { requestFor } from "./questions.ts";
 import type { SkillRun } from "./skill_run.ts";
 import { copyOf } from "./stored_json.ts";
 import { ToolCalls } from "./tool_calls.ts";
-import type { Ending } from "../turn/writer.ts";
 
 const OUTCOMES: unknown[] = ["input-required", "auth-required", "rejected", "completed", "reply"];
 

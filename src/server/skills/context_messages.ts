@@ -1,15 +1,15 @@
 // `task.contextMessages`. A task may hold megabytes of files and steps that are never returned, so tasks are listed
 // without their content, and what each one came to is remembered: it is loaded once in its conversation's life at most.
 import type { Message } from "../../protocol/message.ts";
-import { isTerminal, type Task } from "../../protocol/task.ts";
-import type { Store, TaskQuery } from "../../stores/store.ts";
+import { isTerminal } from "../../protocol/task.ts";
+import { throughOutage } from "../../stores/failures.ts";
+import { newestFirst, type Store, type TaskQuery } from "../../stores/store.ts";
 import type { ServerContext } from "../context.ts";
-import { throughOutage } from "../records/outage.ts";
 import { storedOwners } from "../records/record.ts";
 import { visibleTask } from "../records/steps.ts";
+import type { Turn } from "../turn/turn.ts";
 import { isShared } from "./conversation.ts";
 import { shownHistory } from "./history.ts";
-import type { Turn } from "../turn/turn.ts";
 
 const PAGE_SIZE = 10;
 /** Bounds the listing when many tasks are waiting or too large, and so add nothing. */
@@ -23,7 +23,7 @@ type Remembered = string | number;
 /** The latest whole tasks that fit in `limits.historyBytes`, oldest first. */
 export async function contextMessages(server: ServerContext, turn: Turn): Promise<Message[]> {
   if (!isShared(server, turn)) return [];
-  return await throughOutage(Date.now() + server.limits.leaseMs, () => readMessages(server, turn));
+  return await throughOutage(server.limits.leaseMs, () => readMessages(server, turn));
 }
 
 async function readMessages({ store, limits: { historyBytes } }: ServerContext, turn: Turn): Promise<Message[]> {
@@ -58,11 +58,10 @@ async function readMessages({ store, limits: { historyBytes } }: ServerContext, 
 /** The ids of the conversation's ended tasks, newest first: from the store, and then those that were returned before. */
 async function* endedTasks(store: Store, turn: Turn, remembered: Map<string, Remembered>): AsyncGenerator<string> {
   const query: Omit<TaskQuery, "owner"> = { contextId: turn.contextId, limit: PAGE_SIZE, needs: "status" };
-  const orderOf = ({ id, status }: Task): string => `${status.timestamp} ${id}`;
   const listed = new Set<string>();
   for (let page = 0, overlap = 0; page < MAX_PAGES; page++) {
     const lists = await Promise.all(storedOwners(turn.owner).map((owner) => store.list({ ...query, owner })));
-    const merged = lists.flatMap(({ tasks }) => tasks).sort((one, other) => orderOf(one) < orderOf(other) ? 1 : -1);
+    const merged = lists.flatMap(({ tasks }) => tasks).sort(newestFirst);
     for (const { id, status } of merged.slice(0, PAGE_SIZE)) {
       if (!isTerminal(status.state) || overlap === OVERLAP) continue;
       if (remembered.has(id)) overlap++;

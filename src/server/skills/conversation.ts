@@ -1,13 +1,13 @@
 // What a caller's tasks with one `contextId` share: the model's history, and what tools remember.
 import type { ChatMessage } from "../../model/chat.ts";
 import { isUnguessable } from "../../protocol/extensions/repeats.ts";
+import { throughOutage } from "../../stores/failures.ts";
 import type { Conversation } from "../../tool/tool.ts";
 import type { ServerContext } from "../context.ts";
 import { invalidOption } from "../limits.ts";
-import { throughOutage } from "../records/outage.ts";
+import type { Turn } from "../turn/turn.ts";
 import { turnsIn } from "./history.ts";
 import { isSame, withChange } from "./stored_json.ts";
-import type { Turn } from "../turn/turn.ts";
 
 type Stored = {
   history: ChatMessage[];
@@ -48,7 +48,7 @@ export async function openConversation(server: ServerContext, turn: Turn): Promi
     const record = await store.getContext(key);
     return { version: record?.version ?? 0, value: record?.value as Stored ?? { history: [], tools: {} } };
   }
-  const first = await throughOutage(Date.now() + limits.leaseMs, read);
+  const first = await throughOutage(limits.leaseMs, read);
   const opened = first.value;
 
   async function write(): Promise<void> {
@@ -69,7 +69,7 @@ export async function openConversation(server: ServerContext, turn: Turn): Promi
       if (await store.putContext(key, { version: version + 1, value, owner })) return;
     }
   }
-  const save = (): Promise<void> => throughOutage(Date.now() + limits.leaseMs, write);
+  const save = (): Promise<void> => throughOutage(limits.leaseMs, write);
   const conversation: TurnConversation = { opened, tools: structuredClone(opened.tools), added: [], save };
   return conversation;
 }

@@ -1,8 +1,9 @@
 // The questions in a task's history, and the messages that its skill sees: the same, however the caller got there.
 import { textOf } from "../../lib/json.ts";
 import { type InputRequest, readInputRequest } from "../../protocol/extensions/structured_input.ts";
+import { isFile } from "../../protocol/file_content.ts";
 import { QUESTION, RELAYED } from "../../protocol/markers.ts";
-import type { Message } from "../../protocol/message.ts";
+import type { Message, Part } from "../../protocol/message.ts";
 
 /** The id of the question that asks for a typed skill's input. */
 export const INPUT_ID = "input";
@@ -67,4 +68,9 @@ export function shownHistory(history: readonly Message[], { forReading = false }
 /** Counts the skill's own turns. The answer to a relayed or a named question runs the same one again. */
 export function turnsIn(history: readonly Message[]): number {
   return history.length === 1 ? 1 : shownHistory(history).filter(({ role }) => role === "user").length;
+}
+
+/** The files that a task's caller has sent. */
+export function attachmentsOf(history: readonly Message[]): Part[] {
+  return history.flatMap(({ role, parts }) => role === "user" ? parts.filter(isFile) : []);
 }

@@ -11,12 +11,11 @@ import { MAX_SHOWN_BYTES } from "../../tool/show_file.ts";
 import type { ContentSkill } from "../../toolkit/skill.ts";
 import { instructionsOf } from "../../toolkit/skill_tool.ts";
 import type { DataType } from "../skill_types.ts";
-import { attachmentsOf, servedTaskOf } from "./attachments.ts";
-import { shownHistory } from "./history.ts";
-import { ModelTools } from "./model_tools.ts";
-import type { SkillRun } from "./skill_run.ts";
 import { TaskError } from "../turn/task_error.ts";
 import type { Ending } from "../turn/writer.ts";
+import { attachmentsOf, shownHistory } from "./history.ts";
+import { ModelTools } from "./model_tools.ts";
+import type { SkillRun } from "./skill_run.ts";
 
 const OUTPUT_RULE = "Your final reply must be only a JSON value that fits this JSON Schema:";
 
@@ -35,7 +34,7 @@ export async function runModel(
   const input = run.checked?.input;
   const keeper = keeperOf(tools);
   const files = attachmentsOf(messages);
-  const ctx = { conversation: conversation.tools, caller: turn.caller, served: servedTaskOf(run) };
+  const ctx = { conversation: conversation.tools, caller: turn.caller, served: run.served };
   const named = await nameUploads(files, keeper, ctx);
   const shown = new Map<Part | undefined, Part>(files.map((file, index) => [file, named[index]]));
   // The input is shown as its schema parsed it.

@@ -5,11 +5,11 @@ import { type FileKeeper, KEEPER, keeperOf } from "../../tool/files/keeper.ts";
 import type { Tool, ToolContext, ToolResult } from "../../tool/tool.ts";
 import type { ContentSkill, Skill } from "../../toolkit/skill.ts";
 import { FILE_ARGUMENT, hasFiles, loadSkill } from "../../toolkit/skill_tool.ts";
+import type { Ending } from "../turn/writer.ts";
 import { MustAsk } from "./questions.ts";
 import { isQuestion } from "./relay.ts";
 import type { SkillRun } from "./skill_run.ts";
 import { ToolCalls } from "./tool_calls.ts";
-import type { Ending } from "../turn/writer.ts";
 
 const ASK =
   "Ask the caller something that you need in order to go on, such as a question from another agent that you " +

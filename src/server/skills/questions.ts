@@ -14,9 +14,9 @@ import {
 import { JSON_FORM } from "../../protocol/markers.ts";
 import type { Message, Part } from "../../protocol/message.ts";
 import { type ArgumentChecker, checkerOf, jsonChecker, type Misfit } from "../../tool/schema/check.ts";
-import { isStandardSchema, withLibraryFormats } from "../../tool/schema/standard.ts";
 import { lenientSchema } from "../../tool/schema/lenient.ts";
 import { propertiesOf } from "../../tool/schema/parts.ts";
+import { isStandardSchema, withLibraryFormats } from "../../tool/schema/standard.ts";
 import type { QuestionOptions, SkillSchema } from "../../toolkit/skill.ts";
 import { keptSchema } from "../answer_schemas.ts";
 import { type DataType, inputPart, publishedSchema } from "../skill_types.ts";

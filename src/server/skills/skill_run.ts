@@ -1,17 +1,21 @@
 import { isObject } from "../../lib/json.ts";
 import { sizeOf, sizeOfText } from "../../lib/size.ts";
 import { readPart } from "../../protocol/dialects/read.ts";
+import { isFile } from "../../protocol/file_content.ts";
 import type { Message, Part } from "../../protocol/message.ts";
 import type { Artifact } from "../../protocol/task.ts";
+import { throughOutage } from "../../stores/failures.ts";
+import type { HostedContext } from "../../tool/hosted.ts";
 import type { Skill, SkillArtifact } from "../../toolkit/skill.ts";
 import type { ServerContext } from "../context.ts";
+import { isOwnedBy } from "../records/record.ts";
 import type { DataType, SkillTypes } from "../skill_types.ts";
-import { openConversation, type TurnConversation } from "./conversation.ts";
-import { lastNamedQuestion, turnsIn } from "./history.ts";
-import type { CheckedTurn } from "./questions.ts";
-import { Steps } from "./steps.ts";
 import type { Turn } from "../turn/turn.ts";
 import type { Ending } from "../turn/writer.ts";
+import { openConversation, type TurnConversation } from "./conversation.ts";
+import { attachmentsOf, lastNamedQuestion, turnsIn } from "./history.ts";
+import type { CheckedTurn } from "./questions.ts";
+import { Steps } from "./steps.ts";
 
 const TEXTS = ["text", "raw", "url"];
 const DETAILS = ["filename", "mediaType", "metadata", "kind"];
@@ -68,6 +72,20 @@ export class SkillRun {
 
   get steps(): Steps {
     return this.#steps ??= new Steps(this.turn);
+  }
+
+  /** A conversation outlasts a process's cache of files, but the store still has the messages and results that held them. */
+  get served(): HostedContext["served"] {
+    const { server: { store, limits }, turn, restoredParts } = this;
+    async function filesSentTo(taskId: string): Promise<Part[]> {
+      if (taskId === turn.taskId) {
+        const returned = restoredParts.flat().filter((part): part is Part => isFile(Object(part)));
+        return [...attachmentsOf(turn.history), ...returned];
+      }
+      const record = await throughOutage(limits.leaseMs, () => store.get(taskId));
+      return record && isOwnedBy(record, turn.owner) ? attachmentsOf(record.task.history ?? []) : [];
+    }
+    return { taskId: turn.taskId, filesSentTo };
   }
 
   conversation(): Promise<TurnConversation> {

@@ -3,14 +3,14 @@ import { hopsIn, withOnwardBaggage } from "../../http/baggage.ts";
 import type { Message } from "../../protocol/message.ts";
 import { loadBeforeSkill } from "../../toolkit/late_loading.ts";
 import { invalidSkill } from "../skill_types.ts";
+import { TaskError } from "../turn/task_error.ts";
+import type { Turn } from "../turn/turn.ts";
+import type { Ending } from "../turn/writer.ts";
 import { runCodeSkill } from "./code_skill.ts";
 import { isAskedAgain } from "./history.ts";
 import { runModel } from "./model_skill.ts";
 import { checkTurn, MustAsk } from "./questions.ts";
 import { SkillRun } from "./skill_run.ts";
-import { TaskError } from "../turn/task_error.ts";
-import type { Turn } from "../turn/turn.ts";
-import type { Ending } from "../turn/writer.ts";
 
 /** Runs a turn's skill and says how the turn ends. Never fails: whatever a skill does, it ends its own task only. */
 export function runSkill(turn: Turn): Ending | Promise<Ending> {

@@ -1,12 +1,14 @@
 // What is stored of a tool call, and one try at it: send it, send it again under the same id, or wait for its task.
 import { onwardBaggage } from "../../http/baggage.ts";
+import { sleep } from "../../lib/deadline.ts";
 import { type JsonObject, textOf } from "../../lib/json.ts";
+import { type Backoff, backoffMs } from "../../lib/retry.ts";
 import { isTerminal } from "../../protocol/task.ts";
 import { failure } from "../../tool/failure.ts";
 import type { HostedContext } from "../../tool/hosted.ts";
 import type { Conversation, ToolEvent, ToolResult } from "../../tool/tool.ts";
-import { attachmentsOf, servedTaskOf } from "./attachments.ts";
-import { waitForTool } from "./peers.ts";
+import type { Toolkit } from "../../toolkit/toolkit.ts";
+import { attachmentsOf } from "./history.ts";
 import { type DownwardReply, isQuestion } from "./relay.ts";
 import type { SkillRun } from "./skill_run.ts";
 import { changeBetween, copyOf, type JsonChange, withChange } from "./stored_json.ts";
@@ -14,6 +16,9 @@ import { changeBetween, copyOf, type JsonChange, withChange } from "./stored_jso
 /** Starts a reference in a stored result: the rest is a place in its `values`. */
 const MARK = "#";
 const LONG_TEXT = 256;
+/** About 20 s in all, which is as long as a call that is polling waits out a restart. */
+const TOOL_TRIES = 10;
+const TOOL_BACKOFF: Backoff = { firstMs: 100, maxMs: 4000 };
 
 /** What it takes to go on with a call in another process. */
 export interface StoredCall {
@@ -105,6 +110,15 @@ export function applyChange(conversation: Conversation, change: JsonChange | und
   for (const key in { ...change?.before, ...change?.after }) conversation[key] = changed?.[key];
 }
 
+/** Waits a while for a missing tool, in case its peer was down when this instance started, as in a deploy of both. */
+async function waitForTool(toolkit: Toolkit, name: string, signal: AbortSignal): Promise<void> {
+  const mayCome = (): boolean => toolkit.status().some(({ state }) => state === "failed" || state === "pending");
+  for (let tries = 0; tries < TOOL_TRIES && !toolkit.get(name) && mayCome(); tries++) {
+    await sleep(backoffMs(TOOL_BACKOFF, tries), signal);
+    await toolkit.refresh({ failedOnly: true });
+  }
+}
+
 /** Makes one try, and leaves in `stored` what the next one needs. */
 export async function tryCall(
   run: SkillRun,
@@ -149,7 +163,7 @@ export async function tryCall(
       fileScope: shared,
       // Of two with one name, code means the later.
       attachments: attachmentsOf(run.messages).reverse(),
-      served: servedTaskOf(run),
+      served: run.served,
       defaultTimeout: limits.taskMs,
       onEvent,
       keepAlive: (work) => turn.keepAlive(work),

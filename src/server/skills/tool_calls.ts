@@ -4,12 +4,12 @@ import { isObject, type JsonObject, listOf } from "../../lib/json.ts";
 import type { ToolContext, ToolMetadata, ToolResult } from "../../tool/tool.ts";
 import type { SkillOutcome } from "../../toolkit/skill.ts";
 import { labelOf } from "../skill_types.ts";
+import { TaskError } from "../turn/task_error.ts";
 import { turnsIn } from "./history.ts";
 import { answerGoingDown, isQuestion, questionGoingUp, signInAgain } from "./relay.ts";
 import type { SkillRun } from "./skill_run.ts";
 import { applyChange, hasEnded, packResult, resultOf, type StoredCall, tryCall } from "./stored_call.ts";
 import { copyOf, withChange } from "./stored_json.ts";
-import { TaskError } from "../turn/task_error.ts";
 
 /** The metadata that it takes to go on from a result that only a model reads: to relay its question, and answer that. */
 const FOR_MODEL = [

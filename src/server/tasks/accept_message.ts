@@ -24,7 +24,7 @@ const MAX_PLAIN_KEY = 512;
 /** What is known about a request besides its call. */
 export interface Scope {
   caller?: Caller;
-  /** The caller may list, read and cancel everyone's tasks. */
+  /** The caller is an admin, and the call lists, reads or cancels: it may reach everyone's tasks. */
   isAdmin?: boolean;
   /** The card's extensions that the caller asked for. */
   extensions?: string[];

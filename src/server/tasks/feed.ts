@@ -14,7 +14,8 @@ const RETRY_MS = 250;
 export type LoadTask = (known: TaskRecord) => Promise<TaskRecord | undefined>;
 
 export interface FeedReader {
-  readonly callerId: string | undefined;
+  /** The id of the caller that it counts for. */
+  readonly owner: string | undefined;
   /** Called when anything about the feed has changed. `updates` are given if they alone led to its version. */
   receive(updates?: readonly TaskUpdate[]): void;
   fail(error: unknown): void;

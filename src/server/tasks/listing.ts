@@ -5,7 +5,7 @@ import { ProtocolError } from "../../protocol/errors.ts";
 import { isUnguessable } from "../../protocol/extensions/repeats.ts";
 import type { ListTasksParams, TaskPage } from "../../protocol/operations.ts";
 import type { Task } from "../../protocol/task.ts";
-import type { ListedRecord, Store, TaskQuery } from "../../stores/store.ts";
+import { type ListedRecord, newestFirst, type Store, type TaskQuery } from "../../stores/store.ts";
 import { callerIdOf, ownerOf, type TaskNotes, traceIdOf } from "../records/record.ts";
 import { visibleTask } from "../records/steps.ts";
 import type { Scope } from "./accept_message.ts";
@@ -27,12 +27,7 @@ export function taskFor({ isAdmin }: Scope, record: ListedRecord, historyLength?
   const task = shownTask(record.task, historyLength);
   if (!isAdmin) return task;
   const { skill, trace, remote }: TaskNotes = record.notes;
-  const callcard = {
-    owner: callerIdOf(record.owner),
-    skill,
-    traceId: traceIdOf(trace),
-    remoteTasks: remote?.tasks,
-  };
+  const callcard = { owner: callerIdOf(record.owner), skill, traceId: traceIdOf(trace), remoteTasks: remote?.tasks };
   return { ...task, metadata: { ...task.metadata, callcard } };
 }
 
@@ -51,16 +46,11 @@ export async function listTasks(store: Store, params: ListTasksParams, scope: Sc
 
 /** One page from those that several stores gave for the same request. */
 export function mergedPage(one: TaskPage, other: TaskPage): TaskPage {
-  let tasks = [...one.tasks, ...other.tasks].sort((first, second) => orderOf(first) < orderOf(second) ? 1 : -1);
+  let tasks = [...one.tasks, ...other.tasks].sort(newestFirst);
   const unfinished = [one, other].filter(({ nextPageToken }) => nextPageToken);
   // What follows a page that has more may come before the rest of the other.
-  for (const page of unfinished) tasks = tasks.filter((task) => orderOf(task) >= orderOf(page.tasks.at(-1)!));
+  for (const page of unfinished) tasks = tasks.filter((task) => newestFirst(task, page.tasks.at(-1)!) <= 0);
   return pageOf(tasks, one.pageSize, one.totalSize + other.totalSize, unfinished.length > 0);
-}
-
-/** The stores list by this, descending. Timestamps all have one length. */
-function orderOf({ status, id }: Task): string {
-  return status.timestamp + id;
 }
 
 /** The first of the tasks that fit in a page. `isCut` says that others follow them all. */

@@ -1,15 +1,15 @@
-import { sizeOf } from "../../lib/size.ts";
 import { sleep } from "../../lib/deadline.ts";
+import { sizeOf } from "../../lib/size.ts";
 import { usageOf } from "../../model/chat.ts";
 import { outsideRequest } from "../../platform/async_context.ts";
 import { StoreError, type TaskRecord } from "../../stores/store.ts";
 import type { ServerContext } from "../context.ts";
+import type { DueWork } from "../due/due_work.ts";
 import type { RequestContext } from "../options.ts";
 import { notesOf } from "../records/record.ts";
 import { interrupted, lapsedLease, takenOver } from "../records/transitions.ts";
 import { updateWithRetry } from "../records/update_with_retry.ts";
 import { Refusal } from "../refusal.ts";
-import type { DueWork } from "../due/due_work.ts";
 import type { Runner } from "./runner.ts";
 
 /** A skill that kills its process must not do so for ever. */

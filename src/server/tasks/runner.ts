@@ -1,9 +1,9 @@
 import { Notifier, settlesWithin } from "../../lib/notifier.ts";
 import type { TaskRecord } from "../../stores/store.ts";
 import type { ServerContext } from "../context.ts";
+import type { DueWork } from "../due/due_work.ts";
 import { Refusal } from "../refusal.ts";
 import { runSkill } from "../skills/skill_runner.ts";
-import type { DueWork } from "../due/due_work.ts";
 import { type Slot, Turn, type TurnOptions } from "../turn/turn.ts";
 import type { Ending } from "../turn/writer.ts";
 

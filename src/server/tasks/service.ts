@@ -8,18 +8,18 @@ import type { Call, SendParams } from "../../protocol/operations.ts";
 import { isSettled, isTerminal } from "../../protocol/task.ts";
 import type { TaskRecord } from "../../stores/store.ts";
 import type { ServerContext } from "../context.ts";
+import { DueWork } from "../due/due_work.ts";
 import type { RequestContext } from "../options.ts";
-import { findWebhook, pageOfWebhooks } from "../webhooks.ts";
 import { changeOf, isOwnedBy, isReplied, notesOf, ownerOf, taskNotFound } from "../records/record.ts";
 import { canceled } from "../records/transitions.ts";
 import { updateWithRetry } from "../records/update_with_retry.ts";
 import { Refusal } from "../refusal.ts";
+import type { Turn } from "../turn/turn.ts";
+import { findWebhook, pageOfWebhooks } from "../webhooks.ts";
 import { isRepeatIn, MessageAcceptor, type Scope } from "./accept_message.ts";
-import { DueWork } from "../due/due_work.ts";
 import { listTasks, shownTask, taskFor } from "./listing.ts";
 import { Recovery } from "./recovery.ts";
 import { Runner } from "./runner.ts";
-import type { Turn } from "../turn/turn.ts";
 import { type Stream, type Subscription, Subscriptions } from "./subscription.ts";
 import { timeOrderedId } from "./time_ordered_id.ts";
 
@@ -83,9 +83,7 @@ export class TaskService {
   async #send(params: SendParams, scope: Scope, isStream: boolean): Promise<SendResult | Stream> {
     const { message, blocking, pushConfig } = params;
     const { caller, runtime } = scope;
-    const waiting = message.taskId === undefined
-      ? undefined
-      : await this.#loadOwn(message.taskId, scope, NEW_TASK_ADVICE);
+    const waiting = message.taskId === undefined ? undefined : await this.#load(message.taskId, scope, NEW_TASK_ADVICE);
     const slot = this.#runner.reserve(ownerOf(caller), sizeOf(params) + (waiting ? sizeOf(waiting.task) : 0));
     if (slot instanceof Refusal) {
       // A repeat needs no slot, or its own first copy could keep it out for as long as that runs.
@@ -186,7 +184,7 @@ export class TaskService {
         return await this.#subscribe(await this.#load(params.id, scope), scope);
     }
     webhooks.requireEnabled();
-    const record = await this.#loadOwn(params.taskId, scope);
+    const record = await this.#load(params.taskId, scope);
     const { hooks } = notesOf(record);
     switch (op) {
       case "getPush":
@@ -209,19 +207,12 @@ export class TaskService {
     }
   }
 
-  /** Loads a task to read or cancel, which an admin may do to anyone's. */
-  async #load(id: string, scope: Scope): Promise<TaskRecord> {
-    if (!scope.isAdmin) return await this.#loadOwn(id, scope);
-    const record = await this.#recovery.load(id, scope.runtime, this.#subscriptions.known(id));
-    if (!record) throw taskNotFound(id);
-    return record;
-  }
-
-  /** Loads one of the caller's tasks. Another caller's task is reported as not found. */
-  async #loadOwn(id: string, { caller, runtime }: Scope, advice?: string): Promise<TaskRecord> {
+  /** Loads one of the caller's tasks. Another caller's is reported as not found, unless an admin asks. */
+  async #load(id: string, { caller, isAdmin, runtime }: Scope, advice?: string): Promise<TaskRecord> {
     const record = await this.#recovery.load(id, runtime, this.#subscriptions.known(id));
-    if (!record || !isOwnedBy(record, ownerOf(caller))) throw taskNotFound(id, advice);
-    this.#dueWork.retryWithToken(record, caller, runtime);
+    const isOwn = record && isOwnedBy(record, ownerOf(caller));
+    if (!record || (!isOwn && !isAdmin)) throw taskNotFound(id, advice);
+    if (isOwn) this.#dueWork.retryWithToken(record, caller, runtime);
     return record;
   }
 

@@ -81,7 +81,7 @@ export class Subscriptions {
     if (max === Infinity) return;
     let count = 0;
     for (const { readers } of this.#feeds.values()) {
-      for (const reader of readers) if (reader.callerId === callerId) count++;
+      for (const reader of readers) if (reader.owner === callerId) count++;
     }
     if (count < max) return;
     throw new Refusal("BUSY", `You have ${max} subscriptions open (limits.subscriptionsPerCaller): close one first`);
@@ -112,7 +112,6 @@ interface ReaderPlace {
 export class Subscription implements FeedReader, Transfer {
   /** The last update has been handed out. */
   ended = false;
-  readonly callerId: string | undefined;
   readonly owner: string | undefined;
   readonly #options: ReaderOptions;
   readonly #notifier = new Notifier();
@@ -123,7 +122,7 @@ export class Subscription implements FeedReader, Transfer {
 
   constructor(feed: Feed, record: TaskRecord, options: ReaderOptions) {
     this.#options = options;
-    this.callerId = this.owner = options.callerId;
+    this.owner = options.callerId;
     this.#place = { feed, seen: visibleTask(record.task), queue: [], version: record.version, queuedBytes: 0 };
     feed.readers.add(this);
     this.receive();

@@ -9,12 +9,12 @@ import type { TraceSpan } from "../../tool/telemetry.ts";
 import type { Caller } from "../../tool/tool.ts";
 import { forgetSchemas } from "../answer_schemas.ts";
 import type { ServerContext } from "../context.ts";
+import type { DueWork } from "../due/due_work.ts";
 import type { RequestContext } from "../options.ts";
 import { notesOf, type RequestDetails, statusUpdate, traceIdOf, withoutToken } from "../records/record.ts";
 import { isGivenUp, isSameRemoteTask, isUnfinished, type RemoteTask, withRemoteTask } from "../records/remote_tasks.ts";
 import { isStep, StepLog } from "../records/steps.ts";
 import { TaskError } from "./task_error.ts";
-import type { DueWork } from "../due/due_work.ts";
 import { BATCH_SIZE, type Ending, HANDOVER, TurnWriter } from "./writer.ts";
 
 /** About what a progress note takes in a store, besides its text. */

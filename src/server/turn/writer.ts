@@ -8,18 +8,17 @@
 //
 // Only `write` writes, one write at a time, and only while the latest record holds this turn's lease. The other methods
 // only set fields and wake it, so on Workers they are safe to call from another request.
+import { sleep } from "../../lib/deadline.ts";
 import { type Deferred, deferred } from "../../lib/deferred.ts";
 import { Notifier } from "../../lib/notifier.ts";
 import { retryDelayMs } from "../../lib/retry.ts";
-import { sleep } from "../../lib/deadline.ts";
 import type { TaskUpdate } from "../../protocol/event.ts";
 import { joinText, type Part } from "../../protocol/message.ts";
 import type { TaskState } from "../../protocol/task.ts";
-import { isOutage } from "../../stores/failures.ts";
+import { isOutage, outagePolicy } from "../../stores/failures.ts";
 import { StoreError, type TaskRecord } from "../../stores/store.ts";
 import { Detach } from "../../tool/detach.ts";
 import type { ServerContext } from "../context.ts";
-import { outagePolicy } from "../records/outage.ts";
 import { changeOf, type Lease, notesOf, replied, statusUpdate, taskNotFound } from "../records/record.ts";
 import { isGivenUp, type RemoteTaskNotes } from "../records/remote_tasks.ts";
 import { isOutputOnly, writeChange } from "../records/update_with_retry.ts";
@@ -215,15 +214,10 @@ export abstract class TurnWriter {
           : { ...this.lease, writes: writes + 1, until: Date.now() + limits.leaseMs };
         const change = changeOf(this.record, updates, { skill: this.skillName, remote: this.remote, lease });
         if (ending?.direct) change.next = replied(change.next);
-        const { next } = change;
-        isStale = !await (compacts
-          ? store.update({ ...next, hint: "compact" }, updates)
-          : writeChange(store, this.record, change));
-        if (isStale) {
-          continue;
-        }
-        this.#adopt(next);
-        this.onWrite(next);
+        isStale = !await writeChange(store, this.record, change, compacts ? "compact" : undefined);
+        if (isStale) continue;
+        this.#adopt(change.next);
+        this.onWrite(change.next);
       } catch (error) {
         await sleep(retryDelayMs(outagePolicy(until), error, outages++));
       }
