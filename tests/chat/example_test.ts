@@ -1,12 +1,14 @@
 // `examples/chat/` in Chromium, with two users who have the same chat id.
 import { assert, assertEquals, assertFalse, assertStringIncludes } from "@std/assert";
 import { Buffer } from "node:buffer";
+import { fakeModel } from "../model/fake_model.ts";
 import { freePort } from "../package/manual.ts";
 import { root, run, scratch } from "../package/project.ts";
 import { launch } from "../runtimes/chromium.ts";
 import { chromiumTest, startServer } from "../runtimes/programs.ts";
 
 const CONFIG = ["--config", "examples/chat/packages.json"];
+const argsIn = ({ path }) => ["run", "-A", ...CONFIG, "examples/chat/main.ts", `${freePort()}`, `${path}/chat.sqlite`];
 
 Deno.test("the chat example type-checks with its own packages", async () => {
   await run("deno", ["check", ...CONFIG, "examples/chat/main.ts", "examples/chat/page/app.tsx"]);
@@ -42,7 +44,7 @@ async function userOf(browser, origin, errors) {
 
 chromiumTest("the chat example", async (t, chromium) => {
   await using folder = await scratch();
-  const args = ["run", "-A", ...CONFIG, "examples/chat/main.ts", String(freePort()), `${folder.path}/chat.sqlite`];
+  const args = argsIn(folder);
   const start = () => startServer(Deno.execPath(), args, { cwd: root, env: { MODEL: "", MODEL_URL: "" } });
   let server = await start();
   await using _ = { [Symbol.asyncDispose]: () => server.stop() };
@@ -144,4 +146,23 @@ chromiumTest("the chat example", async (t, chromium) => {
   });
 
   assertEquals(errors, []);
+});
+
+Deno.test("the chat example uses the model that its variables name", async () => {
+  const model = fakeModel(() => "A real model speaks");
+  const heard = [];
+  await using api = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, async (request) => {
+    heard.push([request.headers.get("authorization"), (await request.clone().json()).model]);
+    return await model.handler(request);
+  });
+  await using folder = await scratch();
+  const env = { MODEL_URL: `http://127.0.0.1:${api.addr.port}/v1`, MODEL: "qwen3", MODEL_KEY: "the-key" };
+  await using server = await startServer(Deno.execPath(), argsIn(folder), { cwd: root, env });
+  const response = await fetch(new URL("/api/chat", server.url), {
+    method: "POST",
+    headers: { "content-type": "application/json", cookie: "chat-user=ann" },
+    body: JSON.stringify({ id: "c", messages: [{ id: "m", role: "user", parts: [{ type: "text", text: "Hi" }] }] }),
+  });
+  assertStringIncludes(await response.text(), "speaks");
+  assertEquals(heard, [["Bearer the-key", "qwen3"]]);
 });

@@ -166,7 +166,7 @@ for (const [name, host] of Object.entries({ LangChain: langChain, "The Agents SD
     const reading = (offset) => call("callcard_read_file", { filename: "output.txt", offset });
     const script = (outputs) => [call("Desk_long"), reading(3000), reading(9000)][outputs.length];
     await using chat = await setUp(script, { limits: { outputChars: 1000 } });
-    assertMatch((await chat.start(host)).text, /^a+\n\[.*left out.*\nz+ \| MIDDLEz+\n.* \| Error: .*"offset"/);
+    assertMatch((await chat.start(host)).text, /^a+\n\[.*left out.*\nz+ \| MIDDLEz+\n.*\s+\| Error: .*"offset"/);
   });
 }
 
