@@ -21,7 +21,7 @@ export type { Message, Part } from "./src/protocol/message.ts";
 export type { Artifact, Task } from "./src/protocol/task.ts";
 
 export { defineTool } from "./src/tool/define_tool.ts";
-export type { Conversation, Tool, ToolContext, ToolEvent, ToolMetadata, ToolResult } from "./src/tool/tool.ts";
+export type { Caller, Conversation, Tool, ToolContext, ToolEvent, ToolMetadata, ToolResult } from "./src/tool/tool.ts";
 
 export { agentTools } from "./src/client/tools/agent_tools.ts";
 export { connect } from "./src/client/calls/connect.ts";
@@ -33,7 +33,7 @@ export type { PendingTask } from "./src/client/tools/pending.ts";
 export { createToolkit } from "./src/toolkit/create_toolkit.ts";
 export type { ToolCall, ToolMiddleware } from "./src/toolkit/middleware.ts";
 export { defineSkill } from "./src/toolkit/skill.ts";
-export type { Caller, Skill, SkillTask } from "./src/toolkit/skill.ts";
+export type { Skill, SkillTask } from "./src/toolkit/skill.ts";
 export type { TypedToolkit } from "./src/toolkit/toolkit.ts";
 export type { SourceStatus, Toolkit, ToolkitOptions } from "./src/toolkit/toolkit.ts";
 

@@ -6,7 +6,7 @@
  */
 
 export type { Auth } from "../server/access.ts";
-export type { Caller } from "../toolkit/skill.ts";
+export type { Caller } from "../tool/tool.ts";
 export { CallcardError } from "../lib/errors.ts";
 export type { Fetch } from "../http/fetch.ts";
 export type { JsonObject } from "../lib/json.ts";

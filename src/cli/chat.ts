@@ -1,7 +1,7 @@
 import { loadAgent } from "../client/tools/agent_tools.ts";
 import type { Agent } from "../config/agent.ts";
 import { messageOf } from "../lib/errors.ts";
-import { expandHome } from "../platform/home.ts";
+import { expandHome } from "../platform/env.ts";
 import type { AgentSkill } from "../protocol/card.ts";
 import type { Part } from "../protocol/message.ts";
 import { questionOf } from "../tool/converse.ts";

@@ -97,6 +97,12 @@ function loginCommand(cli: Cli, given: string | undefined, id = ""): string {
   return cli.command("login", id, ...config, ...cli.all("env-file").flatMap((path) => option("--env-file", path)));
 }
 
+export function checkKey(key: string, { name, entries }: Pick<LoadedConfig, "name" | "entries">): void {
+  const ids = entries.map(({ id }) => id);
+  if (ids.includes(key)) return;
+  throw new UsageError(`There is no entry ${JSON.stringify(key)} in ${name}; ${suggestion(key, ids, "entries")}`);
+}
+
 /** Reads a file, or makes the config of the one agent at a URL. With a key, it keeps only that entry. */
 export async function readConfig(
   cli: Cli,
@@ -120,10 +126,7 @@ export async function readConfig(
 
   const key = typeof keyOrChoice === "function" ? keyOrChoice(loaded.entries) : keyOrChoice;
   const entries = loaded.entries.filter(({ id }) => key === undefined || id === key);
-  if (key !== undefined && entries.length === 0) {
-    const fix = suggestion(key, loaded.entries.map(({ id }) => id), "entries");
-    throw new UsageError(`There is no entry ${JSON.stringify(key)} in ${name}; ${fix}`);
-  }
+  if (key !== undefined) checkKey(key, { name, entries: loaded.entries });
   const fetch: Fetch = cli.has("verbose") ? (url, init) => loggedFetch(cli, url, init) : globalFetch;
   const credentials = loginCredentials(cli, loaded.env, (id) => loginCommand(cli, given, id));
   const remote = { env: loaded.env, fetch, credentials };

@@ -3,8 +3,8 @@ import { existsSync } from "node:fs";
 import { readTextFile } from "../platform/file.ts";
 import { findLock } from "../toolkit/lock/load_lock.ts";
 import { withLocation } from "../toolkit/make_sources.ts";
-import { CommandError, isUrl, suggestion, UsageError } from "./arguments.ts";
-import { chooseConfig, namesFile } from "./config.ts";
+import { CommandError, isUrl, UsageError } from "./arguments.ts";
+import { checkKey, chooseConfig, namesFile } from "./config.ts";
 import { type Cli, interruption } from "./context.ts";
 import { renewLock } from "./lock/renew.ts";
 import { TYPES_MARK, writeTypes } from "./lock/types.ts";
@@ -23,12 +23,9 @@ export async function run(cli: Cli): Promise<number> {
   const given = first !== undefined && (isUrl(first) || namesFile(cli, first)) ? first : undefined;
   const keys = cli.positionals.slice(given === undefined ? 0 : 1);
   const whole = await chooseConfig(cli, given);
-  const { file, lockPath, name } = whole;
+  const { file, lockPath } = whole;
   if (!file || !lockPath) throw new UsageError('A lock goes beside a config file; "add" puts an agent in one');
-  const ids = whole.entries.map(({ id }) => id);
-  for (const key of keys.filter((key) => !ids.includes(key))) {
-    throw new UsageError(`There is no entry ${JSON.stringify(key)} in ${name}; ${suggestion(key, ids, "entries")}`);
-  }
+  for (const key of keys) checkKey(key, whole);
   const types = cli.get("types");
   if (types !== undefined) await checkReplaceable(cli, types);
 
@@ -36,11 +33,8 @@ export async function run(cli: Cli): Promise<number> {
   const config = { ...whole, lockPath, entries: whole.entries.filter(({ id }) => isWhole || keys.includes(id)) };
   const mistakes = [config, ...config.entries].flatMap(({ problems }) => problems);
   for (const mistake of mistakes) cli.stderr.warning(withLocation(mistake, config));
-  const { lock, down } = await renewLock(cli, config, {
-    old: await findLock(lockPath),
-    isWhole,
-    signal: interruption(cli),
-  });
+  const old = await findLock(lockPath);
+  const { lock, isEnough } = await renewLock(cli, config, { old, isWhole, signal: interruption(cli) });
   if (types !== undefined) replaceFile(cli.path(types), await writeTypes(lock));
-  return down.some(({ isKept }) => !isKept || !isWhole) ? 1 : 0;
+  return isEnough ? 0 : 1;
 }

@@ -1,7 +1,7 @@
 // Tasks as the agent holds them, for debugging. `call` prints only the answer.
 import { isAnswerPart } from "../client/answer/conventions.ts";
 import { connect, type Connection } from "../client/calls/connect.ts";
-import { isObject, type JsonObject, listOf, textOf } from "../lib/json.ts";
+import { isObject, type JsonObject, listOf, textOf, textsOf } from "../lib/json.ts";
 import { clip } from "../lib/quote.ts";
 import type { TaskEvent } from "../protocol/event.ts";
 import type { Part } from "../protocol/message.ts";
@@ -59,10 +59,7 @@ function printTask(stdout: Output, task: Task): void {
   const admin = { owner: textOf(owner), skill: textOf(skill), trace: textOf(traceId) };
   stdout.facts({ context: contextId, updated: status.timestamp, ...admin });
   for (const { tool, agent, taskId, state } of listOf(remoteTasks).filter(isObject)) {
-    stdout.row(
-      "remote",
-      oneLine([tool, textOf(agent) && `(${agent})`, "task", taskId, state].filter(textOf).join(" ")),
-    );
+    stdout.facts({ remote: textsOf([tool, textOf(agent) && `(${agent})`, "task", taskId, state]).join(" ") });
   }
   for (const { messageId, role, parts } of history) {
     if (!messageId || messageId !== status.message?.messageId) stdout.row(role, shownParts(parts));

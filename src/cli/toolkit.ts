@@ -6,7 +6,7 @@ import { skillInputIn } from "../client/tools/input_schema.ts";
 import { expand } from "../config/env.ts";
 import type { McpServerConfig } from "../config/mcp_server.ts";
 import type { JsonObject } from "../lib/json.ts";
-import { expandHome } from "../platform/home.ts";
+import { expandHome } from "../platform/env.ts";
 import { fieldsOf, type SchemaField } from "../tool/fields.ts";
 import type { Telemetry } from "../tool/telemetry.ts";
 import type { Tool } from "../tool/tool.ts";

@@ -1,3 +1,4 @@
+import { type Env, homeFolder } from "../config/env.ts";
 import { ConfigError } from "../lib/errors.ts";
 
 interface EnvGlobals {
@@ -24,4 +25,13 @@ export function hasProxyVariable(): boolean {
     // It only adds to the message of another error.
     return false;
   }
+}
+
+/** Replaces a `~` that starts a path with the home folder, as a shell would. `where` starts the message of an error. */
+export function expandHome(path: string, env: Env, where: string): string {
+  if (!/^~([\\/]|$)/.test(path)) return path;
+  // A caller's own `env` often holds only secrets.
+  const home = homeFolder(env) || homeFolder(runtimeEnv);
+  if (home) return home + path.slice(1);
+  throw new ConfigError("ENV_UNSET", `${where} starts with "~", but "HOME" is not set; set it, or write the full path`);
 }

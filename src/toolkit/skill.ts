@@ -5,8 +5,6 @@ import type { StandardSchema } from "../tool/schema/standard.ts";
 import type { Trace } from "../tool/telemetry.ts";
 import type { Caller, Conversation, ToolResult } from "../tool/tool.ts";
 
-export type { Caller };
-
 /** A JSON Schema, or a Standard Schema such as Zod's. */
 export type SkillSchema = StandardSchema | JsonObject;
 

@@ -9,21 +9,16 @@ import { connector } from "../toolkit.ts";
 import { differences, printDifferences } from "./differences.ts";
 import { survey } from "./survey.ts";
 
-/** A lock that has been written, and the keys of the entries that could not be renewed in it. */
-export interface Renewal {
-  lock: Lock;
-  down: { id: string; isKept: boolean }[];
-}
-
 /**
  * Locks a config's entries anew, and prints what has changed. One that is off or down keeps what it had. `isWhole` says
- * that the config has every entry, so that any other in the lock is dropped.
+ * that the config has every entry, so that any other in the lock is dropped. It `isEnough` unless one that is down had
+ * nothing to keep, or was asked for by name.
  */
 export async function renewLock(
   cli: Cli,
   config: ChosenConfig & { lockPath: string },
   { old, isWhole, signal }: { old?: Lock; isWhole?: boolean; signal: AbortSignal },
-): Promise<Renewal> {
+): Promise<{ lock: Lock; isEnough: boolean }> {
   const lock = emptyLock();
   for (const kind of ["a2a", "mcp"] as const) {
     for (const [key, entry] of old?.[kind] ?? []) {
@@ -37,14 +32,14 @@ export async function renewLock(
   const surveyed = await survey(cli, config, lock, connector(cli, config), signal);
   cli.stderr.clearStatus();
 
-  const down: Renewal["down"] = [];
+  let isEnough = true;
   for (const { entry, row, locked, live, flaw } of surveyed) {
     const { id, source: kind, state } = entry;
     if (state === "off") continue;
     for (const problem of new Set([...row.problems, ...flaw ? [flaw] : []])) cli.stderr.warning(problem);
     if (!live || flaw) {
       cli.stderr.warning(`${subjectOf({ id, kind })} ${locked ? "keeps what it had in the lock" : "is not locked"}`);
-      down.push({ id, isKept: !!locked });
+      if (!locked || !isWhole) isEnough = false;
       continue;
     }
     lock[kind].set(id, live);
@@ -54,5 +49,5 @@ export async function renewLock(
   // A file that says the same keeps the layout and line ends that an editor or git gave it.
   const text = writeLock(lock);
   if (!old || text !== writeLock(old)) replaceFile(config.lockPath, text);
-  return { lock, down };
+  return { lock, isEnough };
 }

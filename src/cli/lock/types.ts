@@ -56,10 +56,9 @@ function shapeOf(schema: JsonObject, definitions: Map<string, JsonObject>): Json
     const { additionalProperties: others, patternProperties } = node;
     const required = textsOf(node.required);
     const listed = { ...Object.fromEntries(required.map((name) => [name, true])), ...propertiesOf(node) };
+    const described = (inner: unknown): JsonObject => ({ ...shape(inner), ...commentOf(Object(inner).description) });
     const properties = Object.entries(listed).filter(([name]) => name !== INDEX_KEY)
-      .map((
-        [name, inner],
-      ): [string, JsonObject] => [name, { ...shape(inner), ...commentOf(Object(inner).description) }]);
+      .map(([name, inner]): [string, JsonObject] => [name, described(inner)]);
     if (properties.length === 0) return objectOf([], [], patternProperties ? UNKNOWN : shape(others));
     // Unless the schema asks for other fields, one that it does not list is taken for a misspelling.
     return objectOf(properties, required, others || patternProperties ? UNKNOWN : false);

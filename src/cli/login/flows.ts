@@ -64,8 +64,8 @@ async function step<T>({ provider, signal }: SignIn, what: string, work: () => P
 
 /** The config's client, or a new one for this flow (RFC 7591). */
 async function clientFor(signIn: SignIn, grantType: string, redirectUris: string[]): Promise<LoginClient> {
-  const { clientId, signal, provider: { server: { issuer, registration_endpoint: url, grant_types_supported } } } =
-    signIn;
+  const { clientId, signal, provider } = signIn;
+  const { issuer, registration_endpoint: url, grant_types_supported } = provider.server;
   if (clientId) return { clientId };
   const fix = `; create a public client there, and add "oauth": { "clientId": "…" } to the agent's config`;
   if (!url) throw loginFailed(`${quote(issuer)} does not register clients${fix}`);

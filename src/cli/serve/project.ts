@@ -116,9 +116,8 @@ export function needsProjectConfig(module: string): boolean {
 export async function denoOptions(module: string | undefined, scratch: string): Promise<string[]> {
   const own = await (await fetch(new URL("deno.json", ownRoot()))).json();
   // The module gets the copy of Callcard that serves it, whichever its project lists.
-  const entries = textEntries(own.exports).map((
-    [entry, path],
-  ) => [own.name + entry.slice(1), new URL(path, ownRoot()).href]);
+  const entries = textEntries(own.exports)
+    .map(([entry, path]) => [own.name + entry.slice(1), new URL(path, ownRoot()).href]);
   const ownImports = absoluteImports(own.imports, ownRoot());
   const lock = module ? projectLock(module) : {};
   const project = Object.entries(module ? projectImports(module) : {}).map(([name, to]) => [name, pinned(to, lock)]);

@@ -38,8 +38,8 @@ async function openPostgres(cli: Cli, url: string, namespace: string | undefined
 
 /** A store holds one agent, so each module and name gets its own file. */
 export function defaultFile(cli: Cli, source: string): string {
-  const words = `${relative(cli.path("."), cli.path(source))} ${cli.get("name") ?? ""}`.match(/[\p{L}\p{N}_.]+/gu) ??
-    [];
+  const path = relative(cli.path("."), cli.path(source));
+  const words = `${path} ${cli.get("name") ?? ""}`.match(/[\p{L}\p{N}_.]+/gu) ?? [];
   return `${["callcard", ...words].join("-")}.sqlite`;
 }
 

@@ -17,7 +17,7 @@ import {
   signalTree,
   startChild,
 } from "../../platform/mcp_stdio.ts";
-import { expandHome } from "../../platform/home.ts";
+import { expandHome } from "../../platform/env.ts";
 import { loadSpawn } from "../../platform/run_program.ts";
 import { exactLines, exactResult } from "../exact_lines.ts";
 import type { Connect, McpTransport } from "./client.ts";

@@ -113,10 +113,10 @@ class Requests {
   lastFailure?: CallcardError;
   hasStream = false;
   readonly #endpoint: Endpoint;
-  readonly #owner: { heardAt: number };
+  readonly #onHeard: () => void;
 
-  constructor(endpoint: Endpoint, owner: { heardAt: number }) {
-    this.#owner = owner;
+  constructor(endpoint: Endpoint, onHeard: () => void) {
+    this.#onHeard = onHeard;
     this.#endpoint = endpoint;
     this.url = urlOf(endpoint);
   }
@@ -151,7 +151,7 @@ class Requests {
   #exactResponse(reply: Reply): Response {
     const response = toResponse(reply);
     if (!response.ok || !response.body) return response;
-    if (reply.status !== 202) this.#owner.heardAt = Date.now();
+    if (reply.status !== 202) this.#onHeard();
     if (!isEventStream(response.headers)) {
       return Object.assign(response, { json: async () => JSON.parse(exactResult(await reply.text())) });
     }
@@ -163,7 +163,7 @@ class Requests {
     const encoder = new TextEncoder();
     const rewriter = new TransformStream<Uint8Array, Uint8Array>({
       transform: (chunk, controller) => {
-        this.#owner.heardAt = Date.now();
+        this.#onHeard();
         controller.enqueue(encoder.encode(linesOf(chunk)));
       },
     });
@@ -199,7 +199,7 @@ class StreamableTransport implements McpTransport {
 
   async #exchange(): Promise<{ exchange: StreamableHTTPClientTransport; requests: Requests }> {
     if (this.#isClosed) throw disconnected();
-    const requests = new Requests(this.#endpoint, this);
+    const requests = new Requests(this.#endpoint, () => this.heardAt = Date.now());
     const options = { fetch: requests.fetch, sessionId: this.sessionId, protocolVersion: this.#protocolVersion };
     const exchange = new StreamableHTTPClientTransport(requests.url, options);
     this.#exchanges.add(exchange);
@@ -244,17 +244,11 @@ class StreamableTransport implements McpTransport {
 class SseTransport extends SSEClientTransport implements McpTransport {
   readonly endsWithRequest = isOnWorkers();
   failure?: CallcardError;
-  readonly #news: { heardAt: number };
-
-  get heardAt(): number {
-    return this.#news.heardAt;
-  }
+  heardAt = 0;
 
   constructor(endpoint: Endpoint) {
-    const news = { heardAt: 0 };
-    const requests = new Requests(endpoint, news);
+    const requests = new Requests(endpoint, () => this.heardAt = Date.now());
     super(requests.url, { fetch: requests.fetch });
-    this.#news = news;
     // The stream is the session. Left open, it would reconnect to a new one that nobody has initialized.
     this.onerror = (error) => {
       if (!(error instanceof SseError)) return;
