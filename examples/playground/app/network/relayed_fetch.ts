@@ -1,7 +1,7 @@
 import { CallcardError, type Fetch } from "@callcard/a2a";
 import { KEY_HEADER, RELAY_PATH, type RelayedRequest, REQUEST_HEADER, RESPONSE_HEADER } from "../../relay_format.ts";
 
-const STATUSES_WITHOUT_BODY = [204, 205, 304];
+export const STATUSES_WITHOUT_BODY = [204, 205, 304];
 /** How long an entry that is no longer loaded has to cancel its task. */
 const LINGER_MS = 5000;
 

@@ -1,5 +1,6 @@
 import type { Fetch } from "@callcard/a2a";
 import { withoutScheme } from "../../../../src/http/secrets.ts";
+import { STATUSES_WITHOUT_BODY } from "./relayed_fetch.ts";
 import { HIDDEN, withoutSecrets } from "./without_secrets.ts";
 
 /** How much of a long body is shown, from its start and from its end. */
@@ -88,7 +89,7 @@ export class RequestLog {
         throw error;
       });
       exchange.response.add(headOf(`HTTP ${response.status}`, [...response.headers]) + (isForToken ? HIDDEN : ""));
-      if (isForToken || !response.body || response.status === 204) return response;
+      if (isForToken || !response.body || STATUSES_WITHOUT_BODY.includes(response.status)) return response;
 
       init.signal?.removeEventListener("abort", stop);
       const [forCaller, forLog] = response.body.tee();
