@@ -1,6 +1,6 @@
 // A reply's chunks: kept short for the store, and sent to each page that follows them.
 import type { Chunk } from "./ai_package.ts";
-import type { Exchange } from "./saved_chat.ts";
+import type { ChatExchange } from "./saved_chat.ts";
 
 /** A reply spans several runs of a model, so the feed gives its own start and finish. Arguments are sent whole. */
 const LEFT_OUT = ["start", "finish", "abort", "tool-input-start", "tool-input-delta"];
@@ -32,12 +32,12 @@ function keep(chunks: Chunk[], chunk: Chunk): void {
 
 export class ChunkFeed {
   isEnded = false;
-  readonly #exchange: Exchange;
+  readonly #exchange: ChatExchange;
   readonly #pages = new Set<ReadableStreamDefaultController<Uint8Array>>();
   #waiting: (() => void)[] = [];
   #expectsCalls = true;
 
-  constructor(exchange: Exchange) {
+  constructor(exchange: ChatExchange) {
     this.#exchange = exchange;
   }
 

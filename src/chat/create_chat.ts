@@ -9,7 +9,7 @@ import { type AiPackage, messageOfChunks, type RunModel } from "./ai_package.ts"
 import { ChunkFeed } from "./chunk_feed.ts";
 import { approvalsIn, invalid, newExchange, type Posted, readPosted } from "./posted.ts";
 import { type Approval, ReplyRun } from "./reply_run.ts";
-import { type ChatStore, type Exchange, SavedChat } from "./saved_chat.ts";
+import { type ChatExchange, type ChatStore, SavedChat } from "./saved_chat.ts";
 
 /** Options of `createChat`. */
 export interface ChatOptions<ModelMessage> {
@@ -56,7 +56,21 @@ async function download(chat: SavedChat, link: string): Promise<Response> {
   return new Response(bytesOf(raw), { headers });
 }
 
-/** Makes the server of a chat in which a model uses the toolkit's tools. */
+/**
+ * Makes the server of a chat in which a model uses the toolkit's tools.
+ *
+ * @example
+ * ```ts
+ * import { createToolkit } from "@callcard/a2a";
+ * import { createChat } from "@callcard/a2a/chat";
+ * import * as ai from "ai";
+ *
+ * const toolkit = await createToolkit({ mcpConfig: { agents: {} } });
+ * const chat = createChat(toolkit, { ai, respond: (call) => ai.streamText({ ...call, model: "openai/gpt-5" }) });
+ * const response = await chat(new Request("https://example.com/api/chat/first"), { id: "ann" });
+ * console.log(await response.json()); // [], since this chat has no messages yet
+ * ```
+ */
 export function createChat<ModelMessage>(toolkit: Toolkit, options: ChatOptions<ModelMessage>): ChatHandler {
   const { ai, respond, store = memoryStore(), requestBytes = 2 ** 24, onError = console.error } = options ?? {};
   if (typeof ai?.toUIMessageStream !== "function" || typeof respond !== "function") {
@@ -75,7 +89,7 @@ export function createChat<ModelMessage>(toolkit: Toolkit, options: ChatOptions<
   }
 
   /** Starts work on an exchange. The write takes the chat from any other process, which stops at its own next write. */
-  function start(chat: SavedChat, exchange: Exchange, approvals: Approval[] = []): ReplyRun<ModelMessage> {
+  function start(chat: SavedChat, exchange: ChatExchange, approvals: Approval[] = []): ReplyRun<ModelMessage> {
     if (live.has(chat.key)) throw changed("This chat is still answering");
     const reply = new ReplyRun(setup, chat, exchange);
     Object.assign(chat.state, { latestId: exchange.replyId, isRunning: true });
@@ -88,7 +102,7 @@ export function createChat<ModelMessage>(toolkit: Toolkit, options: ChatOptions<
   }
 
   /** Starts on what a page has posted, although an earlier process may have left another reply unfinished. */
-  async function moveOn(chat: SavedChat, exchange: Exchange, approvals?: Approval[]): Promise<Response> {
+  async function moveOn(chat: SavedChat, exchange: ChatExchange, approvals?: Approval[]): Promise<Response> {
     const { latest } = chat;
     if (chat.state.isRunning && latest && latest !== exchange) await new ReplyRun(setup, chat, latest).abandon();
     return start(chat, exchange, approvals).feed.follow(false);

@@ -8,7 +8,7 @@ import type { FileKeeper } from "../tool/files/keeper.ts";
 import { showFile } from "../tool/show_file.ts";
 import type { PageMessage } from "./ai_package.ts";
 import type { Approval } from "./reply_run.ts";
-import type { Exchange, SavedChat } from "./saved_chat.ts";
+import type { ChatExchange, SavedChat } from "./saved_chat.ts";
 
 export interface Posted {
   chatId: string;
@@ -69,7 +69,7 @@ export async function newExchange(
   { id, parts }: Posted["message"],
   chat: SavedChat,
   keeper: FileKeeper,
-): Promise<Exchange> {
+): Promise<ChatExchange> {
   const text = parts.map((part) => part.type === "text" && textOf(part.text)).filter(Boolean).join("\n");
   const uploads = await Promise.all(parts.filter(({ type }) => type === "file").map((part) => uploadOf(part, chat)));
   if (!text.trim() && !uploads.length) throw invalid("The message has no text and no file");

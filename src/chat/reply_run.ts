@@ -4,16 +4,16 @@ import type { JsonObject } from "../lib/json.ts";
 import { advance, type AiSdkProgress } from "../tool/ai_sdk.ts";
 import { Detach } from "../tool/detach.ts";
 import { failure } from "../tool/failure.ts";
-import { readerTool } from "../tool/files/for_model.ts";
+import { withReader } from "../tool/files/for_model.ts";
 import { keeperOf } from "../tool/files/keeper.ts";
 import { answerPause, calledName, type PausedResult, pauseOf } from "../tool/pause.ts";
-import type { ToolContext, ToolEvent } from "../tool/tool.ts";
+import type { Tool, ToolContext, ToolEvent } from "../tool/tool.ts";
 import type { Toolkit } from "../toolkit/toolkit.ts";
 import { type AiPackage, type ChatTool, type ChatToolOutput, type Chunk, messageOfChunks } from "./ai_package.ts";
 import type { PageMessage, PagePart, RunModel } from "./ai_package.ts";
 import { ChunkFeed } from "./chunk_feed.ts";
 import { pageOutput } from "./page_output.ts";
-import type { Exchange, OpenCall, SavedChat } from "./saved_chat.ts";
+import type { ChatExchange, OpenCall, SavedChat } from "./saved_chat.ts";
 
 export interface ChatSetup<ModelMessage> {
   toolkit: Toolkit;
@@ -40,12 +40,12 @@ export class ReplyRun<ModelMessage> {
   readonly chat: SavedChat;
   readonly feed: ChunkFeed;
   readonly #setup: ChatSetup<ModelMessage>;
-  readonly #exchange: Exchange;
+  readonly #exchange: ChatExchange;
   readonly #abort = new AbortController();
   /** The calls that the model has made in this run, by id. */
   readonly #running = new Map<string, Promise<unknown>>();
 
-  constructor(setup: ChatSetup<ModelMessage>, chat: SavedChat, exchange: Exchange) {
+  constructor(setup: ChatSetup<ModelMessage>, chat: SavedChat, exchange: ChatExchange) {
     this.chat = chat;
     this.feed = new ChunkFeed(exchange);
     this.#setup = setup;
@@ -156,18 +156,18 @@ export class ReplyRun<ModelMessage> {
 
   #tools(): Record<string, ChatTool> {
     const { toolkit } = this.#setup;
-    const call = async (name: string, args: JsonObject, toolCallId: string): Promise<ChatToolOutput> => {
+    const call = async (tool: Tool, args: JsonObject, toolCallId: string): Promise<ChatToolOutput> => {
       await this.feed.untilCalled(toolCallId);
-      const tool = toolkit.get(name) ?? readerTool(keeperOf(toolkit));
       const open = { toolCallId, tool: calledName(tool, args) };
       this.#exchange.calls.push(open);
       return await this.#follow(open, async (ctx) => pauseOf(open.tool, await tool.execute(args, ctx)));
     };
+    const described = toolkit.toAiSdk();
     return Object.fromEntries(
-      Object.entries(toolkit.toAiSdk()).map(([name, described]): [string, ChatTool] => [name, {
-        ...described,
+      withReader(toolkit.tools(), keeperOf(toolkit)).map((tool): [string, ChatTool] => [tool.name, {
+        ...described[tool.name],
         execute: (args, { toolCallId }) => {
-          const output = call(name, args, toolCallId);
+          const output = call(tool, args, toolCallId);
           // A tool's failure is a result, so this is the chat's own, which the SDK would tell only to the model.
           this.#running.set(toolCallId, output.catch((error) => this.#fail(error)));
           return output;

@@ -20,7 +20,7 @@ export interface OpenCall {
 }
 
 /** A user's message and the reply to it. */
-export interface Exchange {
+export interface ChatExchange {
   /** As the page shows it, and as the model reads it. */
   message: PageMessage;
   prompt: string;
@@ -33,7 +33,7 @@ export interface Exchange {
 // Not an interface, which would not count as JSON.
 type ChatState = {
   conversation: Conversation;
-  exchanges: Exchange[];
+  exchanges: ChatExchange[];
   /** The reply that was last worked on, and whether that work has yet to end. */
   latestId?: string;
   isRunning?: boolean;
@@ -63,7 +63,7 @@ export class SavedChat {
     this.#version = record.version;
   }
 
-  get latest(): Exchange | undefined {
+  get latest(): ChatExchange | undefined {
     return this.state.exchanges.find(({ replyId }) => replyId === this.state.latestId);
   }
 

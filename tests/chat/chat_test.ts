@@ -188,6 +188,8 @@ Deno.test("a long answer is cut in the chat, and whole in a file", async () => {
   const { text, files } = page.lastMessage.parts[1].output;
   assert(text.length <= 500 && page.said.length <= 504);
   assertEquals(await (await server.fetch(files[0].url)).text(), long);
+  await page.say([["callcard_read_file", { filename: "output.txt", offset: 4990 }]]);
+  assertStringIncludes(page.said, "Got word word");
 });
 
 for (const ending of ["finishes", "is stopped"]) {
