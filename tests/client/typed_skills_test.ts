@@ -125,3 +125,13 @@ Deno.test("a media type matches whatever its case, if it has every declared para
   const given = ['A/B+JSON; V="1"; x=2', "a/b+json", "a/b+json;v=2", "a/c+json;v=1", undefined];
   assertEquals(given.map((type) => matchesMediaType("a/b+json; v=1", type)), [true, false, false, false, false]);
 });
+
+Deno.test("a 64-bit bound in a card's schema stays a number, and an id that is named like one keeps its digits", async () => {
+  const schema = { properties: { maxId: { maximum: "<big>" } }, examples: [{ maxId: "<big>" }] };
+  const card = JSON.stringify(v1Card(typed({ input: { schema } }))).replaceAll('"<big>"', "9223372036854775807");
+  const { tools: [tool] } = await loadAgent({ card: CARD_URL }, { fetch: () => Promise.resolve(new Response(card)) });
+  assertEquals(skillInputIn(tool.inputSchema), {
+    properties: { maxId: { maximum: 2 ** 63 } },
+    examples: [{ maxId: "9223372036854775807" }],
+  });
+});

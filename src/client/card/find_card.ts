@@ -72,12 +72,14 @@ export function cardPrefix({ pathname }: URL): string {
   return pathname.slice(0, cardPart?.index ?? 0);
 }
 
+const QUOTED_BOUND = /("(?:exclusiveM|m)(?:in|ax)(?:imum|Length|Items|Properties|Contains)"\s*:\s*)"(-?[1-9]\d{15,})"/g;
+
 /** A bound in a skill's schema must stay a number, and is often the largest 64-bit one, which no call will miss. */
 function parseCard(body: string): unknown {
   const json = tryParse(body);
   const quoted = quoteLongNumbers(body);
   if (json === undefined || quoted === body) return json;
-  return JSON.parse(quoted.replace(/("(?:exclusiveM|m)(?:in|ax)[a-zA-Z]+"\s*:\s*)"(-?\d{16}\d*)"/g, "$1$2"));
+  return JSON.parse(quoted.replace(QUOTED_BOUND, "$1$2"));
 }
 
 /** The card at one address, or `undefined` if nothing is there. */
