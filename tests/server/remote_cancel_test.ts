@@ -183,6 +183,23 @@ test("a cancel reaches a remote task whose agent takes seconds to name it", asyn
   await agents.canceled();
 });
 
+test("a task that fails at a misused question cancels the remote task that it had just started", async () => {
+  const [named, sent] = [gate(), gate()];
+  await using agents = await team(async (task) => {
+    const calling = task.call("Spec_scripted", { task: "hang" });
+    await sent;
+    return await Promise.all([calling, task.question("no text")]);
+  });
+  const agent = await agents.instance();
+  agents.link.delay = () => named;
+  const { id } = await agent.as("ann").start("go");
+  await agents.remote();
+  sent.open();
+  await reaches(agent.as("ann"), id, "FAILED");
+  named.open();
+  await agents.canceled();
+});
+
 test("a handover cancels nothing, and a cancel after it still reaches the remote task", async () => {
   await using agents = await team((task) => task.call("Spec_scripted", { task: "hang" }), { retry: true });
   const old = await agents.instance();
