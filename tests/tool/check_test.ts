@@ -151,3 +151,9 @@ Deno.test("someone else's schema is not held against a value where its author ma
   const codes = ["a++", "b++"].map((pattern) => ({ type: "string", pattern }));
   assertEquals(await verdicts({ oneOf: codes, not: codes[1] }, "a", 1), [true, false]);
 });
+
+Deno.test("a number that JavaScript would round is refused as too large, and not as a string", async () => {
+  const check = jsonChecker({ type: "integer" });
+  assertMatch((await check("12345678901234567891")).issues[0], /^12345678901234567891 is too large to be exact/);
+  assertMatch((await check("12")).issues[0], /type "string" is invalid/);
+});

@@ -1,6 +1,7 @@
 // The keywords that hold no other schema.
 import { format } from "@cfworker/json-schema";
-import { isObject, type JsonObject, listOf } from "../../lib/json.ts";
+import { isObject, type JsonObject, listOf, numberOf } from "../../lib/json.ts";
+import { clip } from "../../lib/quote.ts";
 import { sortedJson, typeOf } from "./parts.ts";
 import type { Spend } from "./pattern.ts";
 import { ANY_URL } from "./standard.ts";
@@ -61,9 +62,15 @@ function assertionsFor(keyword: string, given: unknown, schema: JsonObject): Ass
     // `nullable` is OpenAPI's way to allow null.
     const types = [given, schema.nullable === true ? "null" : []].flat();
     const expected = `Expected "${types.join('", "')}"`;
-    return [(value) =>
-      !types.includes(typeOf(value)) && !(Number.isInteger(value) && types.includes("integer")) &&
-      `Instance type "${typeOf(value)}" is invalid. ${expected}`];
+    const takesNumbers = types.includes("number") || types.includes("integer");
+    return [(value) => {
+      if (types.includes(typeOf(value)) || (Number.isInteger(value) && types.includes("integer"))) return false;
+      // It may have been sent as a number, which `parseJson` keeps as its digits.
+      const isLongNumber = takesNumbers && typeof value === "string" && numberOf(value) === value;
+      return isLongNumber
+        ? `${clip(value, 40)} is too large to be exact as a number; the schema must take it as a string`
+        : `Instance type "${typeOf(value)}" is invalid. ${expected}`;
+    }];
   }
   if (keyword === "required") {
     return listOf(given).map((name) => (value) =>
