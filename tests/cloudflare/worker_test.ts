@@ -1,4 +1,5 @@
 import { assert, assertEquals, assertFalse, assertRejects, assertStringIncludes, assertThrows } from "@std/assert";
+import { createToolkit } from "../../mod.ts";
 import { worker } from "../../src/adapters/cloudflare/mod.ts";
 import { ConfigError } from "../../src/lib/errors.ts";
 import { fakeClock } from "../clock.ts";
@@ -51,6 +52,23 @@ Deno.test("a setup that never finishes, and whose caller left, is made again by 
   const tasks = await Promise.all(["a", "b", "c"].map((text) => near.send(message("echo", text))));
   assertEquals(tasks.map(textOf), ["hello a", "hello b", "hello c"]);
   assertEquals(probe.count("setup"), 2);
+});
+
+Deno.test("a request that is still waiting for a stuck setup takes the one that another has since made", async () => {
+  using clock = fakeClock();
+  let runs = 0;
+  const toolkit = await createToolkit({ skills: [{ name: "echo", description: "Echoes", run: (task) => task.text }] });
+  const stuck = Promise.withResolvers();
+  const agent = worker(() => ++runs === 1 ? stuck.promise : { toolkit });
+  const card = () => agent.fetch(new Request("https://agent.test/.well-known/agent-card.json"), {}, {});
+  const first = card();
+  const waiting = [card()];
+  await clock.advance(1000);
+  waiting.push(card());
+  await clock.advance(4000);
+  assertEquals([(await Promise.all(waiting)).map(({ status }) => status), runs], [[200, 200], 2]);
+  stuck.resolve({ toolkit });
+  assertEquals((await first).status, 200);
 });
 
 Deno.test("a setup that forgets to await its toolkit is told so", async () => {

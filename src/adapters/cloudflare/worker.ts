@@ -106,7 +106,7 @@ export function onFirstUse<Bindings, Built extends object>(
     };
     const first = share(attempt);
     if (await settlesWithin(first, PATIENCE_MS) || isOwn) return await first;
-    return await Promise.race([first, share(attempt, undefined, "second")]);
+    return built ?? await Promise.race([first, share(attempt, undefined, "second")]);
   };
 }
 
