@@ -167,7 +167,8 @@ export async function readBody(request: Request, source: BodySource): Promise<un
   if (type !== null && type !== "application/json" && !/^application\/([\w.-]+\+)?json\s*(;|$)/i.test(type)) {
     throw new Refusal("UNSUPPORTED_MEDIA_TYPE", 'Send the request with "Content-Type: application/json"');
   }
-  if (bytes.length + shape.parsedBytes <= SMALL_BYTES) return parseBody(bytes);
+  // A body of few values holds about what its text did, for which there was room.
+  if (shape.parsedBytes <= SMALL_BYTES) return parseBody(bytes);
   if (!buffers.hasRoom(owner, shape.parsedBytes)) throw buffers.refusal();
   const value = parseBody(bytes);
   const size = sizeOf(value);
