@@ -129,11 +129,14 @@ export function defineTool<Args = JsonObject>(definition: ToolDefinition<Args>):
     ...(annotations && { annotations }),
     inputSchema: modelSchema,
     source: "custom",
-    execute: (args = {}, ctx) =>
+    execute: (args = {}, ctx?: HostedContext) =>
       withTimeout(timeoutOptionsOf(name, ctx ?? {}), async ({ signal }) => {
         const checked = await check(args);
         if ("value" in checked) {
-          return await toResult(await definition.run(checked.value as Args, { ...ctx, signal }), ctx);
+          const running = Promise.resolve(definition.run(checked.value as Args, { ...ctx, signal }));
+          // A call that is aborted returns at once, while `run` may have yet to clean up.
+          ctx?.keepAlive?.(running.catch(() => {}));
+          return await toResult(await running, ctx);
         }
         return failure("INVALID_ARGUMENTS", `Invalid arguments for tool "${name}": ${checked.issues.join("; ")}`);
       }).catch(failureOf),

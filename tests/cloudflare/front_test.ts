@@ -44,14 +44,17 @@ for (const [mode, compatibilityFlags] of Object.entries(FLAGS)) {
 
   test(`a canceled task's tools clean up, and a remote task that is named late is canceled, ${mode}`, async () => {
     await using front = await startFront({ compatibilityFlags });
-    const late = Promise.withResolvers();
-    Object.assign(front.holds, { "message/send": late.promise, cleaning: late.promise, slow: new Promise(() => {}) });
+    const [late, clean] = [Promise.withResolvers(), Promise.withResolvers()];
+    Object.assign(front.holds, { "message/send": late.promise, cleaning: clean.promise, slow: new Promise(() => {}) });
     const { id } = await front.caller.start(message("think", "hi"));
     await Promise.all([front.hears("message/send"), front.hears("slow")]);
     await front.caller.cancel(id);
     // An aborted call waits a second for its task's name, and nothing announces when it stops.
     setTimeout(late.resolve, 1500);
-    await Promise.all([front.hears("tasks/cancel"), front.hears("cleaned")]);
+    await front.hears("tasks/cancel");
+    // By then the clean-up is all that can keep the request open.
+    setTimeout(clean.resolve, 500);
+    await front.hears("cleaned");
   });
 }
 
