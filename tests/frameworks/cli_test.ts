@@ -31,8 +31,6 @@ for (const [name, start] of Object.entries(agents)) {
   Deno.test(`${name}: "check URL" finds nothing that stops a call`, async () => {
     await using agent = await start();
     const { code, stdout, stderr } = await callcard("check", agent.url, "--json");
-    // VoltAgent's card names no protocol version, so only a call can show that it works.
-    const verdict = name === "VoltAgent" ? "unproven" : "works";
-    assertEquals([code, JSON.parse(stdout).entries[0].verdict], [0, verdict], stdout + stderr);
+    assertEquals([code, JSON.parse(stdout).entries[0].verdict], [0, "works"], stdout + stderr);
   });
 }
