@@ -78,7 +78,7 @@ const WORK = {
 
 async function pageEnd({ tables }, query) {
   const { page } = await conditionsOf(query, "ann");
-  return (await tables.page(page, PAGE)).map((row) => listedRecordOf(row, false)).at(-1).task.id;
+  return (await tables.page(page, PAGE, 2 ** 22)).map((row) => listedRecordOf(row, false)).at(-1).task.id;
 }
 
 async function compare(store, small, large) {
