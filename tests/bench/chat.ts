@@ -1,9 +1,7 @@
 // A chat's turns, open tasks and files, each at a usual size and at ten times it.
 import { createToolkit } from "../../mod.ts";
 import { done, ORIGIN, status, task, v1Card } from "../client/fake_agent.ts";
-import { check, ratioRow, shown, timed } from "./measure.ts";
-
-const ROUNDS = 5;
+import { check, growth, timed } from "./measure.ts";
 
 /** An agent in memory. `reply` gives the fields of each new task, from the message's parts. */
 function toolkitFor(reply, options) {
@@ -50,24 +48,19 @@ async function passOn(bytes, limits) {
 }
 
 export async function chat() {
+  const plain = (count) => turns(count, () => done());
+  const withFiles = (count) => turns(count, ([{ text }]) => withFile(btoa(`\0${text}`)));
   const works = [
-    ["A conversation's turns, each saved", 50, (count) => turns(count, () => done())],
-    ["Turns that each return a file", 20, (count) => turns(count, ([{ text }]) => withFile(btoa(`\0${text}`)))],
+    // A turn costs more until its conversation remembers as many tasks and files as it ever will.
+    ["A new conversation's turns, each saved", 50, plain],
+    ["A long conversation's turns, each saved", 1000, plain],
+    ["A new conversation's turns, each with a file", 20, withFiles],
+    ["A long conversation's turns, each with a file", 1000, withFiles],
     ["`pending`, open tasks", 10, pending],
     ["A file passed on from the cache, bytes", 500_000, passOn],
     ["A file passed on from its task, bytes", 500_000, (bytes) => passOn(bytes, { fileCacheBytes: 0 })],
   ];
   const rows = [];
-  for (const [work, size, run] of works) {
-    const [large, small] = [[], []];
-    await run(size * 10);
-    for (let round = 0; round < ROUNDS; round++) {
-      large.push(await run(size * 10));
-      small.push(await run(size));
-    }
-    rows.push(ratioRow(`${work}: ${shown(size * 10)} / ${shown(size)}`, [large, small], "ms", { atMost: 12 }));
-  }
+  for (const [work, size, run] of works) rows.push(await growth(work, size, run, "ms"));
   return rows;
 }
-
-if (import.meta.main) console.table(await chat());

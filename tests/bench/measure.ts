@@ -1,4 +1,5 @@
 // What every benchmark shares: agents in their own processes, interleaved rounds, and ratios with their spread.
+import process from "node:process";
 import { fileURLToPath } from "node:url";
 import { PEERS } from "../runtimes/bundle.ts";
 import { startServer } from "../runtimes/programs.ts";
@@ -38,6 +39,13 @@ export async function timed(work) {
   return performance.now() - start;
 }
 
+export async function cpuMs(work) {
+  const before = process.cpuUsage();
+  await work();
+  const { user, system } = process.cpuUsage(before);
+  return (user + system) / 1000;
+}
+
 /** Warms each contender up for a second, then runs them in turn `count` times. Gives each one's figures, by round. */
 export async function rounds(count, contenders) {
   const figures = Object.fromEntries(Object.keys(contenders).map((name) => [name, []]));
@@ -66,6 +74,20 @@ export function ratioRow(work, [over, under], unit, { atLeast = -Infinity, atMos
     target,
     met: ratio >= atLeast && ratio <= atMost,
   };
+}
+
+/**
+ * A row for the cost of a work at ten times its usual size. `msFor(size)` does it once. One large run is set against the
+ * mean of ten usual ones, so that both make as much garbage.
+ */
+export async function growth(name, usual, msFor, unit = "ms of CPU") {
+  async function meanOfTen() {
+    let ms = 0;
+    for (let n = 0; n < 10; n++) ms += await msFor(usual);
+    return ms / 10;
+  }
+  const ms = await rounds(5, { large: () => msFor(usual * 10), usual: meanOfTen });
+  return ratioRow(`${name}: ${shown(usual * 10)} / ${shown(usual)}`, [ms.large, ms.usual], unit, { atMost: 12 });
 }
 
 /** Sends the echo with `wrk` for some seconds, checks every answer, and gives the number of them and the rate. */

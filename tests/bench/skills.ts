@@ -1,9 +1,8 @@
-import process from "node:process";
 import { defineTool } from "../../mod.ts";
 import { sqliteStore } from "../../src/adapters/sqlite.ts";
 import { calling } from "../server/delegation_kit.ts";
 import { agentWith, answerOf, skill } from "../server/kit.ts";
-import { check, ratioRow } from "./measure.ts";
+import { check, cpuMs, growth } from "./measure.ts";
 
 /** Does `each` as often as the task's text says. */
 const repeating = (each) =>
@@ -11,28 +10,6 @@ const repeating = (each) =>
     for (let row = 0; row < Number(task.text); row++) await each(task, row);
     return "ok";
   });
-
-async function cpuMs(work) {
-  const before = process.cpuUsage();
-  await work();
-  const { user, system } = process.cpuUsage(before);
-  return (user + system) / 1000;
-}
-
-/** Ten usual runs are set against one large one, so that both make as much garbage. */
-async function growth(name, usual, run) {
-  const tenUsual = async () => {
-    for (let n = 0; n < 10; n++) await run(usual);
-  };
-  await tenUsual();
-  const figures = [[], []];
-  for (let round = 0; round < 3; round++) {
-    figures[0].push(await cpuMs(() => run(usual * 10)));
-    figures[1].push(await cpuMs(tenUsual) / 10);
-  }
-  const sizes = [usual * 10, usual].map((size) => size.toLocaleString("en-US")).join(" / ");
-  return ratioRow(`${name}: ${sizes}`, figures, "ms of CPU", { atMost: 12 });
-}
 
 /** The server's CPU time for a skill's work, at a usual size and at ten times it. */
 export async function skills() {
@@ -46,17 +23,18 @@ export async function skills() {
     // A call costs more until its conversation remembers as many remote tasks as it ever will.
     const more = { contextId: crypto.randomUUID() };
     const run = async (size) => check(name, answerOf(await agent.send(String(size), more)), "ok");
-    return await growth(name, usual, run);
+    return await growth(name, usual, (size) => cpuMs(() => run(size)));
   };
   const inConversation = async (name, usual, parts) => {
     const store = sqliteStore(":memory:");
     // A turn costs more until the history is full, since it is given more.
     const options = { store, limits: { historyBytes: 8192 } };
     const agent = await agentWith([skill(async (task) => (await task.contextMessages(), "ok"))], options);
-    const row = await growth(name, usual, async (size) => {
+    const run = async (size) => {
       const more = { contextId: crypto.randomUUID(), parts };
       for (let turn = 0; turn < size; turn++) check(name, answerOf(await agent.send("", more)), "ok");
-    });
+    };
+    const row = await growth(name, usual, (size) => cpuMs(() => run(size)));
     await agent.handler.close();
     await store.close();
     return row;
