@@ -1,6 +1,6 @@
 // The MCP bridge under clients that stop reading, or open sessions without end.
 import { bridgeWith, callOf, LIST, post } from "../mcp/posts.ts";
-import { check, median, ratioRow, timed } from "./measure.ts";
+import { check, growth, ratioRow, timed } from "./measure.ts";
 
 /** Bytes that wait for a client which reads nothing until the tool has reported `count` times. */
 async function queuedBytes(count) {
@@ -42,11 +42,10 @@ async function floodMs(count) {
 export async function bridge() {
   const row = async (work, measure, size, unit) =>
     ratioRow(work, [[await measure(size * 10)], [await measure(size)]], unit, { atMost: 12 });
-  const steadyFloodMs = async (count) => median([await floodMs(count), await floodMs(count), await floodMs(count)]);
   return [
     await row("Bridge: progress kept for a client that is not reading, 100,000 / 10,000", queuedBytes, 10_000, "bytes"),
     await row("Bridge: unread replies of 1 MB that are kept, 200 / 20 calls", unreadMegabytes, 20, "MB"),
-    await row("Bridge: one user opens 2,000 / 200 sessions", steadyFloodMs, 200, "ms"),
+    await growth("Bridge: sessions that one user opens", 200, floodMs, "ms"),
   ];
 }
 

@@ -2,6 +2,7 @@
 import { DatabaseSync } from "node:sqlite";
 import { postgresClient } from "../../src/adapters/postgres/client.ts";
 import { FileDriver } from "../../src/adapters/sqlite/file_driver.ts";
+import { PAGE_BYTES } from "../../src/server/tasks/listing.ts";
 import { DurableStore } from "../../src/stores/durable.ts";
 import { postgresTables } from "../../src/adapters/postgres/tables.ts";
 import { conditionsOf, listedRecordOf } from "../../src/stores/rows.ts";
@@ -78,7 +79,7 @@ const WORK = {
 
 async function pageEnd({ tables }, query) {
   const { page } = await conditionsOf(query, "ann");
-  return (await tables.page(page, PAGE, 2 ** 22)).map((row) => listedRecordOf(row, false)).at(-1).task.id;
+  return (await tables.page(page, PAGE, PAGE_BYTES)).map((row) => listedRecordOf(row, false)).at(-1).task.id;
 }
 
 async function compare(store, small, large) {

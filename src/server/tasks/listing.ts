@@ -12,7 +12,7 @@ import type { Scope } from "./accept_message.ts";
 
 const DEFAULT_PAGE_SIZE = 50;
 /** A page ends before the task that would take it past this, unless that is its first. */
-const PAGE_BYTES = 4 * 1024 * 1024;
+export const PAGE_BYTES = 4 * 1024 * 1024;
 
 /** The task as its caller is given it: without its steps, and with its latest `historyLength` messages or all of them. */
 export function shownTask(stored: Task, historyLength?: number): Task {
